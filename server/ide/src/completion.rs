@@ -10,28 +10,27 @@ mod values;
 
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use kubetf_analysis::Connection;
 use kubetf_kubernetes::{
     ApiResource, Catalog, ClusterRequests, FieldPath, Gvk, Json, Schema, Step,
 };
-use kubetf_provider::Family;
 use kubetf_provider::convert::to_json;
 
-use super::cursor::{Cursor, Language};
-use super::probe::{self, Probe, Reevaluate};
-use super::{BoundCluster, IdeContext};
-use kubetf_analysis::Connection;
+use crate::context::{BoundCluster, IdeContext};
+use crate::cursor::{Cursor, Language, PROBE};
+use crate::probe::{self, Probe, Reevaluate};
 
 #[derive(Debug, Default)]
 pub struct Completions {
-    /// What each item replaces.
+    /// The bytes that each item replaces.
     pub range: Range<usize>,
-    /// The best first.
+    /// The best item comes first.
     pub items: Vec<Completion>,
-    /// Asking again after more typing may give other items.
+    /// Whether asking again after more typing may give other items.
     pub is_incomplete: bool,
-    /// What to watch for the completions to come.
+    /// What to watch in the cluster for the completions to come.
     pub requests: Option<(Connection, ClusterRequests)>,
 }
 
@@ -40,13 +39,13 @@ pub struct Completion {
     pub label: String,
     pub kind: CompletionKind,
     pub detail: String,
-    /// Markdown.
+    /// The description of the key or the kind, in Markdown.
     pub documentation: Option<String>,
-    /// Plain text, on one line.
+    /// One line of plain text, for a client that takes no snippets.
     pub insert_text: String,
-    /// In the protocol's snippet syntax, indented from its first line.
+    /// The text in LSP's snippet syntax. Its indentation is relative to its first line.
     pub snippet: Option<String>,
-    /// Text to insert at another offset too.
+    /// An offset elsewhere in the file, and the text to insert there too.
     pub additional_insert: Option<(usize, String)>,
 }
 
@@ -59,98 +58,120 @@ pub enum CompletionKind {
     Skeleton,
 }
 
+/// Returns `None` unless the offset is at a key or a value of a Kubernetes resource.
 pub fn complete(
-    view: IdeContext,
-    path: &Path,
+    ide: IdeContext,
+    file: &Path,
     offset: usize,
     reevaluate: Reevaluate,
 ) -> Option<Completions> {
-    let text = &view.sources().source(path)?.text;
-    let cursor = Cursor::at(path, text, offset)?;
-    let probe = probe::run(view.analysis, path, &cursor, reevaluate)?;
-    let cluster = BoundCluster::of(view.analysis, &probe.desired.instance.provider);
-    let object = to_json(&probe.desired.written);
-    let mut site = CompletionContext {
-        view,
+    let text = &ide.sources().source(file)?.text;
+    let cursor = Cursor::at(file, text, offset)?;
+    let probe = probe::run(ide.analysis, file, &cursor, reevaluate)?;
+    let cluster = ide.cluster(&probe.desired.instance.provider);
+
+    let mut cx = CompletionContext {
+        ide,
         text,
         cursor: &cursor,
         probe: &probe,
         cluster,
-        object,
-        kind: None,
+        object: to_json(&probe.desired.written),
+        api_resource: None,
     };
-    site.kind = site.gvk().and_then(|gvk| kinds::find(&site, gvk));
-    let mut needs =
-        ClusterNeeds { wants: names::likely_wants(&site), is_incomplete: !probe.is_in_object };
-    kinds::ask_for_schemas(&site, &mut needs);
-    let items = site.items(&mut needs);
-    let ClusterNeeds { wants, is_incomplete } = needs;
-    let wants = cluster.map(|cluster| (cluster.connection.clone(), wants));
-    Some(Completions { range: cursor.word.clone(), items, is_incomplete, requests: wants })
+    cx.api_resource = cx.gvk().and_then(|gvk| kinds::find(&cx, gvk));
+
+    let mut needs = ClusterNeeds {
+        requests: names::prefetch_requests(&cx),
+        is_incomplete: !probe.is_in_object,
+    };
+    kinds::request_schemas(&cx, &mut needs);
+    let items = cx.items(&mut needs);
+
+    Some(Completions {
+        range: cursor.word.clone(),
+        items,
+        is_incomplete: needs.is_incomplete,
+        requests: cluster.map(|cluster| (cluster.connection.clone(), needs.requests)),
+    })
 }
 
 /// What the items depend on in the cluster.
 struct ClusterNeeds {
-    wants: ClusterRequests,
+    requests: ClusterRequests,
     is_incomplete: bool,
 }
 
-/// The place being typed, in its object.
+/// The place that is being typed, and the object that it is in.
 struct CompletionContext<'a> {
-    view: IdeContext<'a>,
+    ide: IdeContext<'a>,
     text: &'a str,
     cursor: &'a Cursor,
     probe: &'a Probe,
     cluster: Option<BoundCluster<'a>>,
-    /// With the probe in it.
+    /// The object as it is written, with the probe in it.
     object: Json,
-    kind: Option<Arc<ApiResource>>,
+    api_resource: Option<Arc<ApiResource>>,
 }
 
 impl CompletionContext<'_> {
     fn items(&self, needs: &mut ClusterNeeds) -> Vec<Completion> {
-        let path = &self.probe.path;
-        let is_typed = matches!(self.probe.desired.family, Family::Typed | Family::Partial);
-        let is_scalar = self
-            .schema(path)
-            .is_some_and(|schema| !skeleton::is_collection(schema) && !schema.is_free_form());
         if let Some(items) = values::of_typed_argument(self) {
-            items
-        } else if !self.probe.is_in_object {
-            paths::complete(self)
-        } else if !self.probe.is_key || is_scalar && self.cursor.language != Language::Hcl {
+            return items;
+        }
+        if !self.probe.is_in_object {
+            return paths::complete(self);
+        }
+        if self.is_at_value() {
             let mut items = values::complete(self);
             items.extend(names::complete(self, needs));
-            items
-        } else if is_typed {
-            // Their arguments and blocks are terraform-ls's to offer.
-            Vec::new()
-        } else {
-            keys::complete(self)
+            return items;
         }
+        if self.probe.desired.has_provider_schema() {
+            // terraform-ls offers the arguments and blocks of a typed resource.
+            return Vec::new();
+        }
+        keys::complete(self)
+    }
+
+    /// In YAML a scalar may look like the start of a key, and then only the schema tells.
+    fn is_at_value(&self) -> bool {
+        if !self.probe.is_key {
+            return true;
+        }
+        self.cursor.language != Language::Hcl
+            && self
+                .schema(&self.probe.path)
+                .is_some_and(|schema| !skeleton::is_collection(schema) && !schema.is_free_form())
     }
 
     fn gvk(&self) -> Option<&Gvk> {
         self.probe.desired.gvk.as_ref().ok()
     }
 
-    fn string(&self, dotted: &str) -> Option<&str> {
-        self.object
-            .at_dotted(dotted)?
-            .as_str()
-            .filter(|text| !text.is_empty() && *text != super::cursor::PROBE)
+    fn is_namespaced(&self) -> bool {
+        self.api_resource.as_ref().is_some_and(|resource| resource.namespaced)
     }
 
-    /// Every object has the same `metadata`, even one of an unknown kind.
+    /// The part of the word that the user has typed.
+    fn typed_word(&self) -> &str {
+        &self.text[self.cursor.word.clone()]
+    }
+
+    /// The string at a dotted path of the object, unless it is empty or is being typed.
+    fn string_at(&self, dotted: &str) -> Option<&str> {
+        self.object.at_dotted(dotted)?.as_str().filter(|text| !text.is_empty() && *text != PROBE)
+    }
+
     fn schema(&self, path: &FieldPath) -> Option<&Schema> {
-        static COMMON: std::sync::LazyLock<Option<Arc<ApiResource>>> =
-            std::sync::LazyLock::new(|| {
-                Catalog::builtin().api_resource(&Gvk::new("v1", "Namespace"))
-            });
-        let own = self.kind.as_ref().and_then(|kind| kind.schema.at(path));
-        let is_common = matches!(path.0.first(), Some(Step::Key(key)) if key == "metadata");
-        let is_declared = self.kind.as_ref().is_some_and(|kind| !kind.is_custom);
-        if is_common && !is_declared { COMMON.as_ref()?.schema.at(path) } else { own }
+        // Every object has the same `metadata`, so a custom or unknown kind borrows a built-in's.
+        static NAMESPACE: LazyLock<Option<Arc<ApiResource>>> =
+            LazyLock::new(|| Catalog::builtin().api_resource(&Gvk::new("v1", "Namespace")));
+
+        let is_in_metadata = matches!(path.0.first(), Some(Step::Key(key)) if key == "metadata");
+        let is_builtin = self.api_resource.as_ref().is_some_and(|resource| !resource.is_custom);
+        let resource = if is_in_metadata && !is_builtin { &*NAMESPACE } else { &self.api_resource };
+        resource.as_ref()?.schema.at(path)
     }
 }
 
@@ -158,7 +179,7 @@ impl Completion {
     fn new(
         kind: CompletionKind,
         label: impl Into<String>,
-        text: String,
+        insert_text: String,
         detail: impl Into<String>,
     ) -> Completion {
         Completion {
@@ -166,7 +187,7 @@ impl Completion {
             kind,
             detail: detail.into(),
             documentation: None,
-            insert_text: text,
+            insert_text,
             snippet: None,
             additional_insert: None,
         }

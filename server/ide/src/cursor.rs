@@ -1,65 +1,66 @@
-//! What is being typed, read from the text alone: the parser cannot be trusted on a half-typed
-//! line.
+//! Tells what is being typed from the text alone, since the parser cannot be trusted on a
+//! half-typed line.
 //!
-//! The result includes the file with that line made whole around a [`PROBE`].
+//! It also completes that line around a [`PROBE`], so that the file can be evaluated.
 
 mod hcl;
-mod lexemes;
 mod yaml;
 
 use std::ops::Range;
 use std::path::Path;
 
-/// Valid as a name in HCL, as a plain scalar in YAML and as a Kubernetes name.
-pub(super) const PROBE: &str = "kubetf-probe";
+/// This word stands in for the one being typed. It is valid as a name in HCL, as a plain scalar in
+/// YAML and as a Kubernetes name.
+pub(crate) const PROBE: &str = "kubetf-probe";
 
 #[derive(Debug)]
-pub(super) struct Cursor {
+pub(crate) struct Cursor {
     pub language: Language,
-    /// What a completion replaces. It is inside the quotes, if there are any.
+    /// The bytes that a completion replaces. They are inside the quotes, if there are any.
     pub word: Range<usize>,
     pub quotes: Quotes,
-    /// For a key: its `=` or `:` is there already.
+    /// Whether an `=` or a `:` follows the word already.
     pub has_separator: bool,
+    /// The file with the probe in place of the word.
     pub patched: String,
-    /// For YAML: `patched` with blanks for what seems unfinished on other lines, if anything does.
+    /// If other lines of YAML seem unfinished too, this is `patched` with those parts blanked out.
     pub repaired: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Language {
+pub(crate) enum Language {
     Hcl,
     Yaml,
-    /// Within `[ ]` or `{ }`.
+    /// YAML within `[ ]` or `{ }`.
     FlowYaml,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Quotes {
+pub(crate) enum Quotes {
     None,
     Unclosed(char),
     Closed(char),
 }
 
 impl Cursor {
-    /// `None` where neither a key nor a literal value is being typed.
-    pub fn at(path: &Path, text: &str, offset: usize) -> Option<Cursor> {
-        text.is_char_boundary(offset).then_some(())?;
-        match path.extension().and_then(|extension| extension.to_str()) {
+    /// Returns `None` where neither a key nor a literal value is being typed.
+    pub fn at(file: &Path, text: &str, offset: usize) -> Option<Cursor> {
+        if !text.is_char_boundary(offset) {
+            return None;
+        }
+        match file.extension().and_then(|extension| extension.to_str()) {
             Some("tf" | "tofu" | "tfvars") => hcl::cursor(text, offset),
             Some("json") => None,
             _ => {
-                let cursor = yaml::cursor(text, offset)?;
-                Some(Cursor {
-                    repaired: yaml::repaired(&cursor, 0..cursor.patched.len()),
-                    ..cursor
-                })
+                let mut cursor = yaml::cursor(text, offset)?;
+                cursor.repaired = yaml::repaired(&cursor, 0..cursor.patched.len());
+                Some(cursor)
             }
         }
     }
 }
 
-/// The word with the quotes that it has.
+/// The range of a word together with the quotes that it has.
 fn with_quotes(word: &Range<usize>, quotes: Quotes) -> Range<usize> {
     match quotes {
         Quotes::None => word.clone(),
@@ -68,6 +69,6 @@ fn with_quotes(word: &Range<usize>, quotes: Quotes) -> Range<usize> {
     }
 }
 
-fn replaced(text: &str, range: Range<usize>, with: &str) -> String {
-    [&text[..range.start], with, &text[range.end..]].concat()
+fn replaced(text: &str, range: Range<usize>, replacement: &str) -> String {
+    [&text[..range.start], replacement, &text[range.end..]].concat()
 }

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
+use kubetf_analysis::CheckedObject;
 use kubetf_hcl::Location;
 use kubetf_hcl::syntax::token::line_end;
 use kubetf_kubernetes::{FieldPath, Json};
+use kubetf_provider::planned_change::FieldDiff;
 
-use super::{IdeContext, fields};
-use kubetf_analysis::CheckedObject;
+use crate::context::IdeContext;
+use crate::redaction::hides_live_value;
 
 /// VS Code cuts the hints of a line off after this many characters.
 const MAX_LENGTH: usize = 42;
@@ -20,87 +22,120 @@ pub struct Hint {
     pub label: String,
 }
 
-/// `with_live` is for editors that can be told to ask again: in others a live value would go stale
-/// unseen.
-pub fn hints(view: IdeContext, path: &Path, range: Range<usize>, with_live: bool) -> Vec<Hint> {
-    let mut labels = BTreeMap::<(usize, &str), Vec<String>>::new();
-    let mut add = |at: Location, prefix, text: String| {
-        let offset = at.range.end.min(line_end(&at.file.text, at.range.start));
-        if at.file.path == path && (range.start..=range.end).contains(&offset) {
-            let texts = labels.entry((offset, prefix)).or_default();
-            // More than these would not be shown.
-            if texts.len() < MAX_LENGTH && !texts.contains(&text) {
-                texts.push(text);
+/// Set `with_live` only for a client that can be told to ask again. In any other, a live value
+/// would go stale unnoticed.
+pub fn hints(ide: IdeContext, file: &Path, range: Range<usize>, with_live: bool) -> Vec<Hint> {
+    let mut collector = HintCollector { file, range, texts: BTreeMap::new() };
+    let name_paths = ["metadata.name", "metadata.namespace"].map(FieldPath::from_dotted);
+    for object in ide.analysis.objects_near(file) {
+        for path in &name_paths {
+            if let Some((location, name)) = computed_name(ide, object, path) {
+                collector.add(location, "= ", name);
             }
         }
-    };
-    let names = ["metadata.name", "metadata.namespace"].map(FieldPath::from_dotted);
-    for object in view.analysis.objects_near(path) {
-        for (at, name) in names.iter().filter_map(|field| computed(view, object, field)) {
-            add(at, "= ", name);
-        }
-        let differences = with_live.then(|| object.diffs()).flatten().unwrap_or_default();
-        for (at, value) in
-            differences.iter().filter_map(|it| differing(view, object, &it.path, it.live.as_ref()))
-        {
-            add(at, "live: ", value);
+        if with_live {
+            for diff in object.diffs().unwrap_or_default() {
+                if let Some((location, value)) = live_value(ide, object, &diff) {
+                    collector.add(location, "live: ", value);
+                }
+            }
         }
     }
-    labels
-        .into_iter()
-        .map(|((offset, prefix), texts)| Hint { offset, label: shortened(prefix, &texts) })
-        .collect()
+    collector.finish()
 }
 
-fn computed(
-    view: IdeContext,
-    object: &CheckedObject,
-    field: &FieldPath,
-) -> Option<(Location, String)> {
-    let name = object
-        .prepared
-        .object
-        .at(field)?
-        .as_str()
-        .filter(|_| !object.desired.is_sensitive(field))?;
-    let place = Some(object.desired.locate(field)).filter(|place| place.is_exact)?;
-    let at = view.sources().locate(place.expression)?;
-    let is_computed = at.text().trim_matches(['"', '\'']) != name;
-    is_computed.then(|| (past_interpolation(at), name.to_owned()))
+/// Joins the texts that several instances have for one place into one hint.
+struct HintCollector<'a> {
+    file: &'a Path,
+    range: Range<usize>,
+    /// The distinct texts for each offset and prefix.
+    texts: BTreeMap<(usize, &'static str), Vec<String>>,
 }
 
-fn differing(
-    view: IdeContext,
+impl HintCollector<'_> {
+    fn add(&mut self, location: Location, prefix: &'static str, text: String) {
+        let offset = location.range.end.min(line_end(&location.file.text, location.range.start));
+        if location.file.path != self.file || offset < self.range.start || offset > self.range.end {
+            return;
+        }
+        let texts = self.texts.entry((offset, prefix)).or_default();
+        // Any further text would be cut off.
+        if texts.len() < MAX_LENGTH && !texts.contains(&text) {
+            texts.push(text);
+        }
+    }
+
+    fn finish(self) -> Vec<Hint> {
+        self.texts
+            .into_iter()
+            .map(|((offset, prefix), texts)| Hint { offset, label: label(prefix, &texts) })
+            .collect()
+    }
+}
+
+/// The expression at `path` and the name that it gives, unless the name is written out there.
+fn computed_name(
+    ide: IdeContext,
     object: &CheckedObject,
-    field: &FieldPath,
-    live: Option<&Json>,
+    path: &FieldPath,
 ) -> Option<(Location, String)> {
-    let place = Some(object.desired.locate(field)).filter(|place| place.is_exact)?;
-    let shown = match live {
+    let name = object.prepared.object.at(path)?.as_str()?;
+    let field = object.desired.locate(path);
+    if !field.is_exact || object.desired.is_sensitive(path) {
+        return None;
+    }
+
+    let location = ide.sources().locate(field.expression)?;
+    if location.text().trim_matches(['"', '\'']) == name {
+        return None;
+    }
+    Some((past_interpolation(location), name.to_owned()))
+}
+
+fn live_value(
+    ide: IdeContext,
+    object: &CheckedObject,
+    diff: &FieldDiff,
+) -> Option<(Location, String)> {
+    let field = object.desired.locate(&diff.path);
+    if !field.is_exact {
+        return None;
+    }
+    let text = match &diff.live {
         None => "not set".into(),
         Some(Json::Map(_) | Json::List(_)) => "differs".into(),
-        Some(live) if fields::hides_live(object, field, live) => "differs".into(),
+        Some(live) if hides_live_value(object, &diff.path, live) => "differs".into(),
         Some(live) => live.to_short_string(),
     };
-    let is_collection =
-        matches!(object.prepared.object.at(field), Some(Json::Map(_) | Json::List(_)));
-    let at = view.sources().locate(if is_collection { place.key } else { place.expression })?;
-    let end = if is_collection { line_end(&at.file.text, at.range.start) } else { at.range.end };
-    Some((past_interpolation(Location { range: at.range.start..end, ..at }), shown))
+
+    // A collection may take many lines, so its hint goes at the end of its key's line.
+    let location = match object.prepared.object.at(&diff.path) {
+        Some(Json::Map(_) | Json::List(_)) => {
+            let mut key = ide.sources().locate(field.key)?;
+            key.range.end = line_end(&key.file.text, key.range.start);
+            key
+        }
+        _ => ide.sources().locate(field.expression)?,
+    };
+    Some((past_interpolation(location), text))
 }
 
-/// In YAML an expression ends before its `}`, and before the quote that may follow.
-fn past_interpolation(mut at: Location) -> Location {
-    let (before, after) = (&at.file.text[..at.range.start], &at.file.text[at.range.end..]);
+/// In YAML an expression ends before its `}`, and before the quote that may follow. A hint belongs
+/// after both.
+fn past_interpolation(mut location: Location) -> Location {
+    let before = &location.file.text[..location.range.start];
+    let inside = location.text();
+    let after = &location.file.text[location.range.end..];
+
     let is_open =
-        before.ends_with("${") || at.text().matches("${").count() > at.text().matches('}').count();
-    if is_open && after.starts_with('}') {
-        at.range.end += if after[1..].starts_with(['"', '\'']) { 2 } else { 1 };
+        before.ends_with("${") || inside.matches("${").count() > inside.matches('}').count();
+    if is_open && let Some(rest) = after.strip_prefix('}') {
+        location.range.end += if rest.starts_with(['"', '\'']) { 2 } else { 1 };
     }
-    at
+    location
 }
 
-fn shortened(prefix: &str, texts: &[String]) -> String {
+fn label(prefix: &str, texts: &[String]) -> String {
     let label = format!("{prefix}{}", texts.join(", ")).replace(char::is_control, " ");
     if label.chars().count() > MAX_LENGTH {
         label.chars().take(MAX_LENGTH - 1).chain(['…']).collect()

@@ -1,15 +1,16 @@
-//! Code lenses: each resource's state with Diff and Plan, and the cluster and workspace once in a
-//! file.
+//! Code lenses. Each resource shows its status with Diff and Plan, and the first in a file also
+//! shows the cluster and the workspace.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
 
+use kubetf_analysis::{CheckedObject, ClusterBinding};
 use kubetf_hcl::Address;
+use rustc_hash::FxHashSet;
 
-use super::{BoundCluster, IdeContext, status};
-use kubetf_analysis::CheckedObject;
-use kubetf_analysis::ClusterBinding;
+use crate::context::IdeContext;
+use crate::status;
 
 #[derive(Debug)]
 pub struct Lens {
@@ -23,81 +24,110 @@ pub enum LensAction {
     ShowStatus,
     SelectContext,
     Diff,
-    /// Of one resource, or of everything where its module has several instances.
+    /// Plans one resource, or everything if the resource's module has several instances.
     Plan(Option<Address>),
 }
 
-pub fn lenses(view: IdeContext, path: &Path) -> Vec<Lens> {
-    let mut blocks = BTreeMap::<(usize, usize), Vec<&CheckedObject>>::new();
-    for object in view.analysis.objects_near(path) {
-        if let Some(at) = view.sources().locate(object.header()).filter(|at| at.file.path == path) {
-            blocks.entry((at.range.start, at.range.end)).or_default().push(object);
+pub fn lenses(ide: IdeContext, file: &Path) -> Vec<Lens> {
+    let mut objects_by_header = BTreeMap::<(usize, usize), Vec<&CheckedObject>>::new();
+    for object in ide.analysis.objects_near(file) {
+        if let Some(header) = ide.sources().locate(object.header())
+            && header.file.path == file
+        {
+            let range = (header.range.start, header.range.end);
+            objects_by_header.entry(range).or_default().push(object);
         }
     }
+
     let mut lenses = Vec::new();
-    for ((start, end), objects) in &blocks {
-        let first = lenses.len();
+    for (&(start, end), objects) in &objects_by_header {
+        let mut commands = Vec::new();
+        if lenses.is_empty() {
+            let title = context_title(ide, objects_by_header.values().flatten().copied());
+            commands.push((title, LensAction::SelectContext));
+        }
+        if let Some(title) = status_title(ide, objects) {
+            commands.push((title, LensAction::ShowStatus));
+        }
+        if objects.iter().any(|object| is_bound(ide, object)) {
+            commands.push(("Diff".into(), LensAction::Diff));
+        }
+        commands.push(("Plan".into(), LensAction::Plan(plan_target(objects))));
+
         // Neovim orders the lenses of a line by column, and shuffles those that share one.
-        let mut add = |title: String, action| {
-            lenses.push(Lens { range: start + lenses.len() - first..*end, title, action })
-        };
-        if blocks.keys().next() == Some(&(*start, *end)) {
-            add(surroundings(view, blocks.values().flatten().copied()), LensAction::SelectContext);
+        for (column, (title, action)) in commands.into_iter().enumerate() {
+            lenses.push(Lens { range: start + column..end, title, action });
         }
-        if let Some(title) = state(view, objects) {
-            add(title, LensAction::ShowStatus);
-        }
-        if objects.iter().any(|object| is_bound(view, object)) {
-            add("Diff".into(), LensAction::Diff);
-        }
-        let block = objects[0].address().without_key();
-        let is_one = objects.iter().all(|object| {
-            object.address().module == block.module && object.instance().existence_known
-        });
-        add("Plan".into(), LensAction::Plan(is_one.then_some(block)));
     }
     lenses
 }
 
-fn is_bound(view: IdeContext, object: &CheckedObject) -> bool {
-    BoundCluster::of(view.analysis, &object.instance().provider).is_some()
+fn is_bound(ide: IdeContext, object: &CheckedObject) -> bool {
+    ide.cluster(&object.instance().provider).is_some()
 }
 
-fn surroundings<'a>(view: IdeContext, objects: impl Iterator<Item = &'a CheckedObject>) -> String {
+/// The address that covers all objects of a block, if one does.
+fn plan_target(objects: &[&CheckedObject]) -> Option<Address> {
+    let resource = objects.first()?.address().without_key();
+    let covers_all = objects.iter().all(|object| {
+        object.address().module == resource.module && object.instance().existence_known
+    });
+    covers_all.then_some(resource)
+}
+
+/// Names the clusters of the objects, and the workspace.
+fn context_title<'a>(ide: IdeContext, objects: impl Iterator<Item = &'a CheckedObject>) -> String {
     let providers: BTreeSet<_> = objects.map(|object| &object.instance().provider).collect();
-    let clusters =
-        providers.into_iter().map(|provider| match view.analysis.input.bindings.get(provider) {
+    let mut clusters = BTreeSet::new();
+    for provider in providers {
+        clusters.insert(match ide.analysis.input.bindings.get(provider) {
             Some(ClusterBinding::Bound { name, .. }) => format!("cluster {name}"),
             Some(ClusterBinding::Offline) => "offline".into(),
             _ => "no cluster".into(),
         });
-    let clusters: Vec<_> = clusters.collect::<BTreeSet<_>>().into_iter().collect();
-    let workspace = view.workspace.map(|name| format!(" · workspace {name}")).unwrap_or_default();
-    clusters.join(", ") + &workspace
+    }
+
+    let mut title = Vec::from_iter(clusters).join(", ");
+    if let Some(workspace) = ide.workspace {
+        title += &format!(" · workspace {workspace}");
+    }
+    title
 }
 
-fn state(view: IdeContext, objects: &[&CheckedObject]) -> Option<String> {
-    let bound = objects.iter().filter(|object| is_bound(view, object));
-    let sync = counted(bound.map(|object| status::sync_status(view, object)), objects.len());
-    let readiness = if let [only] = objects { status::readiness(only) } else { None };
-    let plan = counted(
-        objects.iter().filter_map(|object| (view.planned_action)(object.address())),
-        objects.len(),
-    );
-    let parts: Vec<_> =
-        [sync, readiness, plan.map(|plan| format!("plan: {plan}"))].into_iter().flatten().collect();
-    (!parts.is_empty()).then(|| parts.join(" · ").replace(char::is_control, " "))
+fn status_title(ide: IdeContext, objects: &[&CheckedObject]) -> Option<String> {
+    let mut parts = Vec::new();
+    let bound = objects.iter().filter(|object| is_bound(ide, object));
+    parts.extend(tally(bound.map(|object| status::sync_status(ide, object)), objects.len()));
+    if let [only] = objects {
+        parts.extend(status::readiness(only));
+    }
+
+    // A plan has one action for an instance, however many objects that yields.
+    let instances: FxHashSet<&Address> = objects.iter().map(|object| object.address()).collect();
+    let actions = instances.iter().filter_map(|address| (ide.planned_action)(address));
+    if let Some(plan) = tally(actions, instances.len()) {
+        parts.push(format!("plan: {plan}"));
+    }
+
+    if parts.is_empty() {
+        return None;
+    }
+    Some(parts.join(" · ").replace(char::is_control, " "))
 }
 
-/// `in sync` for one instance, and `2 in sync, 1 drifted` for several.
-fn counted(words: impl Iterator<Item = &'static str>, instances: usize) -> Option<String> {
+/// Gives `in sync` if `total` is one, and `1 drifted, 2 in sync` if it is more.
+fn tally(statuses: impl Iterator<Item = &'static str>, total: usize) -> Option<String> {
     let mut counts = BTreeMap::<_, usize>::new();
-    words.for_each(|word| *counts.entry(word).or_default() += 1);
-    let parts =
-        counts.iter().map(
-            |(word, count)| {
-                if instances > 1 { format!("{count} {word}") } else { word.to_string() }
-            },
-        );
-    (!counts.is_empty()).then(|| parts.collect::<Vec<_>>().join(", "))
+    for status in statuses {
+        *counts.entry(status).or_default() += 1;
+    }
+    if counts.is_empty() {
+        return None;
+    }
+
+    let mut parts = Vec::new();
+    for (status, count) in counts {
+        parts.push(if total > 1 { format!("{count} {status}") } else { status.to_owned() });
+    }
+    Some(parts.join(", "))
 }

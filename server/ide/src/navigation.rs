@@ -1,125 +1,151 @@
-//! From a field to the resources that it names, and back.
+//! Goes from a field to the resources that it names and back, and searches objects by name.
 
 use std::path::Path;
 
+use kubetf_analysis::{Analysis, CheckedObject};
 use kubetf_hcl::{Location, Span};
 use kubetf_kubernetes::references::{Reference, ReferencedPart, pod_spec_path};
 use kubetf_kubernetes::{FieldPath, Json};
 
-use super::fields;
-use super::object_references::{self, defined_kinds};
-use kubetf_analysis::Analysis;
-use kubetf_analysis::CheckedObject;
+use crate::fields::{self, Field};
+use crate::object_references::{self, defined_kinds, may_be_in_namespace, string_at};
 
 #[derive(Debug)]
 pub struct Symbol {
-    /// As in `Deployment shop/web`.
+    /// The object's kind and name, as in `Deployment shop/web`.
     pub name: String,
     pub address: String,
     pub location: Location,
 }
 
-/// What the field at an offset names.
-pub fn definitions(analysis: &Analysis, path: &Path, offset: usize) -> Vec<Location> {
+/// Finds what the field at an offset names.
+pub fn definitions(analysis: &Analysis, file: &Path, offset: usize) -> Vec<Location> {
     let mut spans = Vec::new();
-    for field in fields::at(analysis, path, offset) {
-        let (object, body) = (field.object, &field.object.prepared.object);
-        for link in links(object).iter().filter(|link| link.is_at(&field.path)) {
-            let targets =
-                analysis.objects.iter().filter(|other| link.leads_to(analysis, object, other));
-            spans.extend(targets.map(|target| link.place_in(target, &field.path)));
+    for field in fields::at(analysis, file, offset) {
+        for link in links_at(&field) {
+            for target in link.targets(analysis, field.object) {
+                spans.push(link.span_in(target, &field.path));
+            }
         }
-        let volumes = object
-            .gvk()
-            .map(|gvk| object_references::volume_names(gvk, body, &field.path))
-            .unwrap_or_default();
-        let mounted = volumes.iter().filter(|(_, name)| Some(*name) == body.at(&field.path));
-        spans.extend(mounted.map(|(path, _)| object.desired.locate(path).key));
+        spans.extend(mounted_volumes(&field));
     }
-    locations(analysis, spans)
+    sorted_locations(analysis, spans)
 }
 
-/// The fields that name the objects whose `resource` line or `metadata.name` is at an offset, or
-/// that a field there names.
-pub fn references(analysis: &Analysis, path: &Path, offset: usize) -> Vec<Location> {
-    let mut targets = fields::declared_at(analysis, path, offset);
-    for field in fields::at(analysis, path, offset) {
+/// If the field is the name in a volume mount, this finds the volumes of that name.
+fn mounted_volumes(Field { object, path, .. }: &Field) -> Vec<Span> {
+    let Some(gvk) = object.gvk() else { return Vec::new() };
+    let body = &object.prepared.object;
+    object_references::volume_names(gvk, body, path)
+        .iter()
+        .filter(|(_, name)| Some(*name) == body.at(path))
+        .map(|(volume, _)| object.desired.locate(volume).key)
+        .collect()
+}
+
+/// Finds the fields that name the object at an offset. The offset may be on the object's `resource`
+/// line, on its `metadata.name`, or on another field that names it.
+pub fn references(analysis: &Analysis, file: &Path, offset: usize) -> Vec<Location> {
+    let targets = objects_named_at(analysis, file, offset);
+    if targets.is_empty() {
+        return Vec::new();
+    }
+
+    let mut spans = Vec::new();
+    for object in analysis.objects.iter() {
+        for link in links(object) {
+            if targets.iter().any(|target| link.leads_to(analysis, object, target)) {
+                let field = object.desired.locate(&link.path());
+                if field.is_exact {
+                    spans.push(field.key);
+                }
+            }
+        }
+    }
+    sorted_locations(analysis, spans)
+}
+
+fn objects_named_at<'a>(
+    analysis: &'a Analysis,
+    file: &Path,
+    offset: usize,
+) -> Vec<&'a CheckedObject> {
+    let mut objects = fields::objects_declared_at(analysis, file, offset);
+    for field in fields::at(analysis, file, offset) {
         if field.path == FieldPath::from_dotted("metadata.name") {
-            targets.push(field.object);
+            objects.push(field.object);
         }
-        for link in links(field.object).iter().filter(|link| link.is_at(&field.path)) {
-            targets.extend(
-                analysis
-                    .objects
-                    .iter()
-                    .map(AsRef::as_ref)
-                    .filter(|other| link.leads_to(analysis, field.object, other)),
-            );
+        for link in links_at(&field) {
+            objects.extend(link.targets(analysis, field.object));
         }
     }
-    targets.sort_by_key(|target| std::ptr::from_ref(*target));
-    targets.dedup_by_key(|target| std::ptr::from_ref(*target));
-    let spans = analysis.objects.iter().filter(|_| !targets.is_empty()).flat_map(|object| {
-        let mut links = links(object);
-        links.retain(|link| targets.iter().any(|target| link.leads_to(analysis, object, target)));
-        links
-            .into_iter()
-            .map(|link| object.desired.locate(&link.path()))
-            .filter(|place| place.is_exact)
-            .map(|place| place.key)
-    });
-    locations(analysis, spans.collect())
+    objects.sort_by_key(|object| std::ptr::from_ref(*object));
+    objects.dedup_by_key(|object| std::ptr::from_ref(*object));
+    objects
 }
 
-/// The objects whose name or address holds every word of the query, in any case.
+/// Finds the objects whose name or address holds every word of the query, ignoring case.
 pub fn symbols(analysis: &Analysis, query: &str) -> Vec<Symbol> {
     let query = query.to_lowercase();
-    let symbols = analysis.objects.iter().filter_map(|object| {
-        let kind = &object.gvk()?.kind;
-        let name = match object.prepared.object.at_dotted("metadata.name").and_then(Json::as_str) {
-            _ if object.desired.is_sensitive(&FieldPath::from_dotted("metadata.name")) => {
-                kind.to_string()
-            }
-            Some(_) if object.object_ref.is_some() => object.label(),
-            Some(name) => format!("{kind} {name}"),
-            None => kind.to_string(),
-        };
+    let mut symbols = Vec::new();
+    for object in analysis.objects.iter() {
+        let Some(name) = symbol_name(object) else { continue };
         let address = object.address().to_string();
         let searched = format!("{name} {address}").to_lowercase();
-        query.split_whitespace().all(|word| searched.contains(word)).then_some(())?;
-        Some(Symbol {
-            name,
-            address,
-            location: analysis.input.evaluation.sources.locate(object.header())?,
-        })
-    });
-    symbols.collect()
+        if query.split_whitespace().all(|word| searched.contains(word))
+            && let Some(location) = analysis.input.evaluation.sources.locate(object.header())
+        {
+            symbols.push(Symbol { name, address, location });
+        }
+    }
+    symbols
 }
 
+fn symbol_name(object: &CheckedObject) -> Option<String> {
+    let kind = &object.gvk()?.kind;
+    if object.desired.is_sensitive(&FieldPath::from_dotted("metadata.name")) {
+        return Some(kind.to_string());
+    }
+    Some(match string_at(object, "metadata.name") {
+        Some(_) if object.object_ref.is_some() => object.label(),
+        Some(name) => format!("{kind} {name}"),
+        None => kind.to_string(),
+    })
+}
+
+/// A way in which one object points to others.
 enum Link {
+    /// A field holds the other object's name.
     Name(Reference),
-    /// To the workloads whose pods have the labels at this path.
+    /// The labels at this path select the pods of workloads.
     Selector(FieldPath),
-    /// To the CRD of the object's kind.
-    Definition,
+    /// The object's kind is defined by a CRD.
+    Crd,
 }
 
 fn links(object: &CheckedObject) -> Vec<Link> {
     let Some(gvk) = object.gvk() else { return Vec::new() };
+    let references =
+        object_references::find(gvk, &object.prepared.object, object.api_resource.as_deref());
+    let mut links: Vec<_> = references.into_iter().map(Link::Name).collect();
+
     let selector = match (gvk.group.as_str(), gvk.kind.as_str()) {
         ("", "Service") => Some("spec.selector"),
         ("policy", "PodDisruptionBudget") => Some("spec.selector.matchLabels"),
         ("networking.k8s.io", "NetworkPolicy") => Some("spec.podSelector.matchLabels"),
         _ => None,
     };
-    let names =
-        object_references::references(gvk, &object.prepared.object, object.api_resource.as_deref())
-            .into_iter()
-            .map(Link::Name);
-    names
-        .chain(selector.map(|path| Link::Selector(FieldPath::from_dotted(path))))
-        .chain([Link::Definition])
-        .collect()
+    if let Some(selector) = selector {
+        links.push(Link::Selector(FieldPath::from_dotted(selector)));
+    }
+    links.push(Link::Crd);
+    links
+}
+
+fn links_at(field: &Field) -> Vec<Link> {
+    let mut links = links(field.object);
+    links.retain(|link| link.is_at(&field.path));
+    links
 }
 
 impl Link {
@@ -127,7 +153,7 @@ impl Link {
         match self {
             Link::Name(reference) => reference.path.clone(),
             Link::Selector(path) => path.clone(),
-            Link::Definition => FieldPath::from_dotted("kind"),
+            Link::Crd => FieldPath::from_dotted("kind"),
         }
     }
 
@@ -138,68 +164,69 @@ impl Link {
                     || reference.part.as_ref().is_some_and(|(path, _)| path == field)
             }
             Link::Selector(path) => field.starts_with(path),
-            Link::Definition => {
-                *field == self.path() || *field == FieldPath::from_dotted("apiVersion")
-            }
+            Link::Crd => *field == self.path() || *field == FieldPath::from_dotted("apiVersion"),
         }
     }
 
+    fn targets<'a>(&self, analysis: &'a Analysis, from: &CheckedObject) -> Vec<&'a CheckedObject> {
+        let objects = analysis.objects.iter().map(AsRef::as_ref);
+        objects.filter(|to| self.leads_to(analysis, from, to)).collect()
+    }
+
     fn leads_to(&self, analysis: &Analysis, from: &CheckedObject, to: &CheckedObject) -> bool {
-        let (Some(own), Some(gvk)) = (from.gvk(), to.gvk().filter(|_| to.is_whole())) else {
+        let (Some(from_gvk), Some(to_gvk)) = (from.gvk(), to.gvk()) else { return false };
+        if !to.is_whole() {
             return false;
-        };
-        let is_in = |namespace: Option<&str>| {
-            namespace.zip(text(to, "metadata.namespace")).is_none_or(|(a, b)| a == b)
-        };
+        }
         let is_match = match self {
-            Link::Name(named) => {
-                gvk.is(&named.gvk.group, &named.gvk.kind)
-                    && text(to, "metadata.name") == Some(&named.name)
-                    && is_in(named.namespace.as_deref())
+            Link::Name(reference) => {
+                to_gvk.is(&reference.gvk.group, &reference.gvk.kind)
+                    && string_at(to, "metadata.name") == Some(&reference.name)
+                    && may_be_in_namespace(to, reference.namespace.as_deref())
             }
             Link::Selector(path) => {
-                let wanted = from.prepared.object.at(path).map_or(&[][..], Json::entries);
-                let pod = pod_spec_path(gvk).and_then(|spec| spec.strip_suffix("spec"));
-                let labels = pod
-                    .and_then(|pod| to.prepared.object.at_dotted(&format!("{pod}metadata.labels")));
-                let has = |key: &str, value: &Json| {
-                    value.is_known() && labels.and_then(|labels| labels.get(key)) == Some(value)
-                };
-                !wanted.is_empty()
-                    && wanted.iter().all(|(key, value)| has(key, value))
-                    && is_in(text(from, "metadata.namespace"))
+                from.prepared.object.at(path).is_some_and(|selector| selects_pods_of(selector, to))
+                    && may_be_in_namespace(to, string_at(from, "metadata.namespace"))
             }
-            Link::Definition => defined_kinds(to).any(|defined| defined.is(&own.group, &own.kind)),
+            Link::Crd => {
+                defined_kinds(to).iter().any(|defined| defined.is(&from_gvk.group, &from_gvk.kind))
+            }
         };
         is_match
             && analysis.input.may_share_cluster(&from.instance().provider, &to.instance().provider)
     }
 
-    /// From a field that names a key, that key; else the resource.
-    fn place_in(&self, target: &CheckedObject, from: &FieldPath) -> Span {
-        let key = match self {
-            Link::Name(Reference { part: Some((path, ReferencedPart::Key(key))), .. })
-                if path == from =>
-            {
-                Some(key)
+    /// A field that names a key of the target's data leads to that key, and any other field to the
+    /// target's `resource` line.
+    fn span_in(&self, target: &CheckedObject, field: &FieldPath) -> Span {
+        if let Link::Name(reference) = self
+            && let Some((path, ReferencedPart::Key(key))) = &reference.part
+            && path == field
+        {
+            let entry = target.desired.locate(&FieldPath::from_dotted("data").key(key.clone()));
+            if entry.is_exact {
+                return entry.key;
             }
-            _ => None,
-        };
-        let place =
-            key.map(|key| target.desired.locate(&FieldPath::from_dotted("data").key(key.clone())));
-        place.filter(|place| place.is_exact).map_or(target.header(), |place| place.key)
+        }
+        target.header()
     }
 }
 
-fn text<'a>(object: &'a CheckedObject, dotted: &str) -> Option<&'a str> {
-    object.prepared.object.at_dotted(dotted)?.as_str()
+fn selects_pods_of(selector: &Json, workload: &CheckedObject) -> bool {
+    let Some(labels) = pod_labels(workload) else { return false };
+    let wanted = selector.entries();
+    !wanted.is_empty()
+        && wanted.iter().all(|(key, value)| value.is_known() && labels.get(key) == Some(value))
 }
 
-fn locations(analysis: &Analysis, spans: Vec<Span>) -> Vec<Location> {
-    let mut locations: Vec<_> = spans
-        .into_iter()
-        .filter_map(|span| analysis.input.evaluation.sources.locate(span))
-        .collect();
+fn pod_labels(workload: &CheckedObject) -> Option<&Json> {
+    let template = pod_spec_path(workload.gvk()?)?.strip_suffix("spec")?;
+    workload.prepared.object.at_dotted(&format!("{template}metadata.labels"))
+}
+
+fn sorted_locations(analysis: &Analysis, spans: Vec<Span>) -> Vec<Location> {
+    let sources = &analysis.input.evaluation.sources;
+    let mut locations: Vec<_> = spans.into_iter().filter_map(|span| sources.locate(span)).collect();
     locations.sort_by(|a, b| (&a.file.path, a.range.start).cmp(&(&b.file.path, b.range.start)));
     locations.dedup_by(|a, b| a.file.path == b.file.path && a.range == b.range);
     locations

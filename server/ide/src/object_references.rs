@@ -1,146 +1,182 @@
-//! The fields by which an object names other objects, and its own volumes.
+//! Finds the fields by which an object names other objects, its own volumes, or the kinds that it
+//! defines.
 
+use kubetf_analysis::CheckedObject;
 use kubetf_kubernetes::references::{self, Reference, ReferencedPart, pod_spec_path};
 use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Json, Step};
 use smol_str::SmolStr;
 
-use kubetf_analysis::CheckedObject;
+/// The keys of these maps are the user's own, so they suggest nothing. The names are in lower case.
+const FREE_FORM_MAPS: [&str; 5] = ["labels", "annotations", "data", "stringdata", "matchlabels"];
 
-/// Those that are checked, and those that only a field's name suggests: a guess does no harm in an
-/// offer or a link.
-pub(super) fn references(gvk: &Gvk, object: &Json, kind: Option<&ApiResource>) -> Vec<Reference> {
-    let mut found = references::find(gvk, object);
-    let namespace =
-        object.at_dotted("metadata.namespace").and_then(Json::as_str).map(SmolStr::from);
-    let mut guesses =
-        Guesses { namespace, is_custom: kind.is_none_or(|kind| kind.is_custom), found: Vec::new() };
-    guesses.visit(object, &mut FieldPath::default());
-    guesses.found.retain(|guess| !found.iter().any(|known| known.path == guess.path));
-    found.extend(guesses.found);
-    found
+/// The references that the checks know, and those that only a field's name suggests. A wrong guess
+/// does no harm in a completion or a link.
+pub(crate) fn find(gvk: &Gvk, object: &Json, resource: Option<&ApiResource>) -> Vec<Reference> {
+    let mut known = references::find(gvk, object);
+
+    let mut guesser = ReferenceGuesser {
+        namespace: object.at_dotted("metadata.namespace").and_then(Json::as_str),
+        is_custom: resource.is_none_or(|resource| resource.is_custom),
+        path: FieldPath::default(),
+        guesses: Vec::new(),
+    };
+    guesser.visit_children(object);
+
+    let mut guesses = guesser.guesses;
+    guesses.retain(|guess| !known.iter().any(|reference| reference.path == guess.path));
+    known.extend(guesses);
+    known
 }
 
-struct Guesses {
-    namespace: Option<SmolStr>,
+struct ReferenceGuesser<'a> {
+    namespace: Option<&'a str>,
     is_custom: bool,
-    found: Vec<Reference>,
+    path: FieldPath,
+    guesses: Vec<Reference>,
 }
 
-impl Guesses {
-    fn visit(&mut self, node: &Json, path: &mut FieldPath) {
-        let keys = node.entries().iter().map(|(key, child)| (Step::Key(key.clone()), child));
-        for (step, child) in keys
-            .chain(node.items().iter().enumerate().map(|(index, item)| (Step::Index(index), item)))
-        {
-            match (&step, child) {
-                (Step::Key(key), Json::String(name)) => {
-                    self.found.extend(self.guess(node, path, key, name))
-                }
-                _ => {
-                    path.0.push(step);
-                    self.visit(child, path);
-                    path.0.pop();
-                }
+impl ReferenceGuesser<'_> {
+    fn visit_children(&mut self, parent: &Json) {
+        for (key, child) in parent.entries() {
+            match child {
+                Json::String(name) => self.guesses.extend(self.guess(parent, key, name)),
+                _ => self.visit(Step::Key(key.clone()), child),
             }
+        }
+        for (index, item) in parent.items().iter().enumerate() {
+            self.visit(Step::Index(index), item);
         }
     }
 
-    fn guess(
-        &self,
-        holder: &Json,
-        path: &FieldPath,
-        key: &str,
-        name: &SmolStr,
-    ) -> Option<Reference> {
+    fn visit(&mut self, step: Step, value: &Json) {
+        self.path.0.push(step);
+        self.visit_children(value);
+        self.path.0.pop();
+    }
+
+    /// Guesses what the string `name` at `key` of the map `parent` refers to.
+    fn guess(&self, parent: &Json, key: &str, name: &SmolStr) -> Option<Reference> {
         if key != "namespace" && !self.is_custom {
             return None;
         }
-        let parent = path.0.iter().rev().find_map(Step::as_key);
-        let parent = parent.unwrap_or_default().to_ascii_lowercase();
-        let subject = if key == "name" { parent.as_str() } else { &key.to_ascii_lowercase() };
-        let subject = ["keyref", "ref", "name"]
-            .iter()
-            .find_map(|end| subject.strip_suffix(end))
-            .unwrap_or(subject);
-        let (api_version, kind, namespaced) = match subject {
-            _ if matches!(
-                parent.as_str(),
-                "labels" | "annotations" | "data" | "stringdata" | "matchlabels"
-            ) =>
-            {
-                return None;
-            }
-            "namespace" => ("v1", "Namespace", false),
-            "storageclass" => ("storage.k8s.io/v1", "StorageClass", false),
-            "ingressclass" => ("networking.k8s.io/v1", "IngressClass", false),
-            "serviceaccount" => ("v1", "ServiceAccount", true),
-            // A field that is just `secret` may hold one.
-            _ if key != "name" && !key.ends_with("Name") => return None,
-            _ if subject.ends_with("secret") || subject == "imagepullsecrets" => {
-                ("v1", "Secret", true)
-            }
-            _ if subject.ends_with("configmap") => ("v1", "ConfigMap", true),
-            _ => return None,
-        };
-        let text = |key| holder.get(key).and_then(Json::as_str).map(SmolStr::from);
+        let parent_key = self.path.0.iter().rev().find_map(Step::as_key).unwrap_or_default();
+        let (gvk, namespaced) = suggested_kind(parent_key, key)?;
+
+        let mut namespace = None;
+        if namespaced {
+            let explicit = parent.get("namespace").and_then(Json::as_str);
+            namespace = explicit.or(self.namespace).map(SmolStr::from);
+        }
+        let mut part = None;
+        if key == "name"
+            && let Some(data_key) = parent.get("key").and_then(Json::as_str)
+        {
+            part = Some((self.path.key("key"), ReferencedPart::Key(data_key.into())));
+        }
+
+        let path = self.path.key(key);
         Some(Reference {
-            path: path.key(key),
-            gvk: Gvk::new(api_version, kind),
+            path,
+            gvk,
             name: name.clone(),
-            namespace: text("namespace").or(self.namespace.clone()).filter(|_| namespaced),
+            namespace,
             namespaced,
-            part: text("key")
-                .filter(|_| key == "name")
-                .map(|key| (path.key("key"), ReferencedPart::Key(key))),
+            part,
             optional: true,
         })
     }
 }
 
-/// If `path` is the name in a container's mount: the names of the pod's volumes, each with its
-/// path.
-pub(super) fn volume_names<'a>(
+/// The kind that a field such as `secretName` or `secretRef.name` suggests, and whether that kind
+/// is namespaced.
+fn suggested_kind(parent_key: &str, key: &str) -> Option<(Gvk, bool)> {
+    let parent_key = parent_key.to_ascii_lowercase();
+    if FREE_FORM_MAPS.contains(&parent_key.as_str()) {
+        return None;
+    }
+    let field = if key == "name" { parent_key } else { key.to_ascii_lowercase() };
+    let stem = ["keyref", "ref", "name"].iter().find_map(|suffix| field.strip_suffix(suffix));
+
+    let (api_version, kind, namespaced) = match stem.unwrap_or(&field) {
+        "namespace" => ("v1", "Namespace", false),
+        "storageclass" => ("storage.k8s.io/v1", "StorageClass", false),
+        "ingressclass" => ("networking.k8s.io/v1", "IngressClass", false),
+        "serviceaccount" => ("v1", "ServiceAccount", true),
+        // A field that is just called `secret` may hold the secret itself.
+        _ if key != "name" && !key.ends_with("Name") => return None,
+        stem if stem.ends_with("secret") || stem == "imagepullsecrets" => ("v1", "Secret", true),
+        stem if stem.ends_with("configmap") => ("v1", "ConfigMap", true),
+        _ => return None,
+    };
+    Some((Gvk::new(api_version, kind), namespaced))
+}
+
+/// If `path` is the name in a container's mount, this gives the names of the pod's volumes, each
+/// with its path.
+pub(crate) fn volume_names<'a>(
     gvk: &Gvk,
     object: &'a Json,
     path: &FieldPath,
 ) -> Vec<(FieldPath, &'a Json)> {
-    let is_mount = matches!(&path.0[..], [.., Step::Key(list), Step::Index(_), Step::Key(key)]
-        if key == "name" && matches!(list.as_str(), "volumeMounts" | "volumeDevices"));
-    if !is_mount {
+    /// The number of steps in `containers[0].volumeMounts[0].name`.
+    const STEPS_BELOW_POD_SPEC: usize = 5;
+
+    let [.., Step::Key(mounts), Step::Index(_), Step::Key(key)] = &path.0[..] else {
+        return Vec::new();
+    };
+    if key != "name" || !matches!(mounts.as_str(), "volumeMounts" | "volumeDevices") {
         return Vec::new();
     }
-    // A custom resource that holds a pod's spec has its volumes beside its containers too.
-    let beside_containers = FieldPath(path.0[..path.0.len().saturating_sub(5)].to_vec());
-    let pod = pod_spec_path(gvk).map_or(beside_containers, FieldPath::from_dotted);
-    let lists = [
-        (pod.key("volumes"), "name"),
+    let pod_spec = match pod_spec_path(gvk) {
+        Some(dotted) => FieldPath::from_dotted(dotted),
+        // A custom resource that holds a pod's spec has its volumes beside its containers too.
+        None => path.prefix(path.0.len().saturating_sub(STEPS_BELOW_POD_SPEC)),
+    };
+
+    let mut names = Vec::new();
+    for (list_path, name_field) in [
+        (pod_spec.key("volumes"), "name"),
         (FieldPath::from_dotted("spec.volumeClaimTemplates"), "metadata.name"),
-    ];
-    let names = lists.into_iter().flat_map(|(list, name)| {
-        let items = object.at(&list).into_iter().flat_map(Json::items).enumerate();
-        items.filter_map(move |(index, item)| {
-            let path = FieldPath([list.index(index).0, FieldPath::from_dotted(name).0].concat());
-            Some((path, item.at_dotted(name).filter(|name| name.as_str().is_some())?))
-        })
-    });
-    names.collect()
+    ] {
+        let Some(list) = object.at(&list_path) else { continue };
+        for (index, item) in list.items().iter().enumerate() {
+            if let Some(name @ Json::String(_)) = item.at_dotted(name_field) {
+                let mut name_path = list_path.index(index);
+                name_path.0.extend(FieldPath::from_dotted(name_field).0);
+                names.push((name_path, name));
+            }
+        }
+    }
+    names
 }
 
-/// The kinds that an object defines, if it is a CRD.
-pub(super) fn defined_kinds(object: &CheckedObject) -> impl Iterator<Item = Gvk> {
-    let is_crd =
-        object.gvk().is_some_and(|gvk| gvk.is("apiextensions.k8s.io", "CustomResourceDefinition"));
-    let spec = is_crd.then(|| object.prepared.object.get("spec")).flatten();
-    let versions = spec.and_then(|spec| spec.get("versions")).into_iter().flat_map(Json::items);
-    versions.filter(|version| version.get("served") != Some(&Json::Bool(false))).filter_map(
-        move |version| {
-            let (group, kind) =
-                (spec?.get("group")?.as_str()?, spec?.at_dotted("names.kind")?.as_str()?);
-            Some(Gvk {
-                group: group.into(),
-                version: version.get("name")?.as_str()?.into(),
-                kind: kind.into(),
-            })
-        },
-    )
+/// The kinds that an object defines and serves, if it is a CRD.
+pub(crate) fn defined_kinds(object: &CheckedObject) -> Vec<Gvk> {
+    let mut kinds = Vec::new();
+    if object.gvk().is_some_and(|gvk| gvk.is("apiextensions.k8s.io", "CustomResourceDefinition"))
+        && let Some(group) = string_at(object, "spec.group")
+        && let Some(kind) = string_at(object, "spec.names.kind")
+        && let Some(versions) = object.prepared.object.at_dotted("spec.versions")
+    {
+        for version in versions.items() {
+            if version.get("served") != Some(&Json::Bool(false))
+                && let Some(name) = version.get("name").and_then(Json::as_str)
+            {
+                kinds.push(Gvk { group: group.into(), version: name.into(), kind: kind.into() });
+            }
+        }
+    }
+    kinds
+}
+
+pub(crate) fn string_at<'a>(object: &'a CheckedObject, dotted: &str) -> Option<&'a str> {
+    object.prepared.object.at_dotted(dotted)?.as_str()
+}
+
+/// Where either namespace is unknown, the object may be in the right one.
+pub(crate) fn may_be_in_namespace(object: &CheckedObject, namespace: Option<&str>) -> bool {
+    match (string_at(object, "metadata.namespace"), namespace) {
+        (Some(actual), Some(wanted)) => actual == wanted,
+        _ => true,
+    }
 }

@@ -1,87 +1,91 @@
-//! How an object stands with its cluster, in a few words.
+//! Says in a few words how an object stands with its cluster.
 
-use kubetf_hcl::Value;
+use kubetf_analysis::{CheckedObject, StateMatch};
 use kubetf_kubernetes::snapshot::{ConnectionStatus, Unobserved};
-use kubetf_kubernetes::{FieldPath, Live, health};
-use kubetf_provider::convert::children;
+use kubetf_kubernetes::{Live, Snapshot, health};
 use kubetf_provider::planned_change::DiffCause;
 use kubetf_provider::refresh::PlanAction;
 
-use super::{BoundCluster, IdeContext};
-use kubetf_analysis::CheckedObject;
-use kubetf_analysis::StateMatch;
+use crate::context::IdeContext;
+use crate::redaction::without_secrets;
 
-/// Never "in sync" or "missing" for what was not seen.
-pub(super) fn sync_status(view: IdeContext, object: &CheckedObject) -> &'static str {
-    let Some(cluster) = BoundCluster::of(view.analysis, &object.instance().provider) else {
+/// An object that was not observed is never called "in sync" or "missing".
+pub(crate) fn sync_status(ide: IdeContext, object: &CheckedObject) -> &'static str {
+    let Some(cluster) = ide.cluster(&object.instance().provider) else {
         return "not compared: no cluster";
     };
-    match (&object.live, &object.state_match) {
-        _ if object.change == PlanAction::Replace => "to be replaced",
-        (Live::Unobserved(_), _)
-            if matches!(cluster.snapshot.connection, ConnectionStatus::Failed(_)) =>
-        {
-            "not compared: cluster unreachable"
-        }
-        (Live::Unobserved(_), _)
-            if object.object_ref.is_none() || !object.instance().existence_known =>
-        {
-            "not compared: identity unknown"
-        }
-        (Live::Unobserved(Unobserved::Refused(_)), _) => "not compared: cannot be read",
-        (Live::Unobserved(Unobserved::Pending), _) => "reading the cluster",
-        (Live::Unobserved(Unobserved::Offline), _) => "not compared",
-        (Live::Absent, StateMatch::InState(held))
-            if object.object_ref.as_ref().is_some_and(|target| held.0.is(target)) =>
-        {
-            "missing from the cluster"
-        }
-        (Live::Absent, _) => "not created yet",
-        (Live::Present(_), StateMatch::Renamed { .. } | StateMatch::ManagedElsewhere) => {
-            "in the state under another address"
-        }
-        (Live::Present(_), StateMatch::NotInState) if object.is_whole() => {
-            "live, but not in the state"
-        }
-        (Live::Present(_), _) => comparison(object),
+    if object.change == PlanAction::Replace {
+        return "to be replaced";
+    }
+    match &object.live {
+        Live::Unobserved(reason) => unobserved_status(cluster.snapshot, object, reason),
+        Live::Absent if was_applied(object) => "missing from the cluster",
+        Live::Absent => "not created yet",
+        Live::Present(_) => present_status(object),
     }
 }
 
-fn comparison(object: &CheckedObject) -> &'static str {
-    let Some(forecast) = &object.planned_change else { return "live" };
-    let has = |cause| forecast.diffs.iter().any(|difference| difference.cause == cause);
-    match forecast.diffs.len() {
-        0 if object.state_match == StateMatch::Imported => "to be imported",
-        0 if object.state_match == StateMatch::Unknown => "matches the cluster, state unknown",
-        0 if object.change == PlanAction::NoOp => "in sync",
-        0 if object.change == PlanAction::Unknown => "not compared in full",
-        0 => "changed, not applied yet",
-        _ if has(DiffCause::Drifted) => "drifted",
-        _ if has(DiffCause::Edited) => "changed, not applied yet",
-        _ => "differs from the cluster",
+fn unobserved_status(
+    snapshot: &Snapshot,
+    object: &CheckedObject,
+    reason: &Unobserved,
+) -> &'static str {
+    if matches!(snapshot.connection, ConnectionStatus::Failed(_)) {
+        return "not compared: cluster unreachable";
+    }
+    if object.object_ref.is_none() || !object.instance().existence_known {
+        return "not compared: identity unknown";
+    }
+    match reason {
+        Unobserved::Refused(_) => "not compared: cannot be read",
+        Unobserved::Pending => "reading the cluster",
+        Unobserved::Offline => "not compared",
     }
 }
 
-/// As in `1/3 ready`.
-pub(super) fn readiness(object: &CheckedObject) -> Option<String> {
-    Some(without_secrets(
-        object,
-        &health::assess(object.gvk()?, &object.live_object()?.body)?.summary,
-    ))
+/// Whether the state holds this very object at its address.
+fn was_applied(object: &CheckedObject) -> bool {
+    match (&object.state_match, &object.object_ref) {
+        (StateMatch::InState(in_state), Some(object_ref)) => in_state.is(object_ref),
+        _ => false,
+    }
 }
 
-/// For text that a controller wrote, which may quote the object.
-pub(super) fn without_secrets(object: &CheckedObject, text: &str) -> String {
-    fn hide(object: &CheckedObject, value: &Value, path: &FieldPath, text: &mut String) {
-        if !object.desired.is_sensitive(path) {
-            return;
+fn present_status(object: &CheckedObject) -> &'static str {
+    match object.state_match {
+        StateMatch::Renamed { .. } | StateMatch::ManagedElsewhere => {
+            return "in the state under another address";
         }
-        if let Some(secret) = value.as_str().filter(|secret| !secret.is_empty()) {
-            *text = text.replace(secret, "(sensitive)");
-        }
-        children(value).for_each(|(step, member)| hide(object, member, &path.child(step), text));
+        StateMatch::NotInState if object.is_whole() => return "live, but not in the state",
+        _ => {}
     }
-    let mut text = object.secrets().redact(text);
-    hide(object, &object.desired.written, &FieldPath::default(), &mut text);
-    text
+
+    let Some(planned) = &object.planned_change else { return "live" };
+    if planned.diffs.is_empty() {
+        status_without_diffs(object)
+    } else if planned.diffs.iter().any(|diff| diff.cause == DiffCause::Drifted) {
+        "drifted"
+    } else if planned.diffs.iter().any(|diff| diff.cause == DiffCause::Edited) {
+        "changed, not applied yet"
+    } else {
+        "differs from the cluster"
+    }
+}
+
+fn status_without_diffs(object: &CheckedObject) -> &'static str {
+    match (&object.state_match, object.change) {
+        (StateMatch::Imported, _) => "to be imported",
+        (StateMatch::Unknown, _) => "matches the cluster, state unknown",
+        (_, PlanAction::NoOp) => "in sync",
+        (_, PlanAction::Unknown) => "not compared in full",
+        (_, PlanAction::Create | PlanAction::Update | PlanAction::Replace) => {
+            "changed, not applied yet"
+        }
+    }
+}
+
+/// The health of the live object, as in `1/3 ready`.
+pub(crate) fn readiness(object: &CheckedObject) -> Option<String> {
+    let health = health::assess(object.gvk()?, &object.live_object()?.body)?;
+    Some(without_secrets(object, &health.summary))
 }

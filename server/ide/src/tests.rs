@@ -1,4 +1,4 @@
-//! Fixtures with `$0` for the cursor.
+//! Helpers for the tests of the editor features. In a fixture, `$0` marks the cursor.
 
 mod completion;
 mod hover_hints_lenses;
@@ -8,12 +8,12 @@ mod typing;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use kubetf_analysis::fixture::{Fixture, ROOT};
+use kubetf_analysis::{Analysis, ClusterBinding};
 use kubetf_hcl::Location;
 use kubetf_kubernetes::Snapshot;
 
-use super::{Completions, IdeContext};
-use kubetf_analysis::fixture::{Fixture, ROOT};
-use kubetf_analysis::{Analysis, ClusterBinding};
+use crate::{Completions, IdeContext};
 
 const WIDGET_CRD: &str = r#"
 #- crd.tf
@@ -73,7 +73,7 @@ impl Editor {
         Editor { analysis: fixture.analyse(), fixture, path: Path::new(ROOT).join(name), offset }
     }
 
-    fn view(&self) -> IdeContext<'_> {
+    fn context(&self) -> IdeContext<'_> {
         let describe = |name: &str, field: Option<&str>| {
             Some(format!("About {} of {name}.", field.unwrap_or("all")))
         };
@@ -86,7 +86,7 @@ impl Editor {
     }
 
     fn text(&self) -> &str {
-        &self.view().sources().source(&self.path).unwrap().text
+        &self.context().sources().source(&self.path).unwrap().text
     }
 
     fn observe(&mut self, change: impl Fn(&mut Snapshot)) {
@@ -105,7 +105,7 @@ impl Editor {
                 .insert(path.strip_prefix(ROOT).unwrap().to_str().unwrap().into(), text.into());
             fixture.analyse().input.evaluation
         };
-        super::complete(self.view(), &self.path, self.offset, &reevaluate).unwrap_or_default()
+        super::complete(self.context(), &self.path, self.offset, &reevaluate).unwrap_or_default()
     }
 
     fn labels(&self) -> Vec<String> {
@@ -114,7 +114,7 @@ impl Editor {
 }
 
 /// The file and the line, with the text that is there.
-fn place(at: &Location) -> String {
+fn describe_location(at: &Location) -> String {
     let line = at.file.text[..at.range.start].matches('\n').count() + 1;
     format!("{}:{line} {}", at.file.path.strip_prefix(ROOT).unwrap().display(), at.text())
 }

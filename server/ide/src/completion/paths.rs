@@ -1,151 +1,140 @@
-//! The paths in `computed_fields` and `wait.fields`, spelt the one way that the provider matches.
+//! Completes the provider's own arguments that speak of the object: the paths in `computed_fields`
+//! and `wait.fields`, spelt the one way that the provider matches, and the conditions to wait for.
 
 use kubetf_kubernetes::{ApiResource, FieldPath, Json, Schema, Step};
-use kubetf_provider::Family;
-use kubetf_provider::manifest::format_path;
 
-use super::quoting::snippet_text;
+use super::quoting::escape_snippet;
 use super::skeleton::is_collection;
 use super::{Completion, CompletionContext, CompletionKind};
-use crate::markdown;
+use crate::schema_docs;
 
-/// Below this, `status` is offered only as far as it is live or typed.
-const STATUS_DEPTH: usize = 5;
+/// Below this depth, `status` is offered only as far as it is live or has been typed.
+const MAX_STATUS_DEPTH: usize = 5;
 const MAX_PATHS: usize = 500;
 
-pub(super) fn complete(site: &CompletionContext) -> Vec<Completion> {
-    let keys = site.probe.path.0.iter().filter_map(Step::as_key);
-    let is_manifest = site.probe.desired.family == Family::Manifest;
-    let constants = |values: &[&str]| {
-        values
-            .iter()
-            .map(|text| site.value_item(CompletionKind::Value, &Json::from(*text), ""))
-            .collect()
-    };
-    match (&keys.collect::<Vec<_>>()[..], site.probe.is_key) {
-        (["computed_fields"], false) if is_manifest => {
-            offer(site, Purpose::Computed, Some(&site.object))
+pub(super) fn complete(cx: &CompletionContext) -> Vec<Completion> {
+    let keys: Vec<&str> = cx.probe.path.0.iter().filter_map(Step::as_key).collect();
+    let takes_paths = cx.probe.desired.takes_field_paths();
+    let is_key = cx.probe.is_key;
+    match keys[..] {
+        ["computed_fields"] if takes_paths && !is_key => {
+            path_items(cx, PathArgument::ComputedFields, &cx.object)
         }
-        (["wait" | "wait_for", "fields"], true) if is_manifest => {
-            offer(site, Purpose::Wait, live(site).or(Some(&site.object)))
+        ["wait" | "wait_for", "fields"] if takes_paths && is_key => {
+            path_items(cx, PathArgument::WaitFields, live_body(cx).unwrap_or(&cx.object))
         }
-        (["wait" | "wait_for", "condition", "status"], false) => {
-            constants(&["True", "False", "Unknown"])
+        ["wait" | "wait_for", "condition", "status"] if !is_key => {
+            cx.string_items(["True", "False", "Unknown"])
         }
-        (["wait" | "wait_for", "condition", "type"], false) => {
-            let conditions = live(site)
-                .and_then(|live| live.at_dotted("status.conditions"))
-                .into_iter()
-                .flat_map(Json::items);
-            constants(
-                &conditions
-                    .filter_map(|condition| condition.get("type")?.as_str())
-                    .collect::<Vec<_>>(),
-            )
+        ["wait" | "wait_for", "condition", "type"] if !is_key => {
+            cx.string_items(live_condition_types(cx))
         }
         _ => Vec::new(),
     }
 }
 
-fn live<'a>(site: &'a CompletionContext) -> Option<&'a Json> {
-    let object = site
-        .view
-        .analysis
-        .objects
-        .iter()
-        .find(|object| *object.address() == site.probe.desired.instance.address);
-    Some(&object?.live_object()?.body)
+fn live_body<'a>(cx: &'a CompletionContext) -> Option<&'a Json> {
+    let desired = &cx.probe.desired;
+    let object = cx.ide.analysis.objects.iter().find(|object| {
+        *object.address() == desired.instance.address && object.desired.index == desired.index
+    })?;
+    Some(&object.live_object()?.body)
+}
+
+fn live_condition_types<'a>(cx: &'a CompletionContext) -> Vec<&'a str> {
+    let Some(conditions) = live_body(cx).and_then(|live| live.at_dotted("status.conditions"))
+    else {
+        return Vec::new();
+    };
+    conditions.items().iter().filter_map(|condition| condition.get("type")?.as_str()).collect()
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Purpose {
-    /// Matches single values.
-    Wait,
-    /// Names declared fields only: naming one key of a map drops that key from the request.
-    Computed,
+enum PathArgument {
+    /// `wait.fields` matches single values.
+    WaitFields,
+    /// `computed_fields` should name declared fields only, since naming one key of a map drops that
+    /// key from the request.
+    ComputedFields,
 }
 
-fn offer(site: &CompletionContext, purpose: Purpose, guide: Option<&Json>) -> Vec<Completion> {
-    let Some(kind) = site.kind.as_deref() else { return Vec::new() };
-    let typed = site.text[site.cursor.word.clone()].replace("\\\"", "\"");
-    let mut walk = PathCollector { site, kind, purpose, typed, items: Vec::new() };
-    let mut names: Vec<_> = kind
-        .schema
-        .property_names()
-        .filter(|name| !matches!(*name, "apiVersion" | "kind"))
-        .collect();
-    match purpose {
+/// `object` is the live or configured object, whose list items and map keys are offered too.
+fn path_items(cx: &CompletionContext, argument: PathArgument, object: &Json) -> Vec<Completion> {
+    let Some(resource) = cx.api_resource.as_deref() else { return Vec::new() };
+
+    let mut names: Vec<_> = resource.schema.property_names().collect();
+    names.retain(|name| !matches!(*name, "apiVersion" | "kind"));
+    match argument {
         // A wait goes by the CRD's own schema, which knows nothing of `metadata`.
-        Purpose::Wait => names.retain(|name| *name != "metadata" || !kind.is_custom),
-        Purpose::Computed => names.retain(|name| *name != "status"),
+        PathArgument::WaitFields => names.retain(|name| *name != "metadata" || !resource.is_custom),
+        PathArgument::ComputedFields => names.retain(|name| *name != "status"),
     }
     names.sort_by_key(|name| *name != "status");
+
+    let typed = cx.typed_word().replace("\\\"", "\"");
+    let mut collector = PathCollector { cx, resource, argument, typed, items: Vec::new() };
     for name in names {
-        walk.field(&FieldPath::from_dotted(name), guide.and_then(|guide| guide.get(name)));
+        collector.visit(&FieldPath::from_dotted(name), object.get(name));
     }
-    walk.items
+    collector.items
 }
 
 struct PathCollector<'a> {
-    site: &'a CompletionContext<'a>,
-    kind: &'a ApiResource,
-    purpose: Purpose,
+    cx: &'a CompletionContext<'a>,
+    resource: &'a ApiResource,
+    argument: PathArgument,
     typed: String,
     items: Vec<Completion>,
 }
 
 impl PathCollector<'_> {
-    /// `guide` is the field's value, live or configured.
-    fn field(&mut self, path: &FieldPath, guide: Option<&Json>) {
-        let Some(schema) = self.site.schema(path).filter(|_| self.items.len() < MAX_PATHS) else {
+    /// `value` is the field's live or configured value.
+    fn visit(&mut self, path: &FieldPath, value: Option<&Json>) {
+        if self.items.len() >= MAX_PATHS {
             return;
-        };
-        let spelt = format_path(path, Some(self.kind));
-        let is_offered = match self.purpose {
-            Purpose::Wait => !is_collection(schema),
-            Purpose::Computed => matches!(path.0.last(), Some(Step::Key(_))),
+        }
+        let Some(schema) = self.cx.schema(path) else { return };
+
+        let text = self.cx.probe.desired.format_field_path(path, self.resource);
+        let is_offered = match self.argument {
+            PathArgument::WaitFields => !is_collection(schema),
+            PathArgument::ComputedFields => matches!(path.0.last(), Some(Step::Key(_))),
         };
         if is_offered {
-            self.items.push(self.item(&spelt, schema));
+            self.items.push(self.item(&text, schema));
         }
-        let is_status = spelt.starts_with("status") && path.0.len() < STATUS_DEPTH;
-        if guide.is_some() || is_status || self.typed.starts_with(&spelt) {
-            for step in self.steps(path, schema, guide) {
-                self.field(&path.child(step.clone()), guide.and_then(|guide| guide.child(&step)));
+
+        let is_shallow_status = text.starts_with("status") && path.0.len() < MAX_STATUS_DEPTH;
+        if value.is_some() || is_shallow_status || self.typed.starts_with(&text) {
+            for step in self.child_steps(path, schema, value) {
+                self.visit(&path.child(step.clone()), value.and_then(|value| value.child(&step)));
             }
         }
     }
 
-    fn steps(&self, path: &FieldPath, schema: &Schema, guide: Option<&Json>) -> Vec<Step> {
+    fn child_steps(&self, path: &FieldPath, schema: &Schema, value: Option<&Json>) -> Vec<Step> {
         if schema.items().is_some() {
-            (0..guide.map_or(1, |guide| guide.items().len().max(1))).map(Step::Index).collect()
-        } else if schema.has_properties() {
-            schema
-                .property_names()
-                .filter(|name| *name != "managedFields")
-                .map(|name| Step::Key(name.into()))
-                .collect()
-        } else if self.purpose == Purpose::Wait
-            && !self.site.probe.desired.is_sensitive(&path.key(""))
-        {
-            guide
-                .into_iter()
-                .flat_map(Json::entries)
-                .map(|(key, _)| Step::Key(key.clone()))
-                .collect()
-        } else {
-            Vec::new()
+            let length = value.map_or(1, |list| list.items().len().max(1));
+            return (0..length).map(Step::Index).collect();
         }
+        if schema.has_properties() {
+            let names = schema.property_names().filter(|name| *name != "managedFields");
+            return names.map(|name| Step::Key(name.into())).collect();
+        }
+        if self.argument == PathArgument::WaitFields
+            && let Some(map) = value
+            && !self.cx.probe.desired.is_sensitive(&path.key(""))
+        {
+            return map.entries().iter().map(|(key, _)| Step::Key(key.clone())).collect();
+        }
+        Vec::new()
     }
 
-    fn item(&self, spelt: &str, schema: &Schema) -> Completion {
-        let mut item = self.site.value_item(
-            CompletionKind::Key,
-            &Json::from(spelt),
-            markdown::type_name(schema),
-        );
-        if self.purpose == Purpose::Wait && self.site.may_add_value() {
-            item.snippet = Some(format!("{} = \"$1\"", snippet_text(&item.insert_text)));
+    fn item(&self, path: &str, schema: &Schema) -> Completion {
+        let detail = schema_docs::type_name(schema);
+        let mut item = self.cx.value_item(CompletionKind::Key, &Json::from(path), detail);
+        if self.argument == PathArgument::WaitFields && self.cx.may_add_value() {
+            item.snippet = Some(format!("{} = \"$1\"", escape_snippet(&item.insert_text)));
         }
         item
     }

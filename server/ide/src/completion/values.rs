@@ -1,125 +1,127 @@
-//! The values that the schema or the catalog gives: versions, kinds, enums, booleans and defaults.
+//! Completes the values that the schema or the catalog gives: versions, kinds, enums, booleans and
+//! defaults.
 
 use kubetf_hcl::syntax::token::line_start;
 use kubetf_kubernetes::{Gvk, Json, Schema, SchemaType, Step};
 
-use kubetf_provider::typed;
-
 use super::skeleton::{Skeleton, SnippetWriter};
 use super::{Completion, CompletionContext, CompletionKind, kinds, quoting};
 use crate::cursor::{Language, Quotes};
+use crate::schema_docs;
 
-pub(super) fn complete(site: &CompletionContext) -> Vec<Completion> {
-    match &site.probe.path.0[..] {
-        [] if site.cursor.language == Language::Hcl && site.cursor.quotes == Quotes::None => {
-            whole_objects(site)
+/// The detail of an `apiVersion` names at most this many of its kinds.
+const MAX_NAMED_KINDS: usize = 3;
+
+pub(super) fn complete(cx: &CompletionContext) -> Vec<Completion> {
+    match &cx.probe.path.0[..] {
+        [] if cx.cursor.language == Language::Hcl && cx.cursor.quotes == Quotes::None => {
+            whole_objects(cx)
         }
-        [Step::Key(key)] if key == "apiVersion" => versions(site),
-        [Step::Key(key)] if key == "kind" => {
-            let offered = kinds::offered(site, site.string("apiVersion"));
-            offered
-                .iter()
-                .map(|gvk| Completion {
-                    additional_insert: version_line(site, gvk),
-                    ..kinds::kind_item(site, gvk)
-                })
-                .collect()
-        }
-        _ => site.schema(&site.probe.path).map(|schema| allowed(site, schema)).unwrap_or_default(),
+        [Step::Key(key)] if key == "apiVersion" => api_versions(cx),
+        [Step::Key(key)] if key == "kind" => kind_names(cx),
+        _ => match cx.schema(&cx.probe.path) {
+            Some(schema) => allowed_values(cx, schema),
+            None => Vec::new(),
+        },
     }
 }
 
-/// What a typed resource's own schema allows, which may be less than the API does, or spelt
-/// otherwise.
-pub(super) fn of_typed_argument(site: &CompletionContext) -> Option<Vec<Completion>> {
-    let mut names = site.probe.argument.0.iter().filter_map(Step::as_key);
-    let first = typed::schema::resource(&site.probe.desired.instance.address.resource_type)?
-        .block()
-        .field(names.next()?)?;
-    let field = names.try_fold(first, |field, name| field.nested()?.field(name))?;
-    let items = field
-        .one_of
-        .iter()
-        .filter(|text| !text.is_empty())
-        .map(|text| site.value_item(CompletionKind::Value, &Json::from(text.as_str()), ""));
-    (!field.one_of.is_empty() && !site.probe.is_key).then(|| items.collect())
-}
-
-fn whole_objects(site: &CompletionContext) -> Vec<Completion> {
-    let item = |gvk| {
-        let object = Skeleton::Map(Skeleton::of_kind(site, gvk));
-        kinds::skeleton_item(gvk, SnippetWriter::new(Language::Hcl).value(&object))
-    };
-    kinds::offered(site, None).iter().map(item).collect()
-}
-
-/// Those that serve the object's kind, if any does.
-fn versions(site: &CompletionContext) -> Vec<Completion> {
-    let mut gvks: Vec<_> = kinds::all(site).into_iter().collect();
-    if gvks.iter().any(|gvk| Some(gvk.kind.as_str()) == site.string("kind")) {
-        gvks.retain(|gvk| Some(gvk.kind.as_str()) == site.string("kind"));
+/// The values that a typed resource's own schema lists for the argument. It may allow fewer than
+/// the API does, or spell them otherwise.
+pub(super) fn of_typed_argument(cx: &CompletionContext) -> Option<Vec<Completion>> {
+    if cx.probe.is_key {
+        return None;
     }
-    gvks.sort_by_cached_key(|gvk| (gvk.group.clone(), kinds::rank(gvk)));
-    let versions =
-        gvks.chunk_by(|a, b| (&a.group, &a.version) == (&b.group, &b.version)).map(|served| {
-            let names: Vec<_> = served
-                .iter()
-                .take(3)
-                .map(|gvk| gvk.kind.as_str())
-                .chain(served.get(3).map(|_| "…"))
-                .collect();
-            site.value_item(
-                CompletionKind::Kind,
-                &Json::String(served[0].api_version()),
-                names.join(", "),
-            )
-        });
-    versions.collect()
+    Some(cx.string_items(cx.probe.desired.allowed_values(&cx.probe.argument)?))
 }
 
-/// An `apiVersion` to go above a `kind` that starts its line and has none.
-fn version_line(site: &CompletionContext, gvk: &Gvk) -> Option<(usize, String)> {
-    let (start, language) = (line_start(site.text, site.cursor.word.start), site.cursor.language);
-    let line = &site.text[start..site.cursor.word.start];
-    let indent = line
-        .split_once("kind")
-        .map(|(indent, _)| indent)
-        .filter(|indent| indent.trim().is_empty())?;
-    let version = quoting::string(language, &gvk.api_version());
-    let text = format!("{indent}apiVersion{}{version}\n", quoting::separator(language));
-    site.object.get("apiVersion").is_none().then_some((start, text))
+fn whole_objects(cx: &CompletionContext) -> Vec<Completion> {
+    let mut items = Vec::new();
+    for gvk in kinds::offered(cx, None) {
+        let object = Skeleton::Map(Skeleton::of_kind(cx, &gvk));
+        items.push(kinds::skeleton_item(&gvk, SnippetWriter::new(Language::Hcl).value(&object)));
+    }
+    items
 }
 
-fn allowed(site: &CompletionContext, schema: &Schema) -> Vec<Completion> {
-    let default = crate::markdown::default_of(schema, site.kind.as_deref());
+/// The versions that serve the object's kind, or all versions if none does.
+fn api_versions(cx: &CompletionContext) -> Vec<Completion> {
+    let mut gvks: Vec<_> = kinds::all(cx).into_iter().collect();
+    if let Some(kind) = cx.string_at("kind")
+        && gvks.iter().any(|gvk| gvk.kind == kind)
+    {
+        gvks.retain(|gvk| gvk.kind == kind);
+    }
+    gvks.sort_by_cached_key(|gvk| (gvk.group.clone(), kinds::version_rank(gvk)));
+
+    let mut items = Vec::new();
+    for served in gvks.chunk_by(kinds::is_same_group_version) {
+        let mut names: Vec<_> =
+            served.iter().take(MAX_NAMED_KINDS).map(|gvk| gvk.kind.as_str()).collect();
+        if served.len() > MAX_NAMED_KINDS {
+            names.push("…");
+        }
+        let api_version = Json::String(served[0].api_version());
+        items.push(cx.value_item(CompletionKind::Kind, &api_version, names.join(", ")));
+    }
+    items
+}
+
+fn kind_names(cx: &CompletionContext) -> Vec<Completion> {
+    let mut items = Vec::new();
+    for gvk in kinds::offered(cx, cx.string_at("apiVersion")) {
+        let mut item = kinds::kind_item(cx, &gvk);
+        item.additional_insert = missing_api_version_line(cx, &gvk);
+        items.push(item);
+    }
+    items
+}
+
+/// The `apiVersion` line to insert above a `kind` that starts its line, if the object has none.
+fn missing_api_version_line(cx: &CompletionContext, gvk: &Gvk) -> Option<(usize, String)> {
+    if cx.object.get("apiVersion").is_some() {
+        return None;
+    }
+    let start = line_start(cx.text, cx.cursor.word.start);
+    let (indent, _) = cx.text[start..cx.cursor.word.start].split_once("kind")?;
+    if !indent.trim().is_empty() {
+        return None;
+    }
+
+    let separator = quoting::separator(cx.cursor.language);
+    let version = quoting::string(cx.cursor.language, &gvk.api_version());
+    Some((start, format!("{indent}apiVersion{separator}{version}\n")))
+}
+
+fn allowed_values(cx: &CompletionContext, schema: &Schema) -> Vec<Completion> {
+    let default = schema_docs::default_value(schema, cx.api_resource.as_deref());
     let values = match schema.ty {
         _ if !schema.enum_values.is_empty() => schema.enum_values.clone(),
-        SchemaType::Boolean if site.cursor.quotes == Quotes::None => {
+        SchemaType::Boolean if cx.cursor.quotes == Quotes::None => {
             vec![Json::Bool(true), Json::Bool(false)]
         }
         SchemaType::Object | SchemaType::Array | SchemaType::Boolean => Vec::new(),
-        _ => default
-            .cloned()
-            .into_iter()
-            .chain(undeclared(site).iter().map(|text| Json::from(*text)))
-            .collect(),
+        _ => {
+            let mut values = Vec::from_iter(default.cloned());
+            values.extend(well_known_values(cx).iter().copied().map(Json::from));
+            values
+        }
     };
-    let item = |value| {
-        site.value_item(
-            CompletionKind::Value,
-            value,
-            if Some(value) == default { "default" } else { "" },
-        )
-    };
-    values.iter().filter(|value| **value != Json::Null).map(item).collect()
+
+    let mut items = Vec::new();
+    for value in values.iter().filter(|value| **value != Json::Null) {
+        let detail = if Some(value) == default { "default" } else { "" };
+        items.push(cx.value_item(CompletionKind::Value, value, detail));
+    }
+    items
 }
 
-/// Fields of built-in kinds that take a few values which their schema does not list.
-fn undeclared(site: &CompletionContext) -> &'static [&'static str] {
-    let mut path = site.probe.path.clone();
-    let key = std::iter::from_fn(|| path.0.pop()).find(|step| matches!(step, Step::Key(_)));
-    let (Some(Step::Key(key)), Some(parent)) = (key, site.schema(&path)) else { return &[] };
-    match (parent.short_name(), key.as_str()) {
+/// Some fields of built-in kinds take a few values that their schema does not list.
+fn well_known_values(cx: &CompletionContext) -> &'static [&'static str] {
+    let path = &cx.probe.path;
+    let Some(depth) = path.0.iter().rposition(|step| step.as_key().is_some()) else { return &[] };
+    let Some(parent) = cx.schema(&path.prefix(depth)) else { return &[] };
+    match (parent.short_name(), path.0[depth].as_key().unwrap_or_default()) {
         ("Secret", "type") => &[
             "Opaque",
             "kubernetes.io/tls",

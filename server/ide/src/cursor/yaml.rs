@@ -1,4 +1,4 @@
-//! The cursor on a line of YAML, in a file, a template or a heredoc.
+//! Finds the cursor on a line of YAML, in a file, a template or a heredoc.
 
 use std::ops::Range;
 
@@ -10,124 +10,145 @@ use super::{Cursor, Language, PROBE, Quotes, replaced, with_quotes};
 /// one.
 pub(super) fn cursor(text: &str, offset: usize) -> Option<Cursor> {
     let line = line_start(text, offset)..line_end(text, offset);
-    let before = text.get(line.start..offset)?;
-    let LineState { start, is_key, closers, .. } = scan_line(before)?;
-    let start = line.start + start?;
-    let language = if closers.is_empty() { Language::Yaml } else { Language::FlowYaml };
-    let (word, quotes) = match text[start..offset].chars().next() {
-        Some(quote @ ('"' | '\'')) => match text[start + 1..line.end].find(quote) {
-            Some(length) if start + 1 + length < offset => return None,
-            Some(length) => (start + 1..start + 1 + length, Quotes::Closed(quote)),
-            None => (start + 1..offset, Quotes::Unclosed(quote)),
-        },
-        _ => {
-            let rest = &text[offset..line.end];
-            let ends_word = |c: char| c.is_whitespace() || ",]}".contains(c) || is_key && c == ':';
-            (start..offset + rest.find(ends_word).unwrap_or(rest.len()), Quotes::None)
-        }
-    };
-    if text[word.clone()].contains([' ', '$', '%'])
-        || text[word.clone()].starts_with(['-', '|', '>', '&', '*', '!'])
-    {
+    let state = scan_line(text.get(line.start..offset)?)?;
+    let scalar_start = line.start + state.scalar_start?;
+    let (word, quotes) = word_at(&text[..line.end], scalar_start, offset, state.is_key)?;
+
+    let typed = &text[word.clone()];
+    if typed.contains([' ', '$', '%']) || typed.starts_with(['-', '|', '>', '&', '*', '!']) {
         return None;
     }
-    let whole = with_quotes(&word, quotes);
-    let rest = &text[whole.end..line.end];
-    let has_separator = rest.trim_start().starts_with(':');
-    let missing =
-        if rest.trim().is_empty() { closers.iter().rev().collect() } else { String::new() };
-    let probe = format!("{PROBE}{}{missing}", if is_key && !has_separator { ": " } else { "" });
+
+    let scalar = with_quotes(&word, quotes);
+    let rest_of_line = &text[scalar.end..line.end];
+    let has_separator = rest_of_line.trim_start().starts_with(':');
+    let mut probe = PROBE.to_owned();
+    if state.is_key && !has_separator {
+        probe.push_str(": ");
+    }
+    if rest_of_line.trim().is_empty() {
+        probe.extend(state.closers.iter().rev());
+    }
+
     Some(Cursor {
-        language,
+        language: if state.closers.is_empty() { Language::Yaml } else { Language::FlowYaml },
         word,
         quotes,
         has_separator,
-        patched: replaced(text, whole, &probe),
+        patched: replaced(text, scalar, &probe),
         repaired: None,
     })
 }
 
-/// A sound line of a block scalar or of a long flow collection seems unfinished too, so this is a
-/// second choice.
-pub(super) fn repaired(cursor: &Cursor, yaml: Range<usize>) -> Option<String> {
-    let (mut text, mut end) = (cursor.patched.clone(), yaml.start);
-    for line in cursor.patched.get(yaml)?.split_inclusive('\n') {
-        let (start, content) = (end, line.trim_end_matches(['\r', '\n']));
-        end += line.len();
-        if let Some(from) =
-            unfinished(content).filter(|_| !(start..end).contains(&cursor.word.start))
-        {
-            text.replace_range(
-                start + from..start + content.len(),
-                &" ".repeat(content.len() - from),
-            );
-        }
-    }
-    (text != cursor.patched).then_some(text)
-}
-
-/// Where a line's open bracket, open quote or key with no colon starts.
-fn unfinished(line: &str) -> Option<usize> {
-    let place = scan_line(line)?;
-    if !place.closers.is_empty() {
-        return Some(place.flow_start);
-    }
-    let scalar = &line[place.start?..];
-    let is_open =
-        |quote| scalar.strip_prefix(quote).is_some_and(|rest: &str| !rest.contains(quote));
-    let is_bare_key = place.is_key && !scalar.starts_with('-') && !scalar.contains(['$', '%']);
-    place.start.filter(|_| is_open('"') || is_open('\'') || is_bare_key)
-}
-
-struct LineState {
-    /// Of the scalar that the line ends in. There is none after a closing bracket.
-    start: Option<usize>,
+/// The word of the scalar that starts at `start`. `text` ends with the cursor's line. Returns
+/// `None` if the cursor is past the closing quote.
+fn word_at(
+    text: &str,
+    start: usize,
+    offset: usize,
     is_key: bool,
-    /// Of the flow collections that are open.
+) -> Option<(Range<usize>, Quotes)> {
+    if let Some(quote @ ('"' | '\'')) = text[start..offset].chars().next() {
+        let inside = start + 1;
+        return match text[inside..].find(quote) {
+            Some(length) if inside + length < offset => None,
+            Some(length) => Some((inside..inside + length, Quotes::Closed(quote))),
+            None => Some((inside..offset, Quotes::Unclosed(quote))),
+        };
+    }
+
+    let rest = &text[offset..];
+    let length = rest.find(|c: char| c.is_whitespace() || ",]}".contains(c) || is_key && c == ':');
+    Some((start..offset + length.unwrap_or(rest.len()), Quotes::None))
+}
+
+/// Blanks out what seems unfinished on the other lines in `yaml`. A valid line of a block scalar or
+/// of a long flow collection seems unfinished too, so this text is only tried second.
+pub(super) fn repaired(cursor: &Cursor, yaml: Range<usize>) -> Option<String> {
+    let mut text = cursor.patched.clone();
+    let mut start = yaml.start;
+    for line in cursor.patched.get(yaml)?.split_inclusive('\n') {
+        let content = line.trim_end_matches(['\r', '\n']);
+        let has_cursor = (start..start + line.len()).contains(&cursor.word.start);
+        if !has_cursor && let Some(column) = unfinished_from(content) {
+            let blanks = " ".repeat(content.len() - column);
+            text.replace_range(start + column..start + content.len(), &blanks);
+        }
+        start += line.len();
+    }
+    if text == cursor.patched { None } else { Some(text) }
+}
+
+/// The column of a line's unclosed bracket, unclosed quote, or key with no colon.
+fn unfinished_from(line: &str) -> Option<usize> {
+    let state = scan_line(line)?;
+    if !state.closers.is_empty() {
+        return Some(state.flow_start);
+    }
+
+    let start = state.scalar_start?;
+    let scalar = &line[start..];
+    let has_open_quote = ['"', '\'']
+        .into_iter()
+        .any(|quote| scalar.strip_prefix(quote).is_some_and(|rest| !rest.contains(quote)));
+    let is_bare_key = state.is_key && !scalar.starts_with('-') && !scalar.contains(['$', '%']);
+    if has_open_quote || is_bare_key { Some(start) } else { None }
+}
+
+/// What is open at the end of a line.
+struct LineState {
+    /// Where the scalar starts that the line ends in. There is none after a closing bracket.
+    scalar_start: Option<usize>,
+    is_key: bool,
+    /// The closing brackets of the flow collections that are open, the innermost last.
     closers: Vec<char>,
-    /// Of the outermost of those.
+    /// Where the outermost of those collections starts.
     flow_start: usize,
 }
 
-/// `None` in a comment or an interpolation.
+/// Returns `None` if the line ends in a comment or an interpolation.
 fn scan_line(line: &str) -> Option<LineState> {
-    let mut place = LineState { start: Some(0), is_key: true, closers: Vec::new(), flow_start: 0 };
-    let mut at = 0;
-    while let Some(next) = line[at..].chars().next() {
-        let (rest, is_first, is_flow) =
-            (&line[at..], Some(at) == place.start, !place.closers.is_empty());
-        at += next.len_utf8();
-        match next {
-            '#' if is_first || line[..at - 1].ends_with(' ') => return None,
+    let mut state =
+        LineState { scalar_start: Some(0), is_key: true, closers: Vec::new(), flow_start: 0 };
+    let mut offset = 0;
+    while let Some(character) = line[offset..].chars().next() {
+        let rest = &line[offset..];
+        let starts_scalar = Some(offset) == state.scalar_start;
+        let is_in_flow = !state.closers.is_empty();
+        offset += character.len_utf8();
+
+        // After an arm that does not `continue`, a new scalar can start.
+        match character {
+            '#' if starts_scalar || line[..offset - 1].ends_with(' ') => return None,
             '$' | '%' if rest[1..].starts_with('{') => {
-                at += rest.find('}')?;
+                offset += rest.find('}')?;
                 continue;
             }
-            '"' | '\'' if is_first => {
-                at += rest[1..].find(next).map_or(rest.len() - 1, |length| length + 1);
+            '"' | '\'' if starts_scalar => {
+                offset += rest[1..].find(character).map_or(rest.len() - 1, |length| length + 1);
                 continue;
             }
-            ' ' | '\t' if is_first => {}
-            '-' if is_first && rest.starts_with("- ") => {}
-            ':' if rest.starts_with(": ") => place.is_key = false,
+            ' ' | '\t' if starts_scalar => {}
+            '-' if starts_scalar && rest.starts_with("- ") => {}
+            ':' if rest.starts_with(": ") => state.is_key = false,
             // With no space yet, a value would run into its key.
-            ':' if rest == ":" && place.is_key => return None,
-            '[' | '{' if is_first => {
-                if !is_flow {
-                    place.flow_start = at - 1;
+            ':' if rest == ":" && state.is_key => return None,
+            '[' | '{' if starts_scalar => {
+                if !is_in_flow {
+                    state.flow_start = offset - 1;
                 }
-                place.closers.push(if next == '[' { ']' } else { '}' });
-                place.is_key = next == '{';
+                state.closers.push(if character == '[' { ']' } else { '}' });
+                state.is_key = character == '{';
             }
-            ',' if is_flow => place.is_key = place.closers.last() == Some(&'}'),
-            ']' | '}' if is_flow => {
-                place.closers.pop();
-                place.start = None;
+            ',' if is_in_flow => state.is_key = state.closers.last() == Some(&'}'),
+            ']' | '}' if is_in_flow => {
+                state.closers.pop();
+                state.scalar_start = None;
                 continue;
             }
             _ => continue,
         }
-        place.start = Some(at);
+        state.scalar_start = Some(offset);
     }
-    Some(place)
+    Some(state)
 }

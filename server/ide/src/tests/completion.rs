@@ -1,23 +1,31 @@
+//! Completion of keys, values, names and paths.
+
 use kubetf_kubernetes::Gvk;
 use kubetf_kubernetes::snapshot::CollectionRef;
 
 use super::{Editor, WIDGET_CRD};
 use crate::CompletionKind;
 
-/// Each holds `HCL` or `YAML` where a pod's container takes more fields.
+/// The places where a Pod can be written. Each holds `POD` for HCL or `DOCUMENT` for YAML.
 const PLACES: &[&str] = &[
     "resource \"kubernetes_manifest\" \"a\" {\n  manifest = POD\n}",
     "resource \"kubectl_manifest\" \"a\" {\n  yaml_body = yamlencode(POD)\n}",
-    "locals {\n  pod = POD\n}\nresource \"kubernetes_manifest\" \"a\" {\n  manifest = merge({}, local.pod)\n}",
-    "resource \"kubectl_manifest\" \"a\" {\n  yaml_body = yamlencode(local.pod)\n}\n#- locals.tf\nlocals {\n  pod = POD\n}",
-    "module \"m\" {\n  source = \"./m\"\n  pod = POD\n}\n#- m/main.tf\nvariable \"pod\" {}\nresource \"kubernetes_manifest\" \"a\" {\n  manifest = var.pod\n}",
+    "locals {\n  pod = POD\n}\nresource \"kubernetes_manifest\" \"a\" {\n  \
+     manifest = merge({}, local.pod)\n}",
+    "resource \"kubectl_manifest\" \"a\" {\n  yaml_body = yamlencode(local.pod)\n}\n#- locals.tf\n\
+     locals {\n  pod = POD\n}",
+    "module \"m\" {\n  source = \"./m\"\n  pod = POD\n}\n#- m/main.tf\nvariable \"pod\" {}\n\
+     resource \"kubernetes_manifest\" \"a\" {\n  manifest = var.pod\n}",
     "resource \"kubernetes_manifest\" \"a\" {\n  count = 0\n  manifest = POD\n}",
     "resource \"kubernetes_manifest\" \"a\" {\n  for_each = {}\n  manifest = false ? POD : null\n}",
     "resource \"kubernetes_manifest\" \"a\" {\n  manifest = one([for x in [] : POD if x.on])\n}",
     "resource \"kubectl_manifest\" \"a\" {\n  yaml_body = <<EOT\nDOCUMENT\nEOT\n}",
-    "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(<<-EOT\nDOCUMENT\n  EOT\n  )\n}",
-    "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(file(\"pod.yaml\"))\n}\n#- pod.yaml\nDOCUMENT",
-    "variable \"x\" {}\nresource \"kubectl_manifest\" \"a\" {\n  yaml_body = templatefile(\"pod.tftpl\", { x = var.x })\n}\n#- pod.tftpl\n# ${x}\nDOCUMENT",
+    "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(<<-EOT\nDOCUMENT\n  EOT\n  \
+     )\n}",
+    "resource \"kubernetes_manifest\" \"a\" {\n  manifest = yamldecode(file(\"pod.yaml\"))\n}\n\
+     #- pod.yaml\nDOCUMENT",
+    "variable \"x\" {}\nresource \"kubectl_manifest\" \"a\" {\n  \
+     yaml_body = templatefile(\"pod.tftpl\", { x = var.x })\n}\n#- pod.tftpl\n# ${x}\nDOCUMENT",
 ];
 const POD: &str = r#"{
     apiVersion = "v1"
@@ -32,9 +40,10 @@ const POD: &str = r#"{
       }]
     }
   }"#;
-const DOCUMENT: &str = "apiVersion: v1\nkind: Pod\nmetadata: {name: é, namespace: shop}\nspec:\n  volumes:\n  - name: cache\n  containers:\n  - name: web\n    LINE\n    args: []";
+const DOCUMENT: &str = "apiVersion: v1\nkind: Pod\nmetadata: {name: é, namespace: shop}\nspec:\n  \
+    volumes:\n  - name: cache\n  containers:\n  - name: web\n    LINE\n    args: []";
 
-/// In every place, with both line endings.
+/// Checks the labels for a line of the Pod's container, in every place and with both line endings.
 #[track_caller]
 fn everywhere(hcl: &str, yaml: &str, check: impl Fn(&[String]) -> bool) {
     for place in PLACES {
@@ -76,7 +85,9 @@ fn accept(text: &str, label: &str) -> String {
         completions.range.clone(),
         &item.snippet.as_ref().unwrap_or(&item.insert_text).replace('\n', &format!("\n{indent}")),
     );
-    item.additional_insert.iter().for_each(|(at, line)| text.insert_str(*at, line));
+    if let Some((offset, line)) = &item.additional_insert {
+        text.insert_str(*offset, line);
+    }
     text
 }
 
@@ -156,7 +167,8 @@ fn nothing_in_expressions_comments_or_text() {
 #[test]
 fn nothing_outside_kubernetes_objects() {
     for text in [
-        "resource \"aws_s3_bucket\" \"a\" {\n  tags = { apiVersion = \"v1\", kind = \"Pod\", $0 }\n}",
+        "resource \"aws_s3_bucket\" \"a\" {\n  tags = { apiVersion = \"v1\", kind = \"Pod\", \
+         $0 }\n}",
         "locals {\n  unused = { $0 }\n}",
         "resource \"kubernetes_manifest\" \"a\" {\n  $0\n}",
         "resource \"kubernetes_pod_v1\" \"a\" {\n  spec {\n    $0\n  }\n}",
@@ -170,9 +182,11 @@ fn nothing_outside_kubernetes_objects() {
 #[test]
 fn values_in_typed_resources() {
     let pod = |line: &str| {
-        let secret = "resource \"kubernetes_secret_v1\" \"s\" {\n  metadata { name = \"db\" }\n  data = { password = \"x\" }\n}";
+        let secret = "resource \"kubernetes_secret_v1\" \"s\" {\n  metadata { name = \"db\" }\n  \
+            data = { password = \"x\" }\n}";
         labels(&format!(
-            "{secret}\nresource \"kubernetes_pod_v1\" \"a\" {{\n  metadata {{ name = \"a\" }}\n  spec {{\n    container {{\n      {line}\n    }}\n  }}\n}}"
+            "{secret}\nresource \"kubernetes_pod_v1\" \"a\" {{\n  metadata {{ name = \"a\" }}\n  \
+             spec {{\n    container {{\n      {line}\n    }}\n  }}\n}}"
         ))
     };
     assert_eq!(pod("image_pull_policy = $0"), ["Always", "IfNotPresent", "Never"]);
@@ -285,12 +299,14 @@ resource "kubernetes_manifest" "hidden" {
     );
     assert_eq!(
         labels(&pod(
-            "env = [{ name = \"A\", valueFrom = { secretKeyRef = { name = \"db\", key = \"$0\" } } }]"
+            "env = [{ name = \"A\", valueFrom = { secretKeyRef = { name = \"db\", key = \"$0\" } } \
+             }]"
         )),
         ["user"]
     );
     let widget = manifest(
-        "apiVersion = \"example.com/v1\"\nkind = \"Widget\"\nmetadata = { namespace = \"blog\" }\nspec = { secretName = $0 }",
+        "apiVersion = \"example.com/v1\"\nkind = \"Widget\"\nmetadata = { namespace = \"blog\" }\n\
+         spec = { secretName = $0 }",
     );
     assert_eq!(labels(&format!("{widget}{others}{WIDGET_CRD}")), ["elsewhere"]);
     let namespace =
@@ -301,7 +317,8 @@ resource "kubernetes_manifest" "hidden" {
 #[test]
 fn paths_are_spelt_as_the_provider_matches_them() {
     let service = |argument: &str| {
-        let object = "{ apiVersion = \"v1\", kind = \"Service\", metadata = { name = \"a\", annotations = { \"a.b/c\" = \"d\" } }, spec = { ports = [{ port = 80 }] } }";
+        let object = "{ apiVersion = \"v1\", kind = \"Service\", metadata = { name = \"a\", \
+            annotations = { \"a.b/c\" = \"d\" } }, spec = { ports = [{ port = 80 }] } }";
         format!(
             "resource \"kubernetes_manifest\" \"a\" {{\n  manifest = {object}\n  {argument}\n}}"
         )

@@ -72,7 +72,7 @@ fn editor_on(text: &str, needle: &str) -> Editor {
 }
 
 fn hover(editor: &Editor) -> String {
-    match crate::hover(editor.view(), &editor.path, editor.offset) {
+    match crate::hover(editor.context(), &editor.path, editor.offset) {
         Some(hover) => format!("-- {}\n{}\n", &editor.text()[hover.range], hover.markdown),
         None => "-- nothing\n".into(),
     }
@@ -98,7 +98,9 @@ fn hover_on_fields() {
 
 #[test]
 fn hover_on_a_custom_resource() {
-    let widget = "resource \"kubectl_manifest\" \"w\" {\n  yaml_body = <<EOT\napiVersion: example.com/v1\nkind: Widget\nspec: {size: 2, mode: \"On\", parts: [{id: a}]}\nEOT\n}";
+    let widget = "resource \"kubectl_manifest\" \"w\" {\n  yaml_body = <<EOT\n\
+        apiVersion: example.com/v1\nkind: Widget\nspec: {size: 2, mode: \"On\", parts: [{id: a}]}\n\
+        EOT\n}";
     insta::assert_snapshot!(
         ["size", "mode", "id:"]
             .map(|needle| hover(&editor_on(&format!("{widget}{WIDGET_CRD}"), needle)))
@@ -136,14 +138,14 @@ fn hover_on_resources() {
 #[test]
 fn no_place_shows_a_secret() {
     let editor = Editor::new(SHOP);
-    for path in editor.view().sources().paths() {
-        let length = editor.view().sources().source(path).unwrap().text.len();
+    for path in editor.context().sources().paths() {
+        let length = editor.context().sources().source(path).unwrap().text.len();
         let hovers: Vec<_> =
-            (0..length).filter_map(|offset| crate::hover(editor.view(), path, offset)).collect();
+            (0..length).filter_map(|offset| crate::hover(editor.context(), path, offset)).collect();
         let shown = format!(
             "{hovers:?} {:?} {:?}",
-            crate::hints(editor.view(), path, 0..length, true),
-            crate::lenses(editor.view(), path)
+            crate::hints(editor.context(), path, 0..length, true),
+            crate::lenses(editor.context(), path)
         );
         assert!(
             shown.contains("(sensitive)")
@@ -157,7 +159,8 @@ fn no_place_shows_a_secret() {
 /// The lines that have hints, with the hints in them.
 fn hinted(editor: &Editor, with_live: bool) -> String {
     let mut text = editor.text().to_owned();
-    for hint in crate::hints(editor.view(), &editor.path, 0..text.len(), with_live).iter().rev() {
+    for hint in crate::hints(editor.context(), &editor.path, 0..text.len(), with_live).iter().rev()
+    {
         text.insert_str(hint.offset, &format!("«{}»", hint.label));
     }
     text.lines()
@@ -176,7 +179,7 @@ fn hints_show_computed_names_and_live_values_that_differ() {
 
 #[test]
 fn lenses_say_how_each_resource_stands() {
-    let shown = |view: IdeContext, editor: &Editor| {
+    let shown = |context: IdeContext, editor: &Editor| {
         let header =
             |range: Range<usize>| &editor.text()[line_start(editor.text(), range.start)..range.end];
         let line = |lens: crate::Lens| match lens.action {
@@ -185,17 +188,21 @@ fn lenses_say_how_each_resource_stands() {
             }
             _ => format!("{} | {}\n", header(lens.range), lens.title),
         };
-        crate::lenses(view, &editor.path).into_iter().map(line).collect::<String>()
+        crate::lenses(context, &editor.path).into_iter().map(line).collect::<String>()
     };
     let (bound, offline) = (Editor::new(SHOP), Editor::new(SHOP.split("#- live").next().unwrap()));
     let planned = IdeContext {
         planned_action: &|address| {
             Some(if address.name == "web" { "replace" } else { "no change" })
         },
-        ..bound.view()
+        ..bound.context()
     };
     insta::assert_snapshot!(
-        [shown(bound.view(), &bound), shown(planned, &bound), shown(offline.view(), &offline)]
-            .join("\n")
+        [
+            shown(bound.context(), &bound),
+            shown(planned, &bound),
+            shown(offline.context(), &offline)
+        ]
+        .join("\n")
     );
 }

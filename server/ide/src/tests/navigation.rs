@@ -1,4 +1,6 @@
-use super::{Editor, WIDGET_CRD, place};
+//! Definitions, references and symbols.
+
+use super::{Editor, WIDGET_CRD, describe_location};
 
 const SHOP: &str = r#"
 resource "kubernetes_namespace_v1" "shop" {
@@ -48,7 +50,7 @@ fn follow(
 ) -> Vec<String> {
     let editor =
         Editor::new(&format!("{SHOP}{WIDGET_CRD}").replacen(&marked.replace("$0", ""), marked, 1));
-    find(&editor.analysis, &editor.path, editor.offset).iter().map(place).collect()
+    find(&editor.analysis, &editor.path, editor.offset).iter().map(describe_location).collect()
 }
 
 #[test]

@@ -98,18 +98,18 @@ fn type_out(script: &str, after: &str) {
             typed.push(character);
         }
         let editor = Editor::new(&format!("{typed}$0{after}"));
-        let (view, path, offset, labels) =
-            (editor.view(), &editor.path, editor.offset, editor.labels());
+        let (context, path, offset, labels) =
+            (editor.context(), &editor.path, editor.offset, editor.labels());
         if let Some((word, _)) = expected.filter(|(_, end)| typed.len() <= *end) {
             assert!(
                 labels.iter().any(|label| label == word),
                 "no `{word}` after:\n{typed}\n{labels:?}"
             );
         }
-        crate::hover(view, path, offset);
-        crate::hints(view, path, 0..offset, true);
-        crate::lenses(view, path);
-        crate::definitions(view.analysis, path, offset);
-        crate::references(view.analysis, path, offset);
+        crate::hover(context, path, offset);
+        crate::hints(context, path, 0..offset, true);
+        crate::lenses(context, path);
+        crate::definitions(context.analysis, path, offset);
+        crate::references(context.analysis, path, offset);
     }
 }
