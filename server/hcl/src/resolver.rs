@@ -13,9 +13,7 @@ pub trait ResourceResolver {
     fn should_evaluate(&self, resource_type: &str) -> bool;
 
     /// Whether `provider` blocks of this type, such as `kubernetes`, are evaluated.
-    fn should_evaluate_provider(&self, provider_type: &str) -> bool {
-        self.should_evaluate(&format!("{provider_type}_manifest"))
-    }
+    fn should_evaluate_provider(&self, provider_type: &str) -> bool;
 
     /// Whether all resources and providers are evaluated, whatever the two methods above say.
     fn evaluates_everything(&self) -> bool {
