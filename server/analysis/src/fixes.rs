@@ -32,7 +32,7 @@ pub(crate) mod tests;
 
 pub use crate::text_edit::TextEdit;
 use crate::unit::UnitLookup;
-use crate::{Action, Finding, ProposedFix};
+use crate::{Action, Command, Finding, ProposedFix};
 use candidate::Candidate;
 use context::FixContext;
 use edit_builder::EditBuilder;
@@ -47,7 +47,7 @@ pub struct Fix {
     /// The edits of one file are in order, and none overlaps another.
     pub edits: Vec<TextEdit>,
     /// The command to run, for a fix that edits nothing.
-    pub command: Option<Action>,
+    pub command: Option<Command>,
 }
 
 /// The fixes for a finding of the current unit, the best first.
@@ -57,12 +57,12 @@ pub fn resolve(units: &dyn UnitLookup, finding: &Finding) -> Vec<Fix> {
 
 /// Returns `None` if the proposed fix cannot be written, would not help, or would do harm.
 fn resolve_one(units: &dyn UnitLookup, finding: &Finding, proposed: &ProposedFix) -> Option<Fix> {
-    if proposed.action.is_command() {
+    if let Action::Run(command) = &proposed.action {
         return Some(Fix {
             title: proposed.title.clone(),
             safe: proposed.safe,
             edits: Vec::new(),
-            command: Some(proposed.action.clone()),
+            command: Some(command.clone()),
         });
     }
 

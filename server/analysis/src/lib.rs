@@ -37,8 +37,9 @@ mod text_edit;
 pub mod unit;
 
 pub use analyser::{Analyser, Analysis, RequestsByConnection};
-pub use checked_object::{CheckedObject, CheckedObject as Object};
+pub use checked_object::CheckedObject;
 pub use input::{AnalysisInput, ClusterBinding, Connection};
-pub use kubetf_finding::{Action, Code, Finding, ObjectId, ProposedFix, Severity, Skip};
+pub use kubetf_finding::{Action, Code, Command, Finding, ObjectId, ProposedFix, Severity, Skip};
 pub use kubetf_provider::refresh::PlanAction;
+pub use object::Object;
 pub use state_index::StateMatch;

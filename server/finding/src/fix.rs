@@ -57,12 +57,18 @@ pub enum Action {
     /// Gives the block this type, updates the references to it, and keeps the live object.
     Migrate(SmolStr),
 
-    // These run a command and edit nothing.
+    /// Runs a command, and edits nothing.
+    Run(Command),
+}
+
+/// What a fix can ask the front end to do.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
     Plan,
+    /// Plans with `-replace` for the finding's resource.
     PlanReplacement,
     RepairState,
     SelectContext(String),
-    SelectEnvironment(String),
     Trust,
 }
 
@@ -76,11 +82,7 @@ impl Action {
     }
 
     pub fn is_command(&self) -> bool {
-        use Action::{Plan, PlanReplacement, RepairState, SelectContext, SelectEnvironment, Trust};
-        matches!(
-            self,
-            Plan | PlanReplacement | RepairState | SelectContext(_) | SelectEnvironment(_) | Trust
-        )
+        matches!(self, Action::Run(_))
     }
 }
 
@@ -140,6 +142,6 @@ impl ProposedFix {
     }
 
     pub fn plan() -> ProposedFix {
-        ProposedFix::new("Plan", Action::Plan)
+        ProposedFix::new("Plan", Action::Run(Command::Plan))
     }
 }

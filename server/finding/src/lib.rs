@@ -9,7 +9,7 @@ use kubetf_hcl::{Address, Span};
 use kubetf_kubernetes::FieldPath;
 
 pub use code::{Code, Severity};
-pub use fix::{Action, ProposedFix};
+pub use fix::{Action, Command, ProposedFix};
 pub use skip::Skip;
 
 #[derive(Clone, Debug, PartialEq)]

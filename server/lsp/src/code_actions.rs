@@ -204,7 +204,7 @@ impl<'a> UnitSelection<'a> {
         address: Option<&Address>,
     ) -> Option<CodeAction> {
         let command = match &fix.command {
-            Some(action) => commands::for_action(&fix.title, action, self.unit.id(), address),
+            Some(command) => commands::for_fix(&fix.title, command, self.unit.id(), address),
             None => None,
         };
         let mut action = CodeAction { title: fix.title, command, ..CodeAction::default() };

@@ -19,7 +19,7 @@ use std::time::Instant;
 
 use kubetf_analysis::fixes::{self, Fix, TextEdit};
 use kubetf_analysis::unit::{AnalysedUnit, Existence, UnitLookup};
-use kubetf_analysis::{Action, Analysis, Finding, refactor};
+use kubetf_analysis::{Action, Analysis, Command, Finding, refactor};
 
 pub use self::cache::UnitCache;
 pub use self::lazy_unit::LazyUnit;
@@ -41,8 +41,8 @@ impl<'a> Fixer<'a> {
     /// Whether two findings have the same fixes, as those in the instances of one block often do.
     /// Working a fix out costs an analysis, so this is worth asking first.
     pub fn have_same_fixes(a: &Finding, b: &Finding) -> bool {
-        let is_about_a_field =
-            a.path.is_some() && a.fixes.iter().all(|fix| fix.action != Action::PlanReplacement);
+        let is_about_a_field = a.path.is_some()
+            && a.fixes.iter().all(|fix| fix.action != Action::Run(Command::PlanReplacement));
         is_about_a_field && a.span == b.span && a.related == b.related && a.fixes == b.fixes
     }
 

@@ -1,6 +1,6 @@
 //! Reports `state-id` where the provider cannot read the resource's entry in the state.
 
-use kubetf_finding::{Action, Code, ProposedFix};
+use kubetf_finding::{Action, Code, Command, ProposedFix};
 
 use crate::check::CheckContext;
 use crate::object::Object;
@@ -9,8 +9,10 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     if let Some(state) = &object.state
         && let Some(message) = object.desired.state_error(state)
     {
-        let fix =
-            ProposedFix::new("Repair the state, keeping the live object", Action::RepairState);
+        let fix = ProposedFix::new(
+            "Repair the state, keeping the live object",
+            Action::Run(Command::RepairState),
+        );
         cx.report(object.finding(Code::StateId, message).with_fix(fix));
     }
 }

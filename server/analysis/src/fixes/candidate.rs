@@ -142,12 +142,7 @@ fn try_all(cx: &FixContext) -> Option<Vec<Candidate>> {
         }
 
         // A command edits nothing.
-        Action::Plan
-        | Action::PlanReplacement
-        | Action::RepairState
-        | Action::SelectContext(_)
-        | Action::SelectEnvironment(_)
-        | Action::Trust => return None,
+        Action::Run(_) => return None,
     };
     Some(vec![only])
 }

@@ -72,12 +72,7 @@ impl Operation {
             | Action::AddImport
             | Action::AddRemoved(_)
             | Action::Migrate(_)
-            | Action::Plan
-            | Action::PlanReplacement
-            | Action::RepairState
-            | Action::SelectContext(_)
-            | Action::SelectEnvironment(_)
-            | Action::Trust => return None,
+            | Action::Run(_) => return None,
         };
 
         if matches!(edit, ArgumentEdit::Set(_))

@@ -1,6 +1,6 @@
 //! When apply deletes an object to create it again.
 
-use kubetf_finding::{Action, Code, Finding, ProposedFix};
+use kubetf_finding::{Action, Code, Command, Finding, ProposedFix};
 use kubetf_kubernetes::{FieldPath, Json, Live};
 use kubetf_provider::UncomparedField;
 use kubetf_provider::planned_change::{DiffEffect, FieldDiff, PlannedChange};
@@ -115,6 +115,6 @@ impl Object {
             let doubt = if loss.is_certain { "" } else { "perhaps " };
             title += &format!(", and {doubt}{}", loss.what);
         }
-        ProposedFix::new(title, Action::PlanReplacement)
+        ProposedFix::new(title, Action::Run(Command::PlanReplacement))
     }
 }

@@ -1,6 +1,6 @@
 //! The commands that are offered as code actions.
 
-use kubetf_analysis::Action;
+use kubetf_analysis::Command as FixCommand;
 use kubetf_hcl::Address;
 use kubetf_jobs::{Jobs, NextAction};
 use kubetf_repository::{LiveUnit, UnitId};
@@ -24,30 +24,26 @@ pub(super) fn for_unit(unit: &LiveUnit, jobs: &Jobs, is_on_resource_header: bool
     commands
 }
 
-/// Returns the command that carries out a fix's action, or `None` for an action that edits.
-pub(super) fn for_action(
+/// Returns the LSP command for a fix's command, or `None` if that needs an address and has none.
+pub(super) fn for_fix(
     title: &str,
-    action: &Action,
+    fix_command: &FixCommand,
     unit: &UnitId,
     address: Option<&Address>,
 ) -> Option<Command> {
     let uri = unit_uri(unit);
-    let (name, argument) = match action {
-        Action::Plan => (names::PLAN, json!({ "uri": uri })),
-        Action::PlanReplacement => {
+    let (name, argument) = match fix_command {
+        FixCommand::Plan => (names::PLAN, json!({ "uri": uri })),
+        FixCommand::PlanReplacement => {
             (names::PLAN, json!({ "uri": uri, "replace": address?.to_string() }))
         }
-        Action::RepairState => {
+        FixCommand::RepairState => {
             (names::REPAIR_STATE, json!({ "uri": uri, "address": address?.to_string() }))
         }
-        Action::SelectContext(name) => {
+        FixCommand::SelectContext(name) => {
             (names::SELECT_CONTEXT, json!({ "uri": uri, "context": name }))
         }
-        Action::SelectEnvironment(name) => {
-            (names::SELECT_ENVIRONMENT, json!({ "uri": uri, "environment": name }))
-        }
-        Action::Trust => (names::TRUST, json!({ "uri": uri })),
-        _ => return None,
+        FixCommand::Trust => (names::TRUST, json!({ "uri": uri })),
     };
     Some(command(title, name, argument))
 }
@@ -60,12 +56,13 @@ fn without_jobs(unit: &LiveUnit) -> Vec<Command> {
     for name in unit.environments() {
         if unit.spec().environment.as_ref() != Some(&name) {
             let title = format!("Use the environment {name}");
-            commands.extend(for_action(&title, &Action::SelectEnvironment(name), unit.id(), None));
+            let argument = json!({ "uri": uri, "environment": name });
+            commands.push(command(title, names::SELECT_ENVIRONMENT, argument));
         }
     }
     if !unit.spec().is_trusted() {
         let title = "Trust this folder, so that kubetf may run its code";
-        commands.extend(for_action(title, &Action::Trust, unit.id(), None));
+        commands.push(command(title, names::TRUST, json!({ "uri": uri })));
     }
     commands
 }

@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use kubetf_analysis::{Action, ClusterBinding, Connection, ProposedFix, RequestsByConnection};
+use kubetf_analysis::{
+    Action, ClusterBinding, Command, Connection, ProposedFix, RequestsByConnection,
+};
 use kubetf_cluster::{Cluster, ClusterOptions, FetchMode, RequesterId, RestConfig};
 use kubetf_hcl::{Evaluation, ProviderAddress};
 use kubetf_kubernetes::Snapshot;
@@ -271,7 +273,7 @@ impl BoundUnit {
             Selection::Unbound { needs_trust } => {
                 let mut fixes = Vec::new();
                 if *needs_trust {
-                    fixes.push(ProposedFix::new("Trust this folder", Action::Trust));
+                    fixes.push(ProposedFix::new("Trust this folder", Action::Run(Command::Trust)));
                 }
                 fixes.extend(self.context_names.iter().map(|name| select_context(name)));
                 ClusterBinding::Unbound { reason: decision.why.clone(), fixes }
@@ -281,7 +283,8 @@ impl BoundUnit {
 }
 
 fn select_context(name: &str) -> ProposedFix {
-    ProposedFix::new(format!("Check against context `{name}`"), Action::SelectContext(name.into()))
+    let action = Action::Run(Command::SelectContext(name.into()));
+    ProposedFix::new(format!("Check against context `{name}`"), action)
 }
 
 fn watch_kubeconfigs(
