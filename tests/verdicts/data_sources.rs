@@ -82,6 +82,7 @@ fn a_data_source_waits_for_the_changes_that_it_depends_on() {
         "locals { edited = kubernetes_config_map_v1.edited.metadata[0].name }\n".to_owned(),
         reader("explicit", stable, "depends_on = [kubernetes_config_map_v1.edited]"),
         reader("implicit", "kubernetes_config_map_v1.edited.metadata[0].name", ""),
+        reader("prefixed", "resource.kubernetes_config_map_v1.edited.metadata[0].name", ""),
         reader("through_local", r#"replace(local.edited, "edited", "stable")"#, ""),
         reader("after_steady", stable, "depends_on = [kubernetes_config_map_v1.steady]"),
         call("base", "release = var.release"),
@@ -107,7 +108,7 @@ fn a_data_source_waits_for_the_changes_that_it_depends_on() {
 
     scenario.write("terraform.tfvars", r#"release = "2""#);
     let report = scenario.check_against_plan();
-    report.assert_found("data-loss", "explicit implicit in_module");
+    report.assert_found("data-loss", "explicit implicit prefixed in_module");
     report.assert_skipped("after_fed after_shrinking");
 }
 

@@ -55,7 +55,7 @@ pub(super) fn assess(
         Change::Arguments { applies_to_all_instances: false } | Change::Addresses(_) => {}
     }
 
-    if let Some(risk) = pairs.iter().filter_map(|(old, new)| replacement(old, new)).min() {
+    if let Some(risk) = pairs.iter().filter_map(|(old, new)| replacement(old, new)).max() {
         label.safe = false;
         if !label.title.contains("(replaces") {
             label.title += match risk {

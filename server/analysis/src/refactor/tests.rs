@@ -65,6 +65,10 @@ output "names" {{
 -|  value = ["${{kubernetes_namespace.a.id}}!", kubernetes_config_map.b[*].id, data.kubernetes_namespace.a.id]
 +|  value = ["${{kubernetes_namespace_v1.a.id}}!", kubernetes_config_map_v1.b[*].id, data.kubernetes_namespace.a.id]
 }}
+output "prefixed" {{
+-|  value = resource.kubernetes_namespace.a.id
++|  value = resource.kubernetes_namespace_v1.a.id
+}}
 moved {{
   from = kubernetes_namespace.older
   to   = kubernetes_namespace.a

@@ -229,10 +229,6 @@ fn referenced(references: Vec<Reference<'_>>) -> Vec<Referenced> {
     let mut found = Vec::new();
     for reference in references.iter().rev() {
         let Some(symbol) = reference.symbol() else { continue };
-        // The rare spelling `resource.TYPE.NAME` does not count as a dependency.
-        if reference.root == "resource" {
-            continue;
-        }
         let output = match symbol {
             Symbol::ModuleCall(_) => reference.attribute_of_target().map(|name| name.text.clone()),
             _ => None,

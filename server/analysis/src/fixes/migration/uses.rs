@@ -35,12 +35,14 @@ impl ResourceUses {
 
 impl Use {
     fn of(reference: &Reference<'_>) -> Option<Use> {
-        // Only a reference that starts with a resource's type is kept.
-        if matches!(reference.root.as_str(), "var" | "local" | "module" | "data" | "resource") {
-            return None;
-        }
+        let resource_type = match reference.root.as_str() {
+            "var" | "local" | "module" | "data" => return None,
+            // `resource.TYPE.NAME` is another spelling of `TYPE.NAME`.
+            "resource" => reference.steps.first()?.attribute()?.span,
+            _ => reference.root_span,
+        };
         Some(Use {
-            resource_type: reference.root_span,
+            resource_type,
             attribute: reference.attribute_of_target().cloned(),
             argument: reference.argument?.text.clone(),
         })
