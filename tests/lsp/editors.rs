@@ -92,6 +92,22 @@ fn settings_take_effect_without_a_restart() {
 }
 
 #[test]
+fn an_empty_setting_overrides_the_one_that_the_server_started_with() {
+    let main = "variable \"v\" {\n  default = true\n}\n".to_owned()
+        + &config_map("a", "immutable = var.v");
+    let config = "version = 1\n[environments.prod]\nvar-files = [\"prod.tfvars\"]\n";
+    let files = [("main.tf", main.as_str()), ("prod.tfvars", "v = true"), ("kubetf.toml", config)];
+    let project = Project::with(&files);
+    let settings = json!({ "offline": true, "environment": "prod" });
+    let mut client = LspClient::start(&project, Editor::Neovim, settings);
+    client.open("main.tf");
+    wait_for_status(&client, |roots| roots[0]["environment"] == "prod");
+
+    client.configure(json!({ "offline": true, "environment": "" }));
+    wait_for_status(&client, |roots| roots[0]["environment"].is_null());
+}
+
+#[test]
 fn fix_all_is_offered_only_when_asked_for() {
     let quota = config_map("a", "spec = { hard = { cpu = \"0.5\", memory = \"1024Mi\" } }")
         .replace("ConfigMap", "ResourceQuota");

@@ -156,8 +156,7 @@ export class Server {
 /** Trust comes from VS Code itself, so that no settings file can grant it. */
 function settings(): Record<string, unknown> {
   const section = vscode.workspace.getConfiguration("kubetf");
-  const entries = SETTINGS.map((name) => [name, section.get(name)]).filter(
-    ([, value]) => value !== "",
-  );
+  // An empty value is sent too, since it must override the one that the server started with.
+  const entries = SETTINGS.map((name) => [name, section.get(name)]);
   return { ...Object.fromEntries(entries), trusted: vscode.workspace.isTrusted };
 }
