@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use kubetf_testkit::{PATIENCE, Project, run};
+use kubetf_testkit::{Project, WAIT_TIMEOUT, run};
 
 pub struct Terminal<'a> {
     project: &'a Project,
@@ -55,7 +55,7 @@ impl<'a> Terminal<'a> {
                 screen.lines().filter(|line| !matches!(line.trim(), "" | "~")).collect();
             let screen = screen.join("\n");
             assert!(
-                start.elapsed() < PATIENCE,
+                start.elapsed() < WAIT_TIMEOUT,
                 "gave up waiting for {what:?} on this screen:\n{screen}"
             );
             std::thread::sleep(Duration::from_millis(100));

@@ -131,8 +131,8 @@ impl Analyser {
         // Put all outputs together. The report applies ignore comments and precedence.
         let mut outputs: Vec<&Output> = self.batches.iter().map(|batch| &*batch.output).collect();
         outputs.push(&root.output);
-        let candidates = outputs.iter().flat_map(|output| &output.candidates);
-        let findings = self.report.update(candidates, &input.evaluation.sources);
+        let placed = outputs.iter().flat_map(|output| &output.placed);
+        let findings = self.report.update(placed, &input.evaluation.sources);
         Analysis {
             input,
             objects,

@@ -24,7 +24,7 @@ pub struct Diff {
 }
 
 /// How one object compares with the cluster. A `summary` continues a sentence about the object.
-enum Comparison {
+enum ObjectDiff {
     InSync,
     Differs {
         summary: &'static str,
@@ -42,16 +42,16 @@ pub fn against_live(analysis: &Analysis) -> Diff {
     let mut without_state = 0;
     for object in &analysis.objects {
         match compare(analysis, object) {
-            Comparison::InSync => diff.in_sync += 1,
-            Comparison::Differs { summary, lines } => {
+            ObjectDiff::InSync => diff.in_sync += 1,
+            ObjectDiff::Differs { summary, lines } => {
                 diff.differing += 1;
                 diff.add_hunk(&heading(object, summary), &lines);
             }
-            Comparison::NotCompared { summary } => {
+            ObjectDiff::NotCompared { summary } => {
                 diff.not_compared += 1;
                 diff.add_hunk(&heading(object, &summary), "");
             }
-            Comparison::StateUnknown => without_state += 1,
+            ObjectDiff::StateUnknown => without_state += 1,
         }
     }
 
@@ -87,41 +87,41 @@ fn heading(object: &CheckedObject, summary: &str) -> String {
     format!("{}: {} {summary}", object.address(), object.label())
 }
 
-fn compare(analysis: &Analysis, object: &CheckedObject) -> Comparison {
+fn compare(analysis: &Analysis, object: &CheckedObject) -> ObjectDiff {
     if object.live == Live::Absent {
         let lines = prefix_lines('+', &to_yaml(&object.masked_desired()));
-        return Comparison::Differs { summary: "is not in the cluster", lines };
+        return ObjectDiff::Differs { summary: "is not in the cluster", lines };
     }
     let diffs = object.diffs();
     if let Some(diffs) = &diffs
         && !diffs.is_empty()
     {
         let lines = diffs.iter().map(|diff| field_lines(object, diff)).collect();
-        return Comparison::Differs { summary: "differs", lines };
+        return ObjectDiff::Differs { summary: "differs", lines };
     }
 
     let summary = match object.change {
         PlanAction::Replace => "is to be replaced",
         _ if diffs.is_none() => {
             let summary = format!("is not compared: {}", why_not_compared(object));
-            return Comparison::NotCompared { summary };
+            return ObjectDiff::NotCompared { summary };
         }
-        PlanAction::NoOp => return Comparison::InSync,
+        PlanAction::NoOp => return ObjectDiff::InSync,
         PlanAction::Create => "is not in the state at this address",
         PlanAction::Update => "is to be updated",
         PlanAction::Unknown => return compare_with_unknown_plan(analysis, object),
     };
-    Comparison::Differs { summary, lines: String::new() }
+    ObjectDiff::Differs { summary, lines: String::new() }
 }
 
 /// No field of the object differs, but kubetf cannot tell what the next plan does to it.
-fn compare_with_unknown_plan(analysis: &Analysis, object: &CheckedObject) -> Comparison {
+fn compare_with_unknown_plan(analysis: &Analysis, object: &CheckedObject) -> ObjectDiff {
     let summary = match &object.partial_skip {
         Some(skip) => format!("shows no difference; {}", skip.reason),
-        None if analysis.input.state.is_err() => return Comparison::StateUnknown,
+        None if analysis.input.state.is_err() => return ObjectDiff::StateUnknown,
         None => "shows no difference, but the next plan may change it".to_owned(),
     };
-    Comparison::NotCompared { summary }
+    ObjectDiff::NotCompared { summary }
 }
 
 fn why_not_compared(object: &CheckedObject) -> String {

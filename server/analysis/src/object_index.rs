@@ -40,7 +40,7 @@ pub(crate) struct Identity {
 
 /// The parts of the index that can be read by themselves.
 #[derive(Hash)]
-enum Part<'a> {
+enum IndexPart<'a> {
     All,
     Writers(&'a Identity),
     NamesOfKind(&'a str),
@@ -66,13 +66,13 @@ impl ObjectIndex {
         if self.state != state {
             self.unmatched = (0..state.as_ref().map_or(0, |state| state.objects.len())).collect();
             self.state = state;
-            changed.insert(Part::All);
+            changed.insert(IndexPart::All);
         }
         if objects.batches() == self.all.batches() {
             return;
         }
 
-        changed.insert(Part::All);
+        changed.insert(IndexPart::All);
         let before = self.all.clone();
         let [removed, added] = objects.diff_since(&before);
         for object in removed {
@@ -119,7 +119,7 @@ impl ObjectIndex {
     }
 
     pub fn all(&self, recorder: &Recorder) -> &Batches<Arc<Object>> {
-        recorder.record(Part::All);
+        recorder.record(IndexPart::All);
         &self.all
     }
 
@@ -129,7 +129,7 @@ impl ObjectIndex {
         identity: &Identity,
         recorder: &Recorder,
     ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
-        recorder.record(Part::Writers(identity));
+        recorder.record(IndexPart::Writers(identity));
         let range = (identity.clone(), usize::MIN)..=(identity.clone(), usize::MAX);
         self.named.range(range).map(|(_, object)| object)
     }
@@ -140,7 +140,7 @@ impl ObjectIndex {
         identity: &Identity,
         recorder: &Recorder,
     ) -> impl Iterator<Item = &'a str> + use<'a> {
-        recorder.record(Part::NamesOfKind(&identity.kind));
+        recorder.record(IndexPart::NamesOfKind(&identity.kind));
         let first = Identity {
             kind: identity.kind.clone(),
             namespace: identity.namespace.clone(),
@@ -159,7 +159,7 @@ impl ObjectIndex {
         &'a self,
         recorder: &Recorder,
     ) -> impl Iterator<Item = &'a Object> + use<'a> {
-        recorder.record(Part::Unnamed);
+        recorder.record(IndexPart::Unnamed);
         self.unnamed.values().map(Arc::as_ref)
     }
 
@@ -168,7 +168,7 @@ impl ObjectIndex {
         &'a self,
         recorder: &Recorder,
     ) -> impl Iterator<Item = &'a Arc<StateObject>> + use<'a> {
-        recorder.record(Part::All);
+        recorder.record(IndexPart::All);
         let objects = self.state.as_ref().map_or(&[][..], |state| &state.objects);
         self.unmatched.iter().map(|position| &objects[*position])
     }
@@ -177,9 +177,9 @@ impl ObjectIndex {
 fn mark_changed(identity: Option<&Identity>, changed: &mut Dependencies) {
     match identity {
         Some(identity) => {
-            changed.insert(Part::Writers(identity));
-            changed.insert(Part::NamesOfKind(&identity.kind));
+            changed.insert(IndexPart::Writers(identity));
+            changed.insert(IndexPart::NamesOfKind(&identity.kind));
         }
-        None => changed.insert(Part::Unnamed),
+        None => changed.insert(IndexPart::Unnamed),
     }
 }

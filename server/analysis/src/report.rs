@@ -18,17 +18,17 @@ pub(crate) use self::placing::{Placer, start_of_root};
 /// A finding in its final place and with the user's severity. It is shown unless a comment ignores
 /// it or another finding hides it.
 #[derive(Debug)]
-pub(crate) struct Candidate {
+pub(crate) struct PlacedFinding {
     finding: Finding,
-    hidden_by: Vec<Arc<Candidate>>,
+    hidden_by: Vec<Arc<PlacedFinding>>,
 }
 
 /// The candidates of one batch that are in one file.
-pub(crate) type CandidateList = ByAddress<[Arc<Candidate>]>;
+pub(crate) type PlacedFindings = ByAddress<[Arc<PlacedFinding>]>;
 
 /// Remembers the findings of each file by the lists that they were made from.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Report(FxHashMap<Vec<CandidateList>, Arc<FileReport>>);
+pub(crate) struct Report(FxHashMap<Vec<PlacedFindings>, Arc<FileReport>>);
 
 #[derive(Debug)]
 struct FileReport {
@@ -37,7 +37,7 @@ struct FileReport {
     files_read: FxHashSet<ByAddress<SourceFile>>,
 }
 
-impl Candidate {
+impl PlacedFinding {
     fn is_shown(&self, is_ignored: &mut impl FnMut(&Finding) -> bool) -> bool {
         !is_ignored(&self.finding) && !self.hidden_by.iter().any(|other| other.is_shown(is_ignored))
     }
@@ -47,10 +47,10 @@ impl Report {
     /// Gives one batch of findings for each file, in the order of the paths.
     pub fn update<'a>(
         &mut self,
-        lists: impl Iterator<Item = &'a (PathBuf, CandidateList)>,
+        lists: impl Iterator<Item = &'a (PathBuf, PlacedFindings)>,
         sources: &Sources,
     ) -> Batches<Finding> {
-        let mut by_file = BTreeMap::<&Path, Vec<CandidateList>>::new();
+        let mut by_file = BTreeMap::<&Path, Vec<PlacedFindings>>::new();
         for (path, list) in lists {
             by_file.entry(path).or_default().push(list.clone());
         }
@@ -78,7 +78,7 @@ impl Report {
 }
 
 impl FileReport {
-    fn new(lists: &[CandidateList], sources: &Sources) -> FileReport {
+    fn new(lists: &[PlacedFindings], sources: &Sources) -> FileReport {
         let mut files_read = FxHashSet::default();
         let mut shown = Vec::new();
         for candidate in lists.iter().flatten() {

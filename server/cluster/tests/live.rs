@@ -14,7 +14,7 @@ use kubetf_kubernetes::snapshot::{
 use kubetf_kubernetes::{
     ApiResource, ClusterRequests, Gvk, Json, KindLookup, Live, ObjectRef, Snapshot,
 };
-use kubetf_testkit::{AuditEvent, ControlPlane, PATIENCE, eventually};
+use kubetf_testkit::{AuditEvent, ControlPlane, WAIT_TIMEOUT, eventually};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
@@ -77,7 +77,7 @@ impl Fixture {
     fn sync(&self, requests: &ClusterRequests) -> Arc<Snapshot> {
         self.cluster.set_requests(self.requester, &[requests.clone().into()]);
         let synced =
-            async { tokio::time::timeout(PATIENCE, self.cluster.wait_until_synced()).await };
+            async { tokio::time::timeout(WAIT_TIMEOUT, self.cluster.wait_until_synced()).await };
         self.runtime.block_on(synced).unwrap();
         self.cluster.snapshot()
     }

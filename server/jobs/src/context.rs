@@ -57,7 +57,7 @@ impl JobContext {
     /// Finds the program, if kubetf may run it for this unit and knows what to run it with.
     pub(crate) fn terraform(&self) -> Result<Terraform> {
         let spec = &self.spec;
-        if let Some(why) = &spec.unknowns.command {
+        if let Some(why) = &spec.unknowns.why_no_jobs {
             bail!("{why}");
         }
         if let Some(cause) = self.remote_execution() {

@@ -40,7 +40,10 @@ impl ContextGuard {
         if let Some((_, current)) = follows_current
             && destinations.iter().all(|destination| destination.would_accept(&current.name))
             && ambient.is_read_only_by_commands()
-            && !evaluation.instances.iter().any(|instance| is_other_reader(instance, destinations))
+            && !evaluation
+                .instances
+                .iter()
+                .any(|instance| reads_another_kubeconfig(instance, destinations))
         {
             pinned_context = Some(current.name.clone());
         }
@@ -84,7 +87,7 @@ impl ContextGuard {
 
 /// Whether `KUBE_CTX` would also reach a data source whose kubeconfig may lack that context, or
 /// mean another cluster by it.
-fn is_other_reader(instance: &Instance, destinations: &[Destination]) -> bool {
+fn reads_another_kubeconfig(instance: &Instance, destinations: &[Destination]) -> bool {
     if instance.address.resource_type == "terraform_remote_state" {
         let backend = instance.body.get("backend").and_then(Value::as_str);
         return backend.is_none_or(|backend| backend == "kubernetes");

@@ -31,7 +31,7 @@ use kubetf_analysis::Finding;
 use kubetf_hcl::{Address, Evaluation};
 use kubetf_repository::UnitId;
 use kubetf_repository::threads::lock;
-use kubetf_terraform::PlanAction;
+use kubetf_terraform::ResourceAction;
 use kubetf_terraform::job::{Job, JobKind, JobOutcome, JobSpec, JobTask};
 
 use self::clusters::CheckDepth;
@@ -139,7 +139,7 @@ impl Jobs {
     /// Blocks until the job ends, and records its outcome.
     pub fn finish(&self, started: &StartedJob, progress: impl FnMut(&str)) -> JobOutcome {
         let StartedJob { unit: id, job } = started;
-        let mut outcome = match self.with_unit(id, UnitJobs::take_guarded) {
+        let mut outcome = match self.with_unit(id, UnitJobs::take_running_preconditions) {
             Some(preconditions) => preconditions.clusters.context_guard.wait(job, progress),
             None => job.wait(progress),
         };
@@ -184,7 +184,7 @@ impl Jobs {
     }
 
     /// Returns what the unit's current plan does to each instance that it touches.
-    pub fn planned_actions(&self, id: &UnitId) -> BTreeMap<Address, PlanAction> {
+    pub fn planned_actions(&self, id: &UnitId) -> BTreeMap<Address, ResourceAction> {
         self.with_unit(id, |unit| {
             unit.current_plan().map(|plan| plan.actions()).unwrap_or_default()
         })

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use kubetf_hcl::Address;
 use kubetf_terraform::job::{Job, JobTask, PlanTask};
-use kubetf_terraform::{PlanAction, PlanSummary};
+use kubetf_terraform::{PlanSummary, ResourceAction};
 
 use crate::confirmation::{Confirmation, shortened, warning_tags};
 use crate::context::JobContext;
@@ -54,7 +54,7 @@ impl SavedPlan {
     }
 
     /// If the plan lists an instance twice, its first action counts.
-    pub fn actions(&self) -> BTreeMap<Address, PlanAction> {
+    pub fn actions(&self) -> BTreeMap<Address, ResourceAction> {
         let actions = self.summary.actions.iter().rev();
         actions.filter_map(|(address, action)| Some((address.parse().ok()?, *action))).collect()
     }

@@ -41,7 +41,7 @@ pub(crate) enum PlanError {
 pub(crate) struct UnitJobs {
     running: Option<Arc<Job>>,
     /// The preconditions of the running plan or apply, until something starts to guard them.
-    to_guard: Option<Arc<Preconditions>>,
+    running_preconditions: Option<Arc<Preconditions>>,
     plan: Option<Plan>,
     /// The id of the last plan that went out of date, and the change that caused it.
     outdated_plan: Option<(String, String)>,
@@ -94,7 +94,7 @@ impl UnitJobs {
         preface: Preface,
     ) -> Result<Arc<Job>> {
         let job = self.start(JobKind::Plan, spec)?;
-        self.to_guard = Some(preconditions.clone());
+        self.running_preconditions = Some(preconditions.clone());
         self.plan = Some(Plan::Pending { job: job.clone(), preconditions, preface });
         Ok(job)
     }
@@ -111,7 +111,7 @@ impl UnitJobs {
             return Err(error).with_context(|| format!("plan {plan_id} is no longer on disk"));
         }
         let job = self.launch(job, &preconditions.job_spec(task))?;
-        self.to_guard = Some(preconditions);
+        self.running_preconditions = Some(preconditions);
         Ok(job)
     }
 
@@ -120,8 +120,8 @@ impl UnitJobs {
         self.running.get_or_insert_with(|| job.clone());
     }
 
-    pub fn take_guarded(&mut self) -> Option<Arc<Preconditions>> {
-        self.to_guard.take()
+    pub fn take_running_preconditions(&mut self) -> Option<Arc<Preconditions>> {
+        self.running_preconditions.take()
     }
 
     pub fn record_outcome(&mut self, job: &Arc<Job>, outcome: &JobOutcome) {
@@ -137,8 +137,8 @@ impl UnitJobs {
             self.plan = Some(Plan::Saved(Box::new(saved)));
         }
 
-        let has_init_failed = job.kind() == JobKind::Init && outcome.ending != JobStatus::Succeeded;
-        self.needs_init = outcome.ending == JobStatus::NeedsInit || has_init_failed;
+        let has_init_failed = job.kind() == JobKind::Init && outcome.status != JobStatus::Succeeded;
+        self.needs_init = outcome.status == JobStatus::NeedsInit || has_init_failed;
         self.diagnostics = if self.needs_init { Vec::new() } else { outcome.diagnostics.clone() };
         self.findings.clear();
     }

@@ -139,7 +139,7 @@ async fn plan(server: ServerHandle, unit: UnitSelector, scope: PlanScope) -> Res
         start(&server, unit, WaitFor::Clusters, move |jobs, cx| jobs.plan(cx, &scope)).await?;
     let outcome = follow::until_finished(&server, &job).await?;
 
-    if outcome.ending == JobStatus::NeedsInit
+    if outcome.status == JobStatus::NeedsInit
         && server.client.supports.prompts
         && asked_at.elapsed() < MAX_PROMPT_DELAY
     {

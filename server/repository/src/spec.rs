@@ -248,7 +248,7 @@ impl UnitSpec {
     pub(crate) fn state_file(&self, evaluation: &Evaluation, workspace: &str) -> Option<PathBuf> {
         match self.working_dir().locate_state(self.backend(evaluation).as_ref(), workspace) {
             StateLocation::File(file) => Some(file),
-            StateLocation::Remote(_) | StateLocation::Unknown(_) => None,
+            StateLocation::Remote(_) | StateLocation::NeedsInit(_) => None,
         }
     }
 

@@ -158,7 +158,7 @@ impl Job {
             id = self.id(),
             kind = self.kind().name(),
             took = ?start.elapsed(),
-            status = ?outcome.ending,
+            status = ?outcome.status,
             diagnostics = outcome.diagnostics.len(),
             "a job ended"
         );
@@ -243,7 +243,7 @@ mod tests {
         assert!(adopt_in(jobs_dir, "/other").is_empty());
         // A program that another test is starting holds our files for an instant.
         let job = kubetf_testkit::eventually("the job", || adopt_in(jobs_dir, "/infra").pop());
-        assert_eq!(job.wait(|_| ()).ending, JobStatus::Failed);
+        assert_eq!(job.wait(|_| ()).status, JobStatus::Failed);
 
         job.mark_reported();
         drop(job);
@@ -266,7 +266,7 @@ mod tests {
         let outcomes: Vec<_> =
             Job::adopt(jobs_dir.path(), |_| true).iter().map(|job| job.wait(|_| ())).collect();
         let expected = JobOutcome {
-            ending: JobStatus::Succeeded,
+            status: JobStatus::Succeeded,
             message: "1 added".into(),
             ..JobOutcome::default()
         };

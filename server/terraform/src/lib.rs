@@ -11,6 +11,6 @@ pub mod state;
 mod working_dir;
 
 pub use diagnostic::{Diagnostic, Position};
-pub use plan::{PlanAction, PlanSummary, PlanWarning, PlanWarningKind};
+pub use plan::{PlanSummary, PlanWarning, PlanWarningKind, ResourceAction};
 pub use program::{CommandError, ProgramNotFound, Terraform};
 pub use working_dir::{Backend, DEFAULT_WORKSPACE, StateLocation, WorkingDir};

@@ -7,7 +7,7 @@ mod show_output;
 mod summary;
 mod warnings;
 
-pub use self::action::PlanAction;
+pub use self::action::ResourceAction;
 pub(crate) use self::document::render;
 pub(crate) use self::show_output::ShowOutput;
 pub use self::summary::PlanSummary;

@@ -32,7 +32,7 @@ pub enum StateLocation {
     /// The state is in an initialised backend of this kind, so only Terraform can fetch it.
     Remote(String),
     /// The configured backend is not the one that was initialised. The text tells the user so.
-    Unknown(String),
+    NeedsInit(String),
 }
 
 /// The content of `.terraform/terraform.tfstate`.
@@ -97,7 +97,7 @@ impl WorkingDir {
                     format!("the `{initialised_kind}` backend is initialised but not configured")
                 }
             };
-            return StateLocation::Unknown(format!("{mismatch}: run `terraform init`"));
+            return StateLocation::NeedsInit(format!("{mismatch}: run `terraform init`"));
         }
         if kind != LOCAL_BACKEND {
             return StateLocation::Remote(kind.to_owned());
@@ -220,7 +220,7 @@ mod tests {
             [(None, backend("s3", None)), (s3, backend("gcs", None)), (s3, None)]
         {
             let location = locate(initialised, configured, "default");
-            assert!(matches!(location, StateLocation::Unknown(_)));
+            assert!(matches!(location, StateLocation::NeedsInit(_)));
         }
     }
 }

@@ -18,6 +18,6 @@ pub use fixtures::config_map;
 pub use lsp::{Editor, LspClient};
 pub use mock_server::{MockServer, Request, Response};
 pub use process::{
-    CommandOutput, PATIENCE, env_number, eventually, run, run_with_input, wait_until,
+    CommandOutput, WAIT_TIMEOUT, env_number, eventually, run, run_with_input, wait_until,
 };
 pub use project::{Project, files_under};

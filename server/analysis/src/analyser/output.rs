@@ -19,11 +19,11 @@ use crate::input::Connection;
 use crate::object::Object;
 use crate::precedence::{self, Group, Ranked};
 use crate::prefetch;
-use crate::report::{CandidateList, Placer};
+use crate::report::{PlacedFindings, Placer};
 
 #[derive(Debug, Default)]
 pub(super) struct Output {
-    pub candidates: Vec<(PathBuf, CandidateList)>,
+    pub placed: Vec<(PathBuf, PlacedFindings)>,
     /// Each of these skips is about one resource.
     object_skips: ByAddress<[Skip]>,
     /// The reasons for the other skips. Several batches may give the same one.
@@ -139,7 +139,7 @@ impl<'a> OutputBuilder<'a> {
             requests.entry(connection).or_default().objects.insert(object);
         }
 
-        output.candidates = placer.finish();
+        output.placed = placer.finish();
         output.object_skips = ByAddress(object_skips.into());
         output.requests = requests
             .into_iter()

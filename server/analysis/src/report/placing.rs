@@ -7,13 +7,13 @@ use std::sync::Arc;
 use kubetf_finding::{Code, Finding};
 use kubetf_hcl::{Evaluation, Span};
 
-use super::{Candidate, CandidateList};
+use super::{PlacedFinding, PlacedFindings};
 use crate::context::RootContext;
 use crate::precedence::{Ranked, is_severe_enough};
 
 /// Collects the findings of one batch by file.
 #[derive(Default)]
-pub(crate) struct Placer(BTreeMap<PathBuf, Vec<Arc<Candidate>>>);
+pub(crate) struct Placer(BTreeMap<PathBuf, Vec<Arc<PlacedFinding>>>);
 
 impl Placer {
     /// Adds the findings of one object. `remote_call` is the user's `module` block that leads to
@@ -24,7 +24,7 @@ impl Placer {
         findings: &[Ranked<'_>],
         remote_call: Option<Span>,
     ) {
-        let mut candidates: Vec<Option<Arc<Candidate>>> = Vec::new();
+        let mut candidates: Vec<Option<Arc<PlacedFinding>>> = Vec::new();
         for Ranked { finding, hidden_by } in findings {
             let Some((path, finding)) = place(cx, finding, remote_call) else {
                 candidates.push(None);
@@ -35,13 +35,13 @@ impl Placer {
                 .filter_map(|position| candidates[*position].clone())
                 .filter(|winner| is_severe_enough(&winner.finding, &finding))
                 .collect();
-            let candidate = Arc::new(Candidate { finding, hidden_by });
+            let candidate = Arc::new(PlacedFinding { finding, hidden_by });
             self.0.entry(path).or_default().push(candidate.clone());
             candidates.push(Some(candidate));
         }
     }
 
-    pub fn finish(self) -> Vec<(PathBuf, CandidateList)> {
+    pub fn finish(self) -> Vec<(PathBuf, PlacedFindings)> {
         self.0.into_iter().map(|(path, list)| (path, list.into_iter().collect())).collect()
     }
 }

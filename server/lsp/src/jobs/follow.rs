@@ -57,7 +57,7 @@ pub(super) fn report(
     let detail =
         if outcome.message.is_empty() { String::new() } else { format!(": {}", outcome.message) };
 
-    match (&outcome.ending, &outcome.document) {
+    match (&outcome.status, &outcome.document) {
         (JobStatus::Succeeded, log) => {
             client.show_info(&format!("{name} succeeded{detail}"));
             let log = log.as_ref().and_then(|log| Url::from_file_path(log).ok());

@@ -146,10 +146,13 @@ impl Finder<'_> {
         let may_be_applied = !self.has_local_backend()
             || workspaces.iter().any(|name| name == DEFAULT_WORKSPACE)
             || !uses_workspaces;
-        let is_taken = is_configured && has_workspace(&found, DEFAULT_WORKSPACE);
+        let is_default_configured = is_configured && has_workspace(&found, DEFAULT_WORKSPACE);
         let is_ruled_out = mentioned.is_complete && !mentioned.names.contains(DEFAULT_WORKSPACE);
         if found.is_empty()
-            || (may_be_applied && !is_taken && !is_ruled_out && self.needs_no_variables())
+            || (may_be_applied
+                && !is_default_configured
+                && !is_ruled_out
+                && self.needs_no_variables())
         {
             let name = if has_files { "the default variables" } else { "the workspace default" };
             found.push(FoundEnvironment {

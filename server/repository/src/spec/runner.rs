@@ -22,7 +22,7 @@ pub struct Unknowns {
     /// Why the state cannot be found.
     pub(crate) state: Option<String>,
     /// Why kubetf cannot run an init, a plan or an apply.
-    pub command: Option<String>,
+    pub why_no_jobs: Option<String>,
 }
 
 impl Runner {
@@ -35,7 +35,7 @@ impl Runner {
                  context"
             )),
             state: Some(format!("{wrapper} keeps this root's state")),
-            command: Some(format!(
+            why_no_jobs: Some(format!(
                 "{wrapper} drives this root, and supplies variables and a backend that kubetf \
                  cannot see: run {wrapper} itself"
             )),

@@ -71,7 +71,7 @@ impl StateSource {
             view.watch(&file);
         }
         match working_dir.locate_state(settings.backend.as_ref(), &spec.workspace) {
-            StateLocation::Unknown(why) => StateSource::Unknown(why),
+            StateLocation::NeedsInit(why) => StateSource::Unknown(why),
             StateLocation::File(path) if !spec.access.allows(&real_path(&path)) => {
                 let why = "the state is outside the workspace, which is not trusted: run `kubetf \
                            trust`";

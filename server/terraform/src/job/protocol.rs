@@ -76,7 +76,7 @@ pub struct PlanTask {
 #[serde(default)]
 pub struct JobOutcome {
     #[serde(rename = "ending")]
-    pub ending: JobStatus,
+    pub status: JobStatus,
     /// One line that says why the job failed, or what it did.
     pub message: String,
     pub diagnostics: Vec<Diagnostic>,

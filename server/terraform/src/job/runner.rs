@@ -161,7 +161,7 @@ impl Runner {
         if status == JobStatus::Cancelled {
             diagnostics.clear();
         }
-        JobOutcome { ending: status, message, diagnostics, plan: None, document }
+        JobOutcome { status, message, diagnostics, plan: None, document }
     }
 
     fn status(&self, kind: JobKind, succeeded: bool) -> JobStatus {

@@ -57,6 +57,6 @@ fn run(spec: JobSpec, folder: JobFolder) -> JobOutcome {
 }
 
 fn can_be_applied(outcome: &JobOutcome) -> bool {
-    outcome.ending == JobStatus::Succeeded
+    outcome.status == JobStatus::Succeeded
         && outcome.plan.as_ref().is_some_and(|plan| !plan.is_empty())
 }

@@ -9,7 +9,7 @@ use super::event::Event;
 use super::folder::SAVED_PLAN;
 use super::protocol::{JobKind, JobOutcome, JobStatus, PlanTask};
 use super::runner::Runner;
-use crate::plan::{self, PlanAction, ShowOutput};
+use crate::plan::{self, ResourceAction, ShowOutput};
 
 pub(super) fn init(mut runner: Runner) -> JobOutcome {
     let succeeded = runner.run(&["init", "-input=false", "-no-color"]);
@@ -24,7 +24,7 @@ pub(super) fn plan(mut runner: Runner, task: PlanTask) -> JobOutcome {
         return runner.finish(JobKind::Plan, false, "");
     };
     if runner.is_cancelled() {
-        return JobOutcome { ending: JobStatus::Cancelled, ..JobOutcome::default() };
+        return JobOutcome { status: JobStatus::Cancelled, ..JobOutcome::default() };
     }
 
     plan.add_secrets_to(&mut runner.redactor);
@@ -32,7 +32,7 @@ pub(super) fn plan(mut runner: Runner, task: PlanTask) -> JobOutcome {
     // An old body may hold a secret that nobody knows of. Only a new instance has no old body.
     if !knows_old_bodies {
         plain_bodies
-            .retain(|address| summary.actions.contains(&(address.clone(), PlanAction::Create)));
+            .retain(|address| summary.actions.contains(&(address.clone(), ResourceAction::Create)));
     }
 
     let id = runner.folder.id();

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// The variants are ordered by severity, with the most severe first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum PlanAction {
+pub enum ResourceAction {
     Destroy,
     Replace,
     Update,
@@ -16,23 +16,23 @@ pub enum PlanAction {
     Read,
 }
 
-impl PlanAction {
+impl ResourceAction {
     /// The word that Terraform's own summary uses.
     pub fn verb(self) -> &'static str {
         match self {
-            PlanAction::Destroy => "destroy",
-            PlanAction::Replace => "replace",
-            PlanAction::Update => "change",
-            PlanAction::Create => "add",
-            PlanAction::Import => "import",
-            PlanAction::Move => "move",
-            PlanAction::Forget => "forget",
-            PlanAction::Read => "read",
+            ResourceAction::Destroy => "destroy",
+            ResourceAction::Replace => "replace",
+            ResourceAction::Update => "change",
+            ResourceAction::Create => "add",
+            ResourceAction::Import => "import",
+            ResourceAction::Move => "move",
+            ResourceAction::Forget => "forget",
+            ResourceAction::Read => "read",
         }
     }
 
     /// Whether the existing object is destroyed.
     pub(crate) fn destroys(self) -> bool {
-        matches!(self, PlanAction::Destroy | PlanAction::Replace)
+        matches!(self, ResourceAction::Destroy | ResourceAction::Replace)
     }
 }

@@ -7,7 +7,7 @@ use kubetf_provider::show_json::{
     self, Change, ViewOptions, single_entry, with_unknowns, without_blanks,
 };
 
-use super::action::PlanAction;
+use super::action::ResourceAction;
 use super::diff;
 use super::show_output::{ActionInvocation, ResourceChange, ShowOutput};
 use super::summary::PlanSummary;
@@ -29,9 +29,12 @@ pub(crate) fn render(
         for note in notes(resource) {
             lines.push(format!("# {}", secrets.redact(&note)));
         }
-        if matches!(action, PlanAction::Replace | PlanAction::Update | PlanAction::Create) {
+        if matches!(
+            action,
+            ResourceAction::Replace | ResourceAction::Update | ResourceAction::Create
+        ) {
             let options = ViewOptions {
-                is_update: action == PlanAction::Update,
+                is_update: action == ResourceAction::Update,
                 has_plain_body: plain_bodies.contains(&resource.address),
             };
             lines.extend(resource_diff(resource, options, secrets));

@@ -11,7 +11,7 @@ use kubetf_provider::redactor::Redactor;
 use kubetf_provider::show_json::{Change, object_name};
 use serde::Deserialize;
 
-use super::action::PlanAction;
+use super::action::ResourceAction;
 use crate::program::{CommandError, Terraform};
 
 #[derive(Default, Deserialize)]
@@ -127,7 +127,7 @@ impl ShowOutput {
     }
 
     /// Leaves out the instances that the plan leaves alone.
-    pub(super) fn changes_by_severity(&self) -> Vec<(PlanAction, &ResourceChange)> {
+    pub(super) fn changes_by_severity(&self) -> Vec<(ResourceAction, &ResourceChange)> {
         let mut changes: Vec<_> = self
             .resource_changes
             .iter()
@@ -144,23 +144,23 @@ impl ShowOutput {
 
 impl ResourceChange {
     /// Returns `None` if the plan leaves the instance alone.
-    pub fn action(&self) -> Option<PlanAction> {
+    pub fn action(&self) -> Option<ResourceAction> {
         let action = if self.has_action("delete") && self.has_action("create") {
-            PlanAction::Replace
+            ResourceAction::Replace
         } else if self.has_action("delete") {
-            PlanAction::Destroy
+            ResourceAction::Destroy
         } else if self.has_action("create") {
-            PlanAction::Create
+            ResourceAction::Create
         } else if self.has_action("forget") {
-            PlanAction::Forget
+            ResourceAction::Forget
         } else if self.has_action("read") {
-            PlanAction::Read
+            ResourceAction::Read
         } else if !self.has_action("no-op") {
-            PlanAction::Update
+            ResourceAction::Update
         } else if self.is_import() {
-            PlanAction::Import
+            ResourceAction::Import
         } else if self.previous_address.is_some() {
-            PlanAction::Move
+            ResourceAction::Move
         } else {
             return None;
         };

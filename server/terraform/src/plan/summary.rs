@@ -6,7 +6,7 @@ use std::fmt;
 use kubetf_provider::redactor::Redactor;
 use serde::{Deserialize, Serialize};
 
-use super::action::PlanAction;
+use super::action::ResourceAction;
 use super::show_output::ShowOutput;
 use super::warnings::{self, PlanWarning};
 
@@ -14,7 +14,7 @@ use super::warnings::{self, PlanWarning};
 #[serde(default)]
 pub struct PlanSummary {
     /// The address and the action of each instance that the plan does not leave alone.
-    pub actions: Vec<(String, PlanAction)>,
+    pub actions: Vec<(String, ResourceAction)>,
     /// The number of outputs that change.
     pub outputs: usize,
     /// A line for each instance that is destroyed or replaced.
@@ -53,18 +53,18 @@ impl PlanSummary {
         self.actions.is_empty() && self.invocations.is_empty() && self.outputs == 0
     }
 
-    pub fn count(&self, action: PlanAction) -> usize {
+    pub fn count(&self, action: ResourceAction) -> usize {
         self.actions.iter().filter(|(_, planned)| *planned == action).count()
     }
 
     /// The numbers to add, to change and to destroy. As Terraform counts them, a replacement adds
     /// one and destroys one.
     pub fn totals(&self) -> [usize; 3] {
-        let replaced = self.count(PlanAction::Replace);
+        let replaced = self.count(ResourceAction::Replace);
         [
-            self.count(PlanAction::Create) + replaced,
-            self.count(PlanAction::Update),
-            self.count(PlanAction::Destroy) + replaced,
+            self.count(ResourceAction::Create) + replaced,
+            self.count(ResourceAction::Update),
+            self.count(ResourceAction::Destroy) + replaced,
         ]
     }
 
@@ -76,7 +76,7 @@ impl PlanSummary {
 /// Gives a text such as `1 to destroy, 2 to add`, with the most severe action first.
 impl fmt::Display for PlanSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut counts = BTreeMap::<PlanAction, usize>::new();
+        let mut counts = BTreeMap::<ResourceAction, usize>::new();
         for (_, action) in &self.actions {
             *counts.entry(*action).or_default() += 1;
         }

@@ -9,7 +9,7 @@ use kubetf_provider::redactor::Redactor;
 use kubetf_provider::show_json::{Loss, cluster_provider, loss_on_destroy};
 use serde::{Deserialize, Serialize};
 
-use super::action::PlanAction;
+use super::action::ResourceAction;
 use super::show_output::{ResourceChange, ShowOutput};
 
 /// With fewer missing objects, someone may as well have deleted them all by hand.
@@ -125,7 +125,7 @@ fn data_loss_warning(resource: &ResourceChange, redactor: &Redactor) -> Option<P
 fn missing_object_warnings(plan: &ShowOutput) -> Vec<PlanWarning> {
     let mut missing = BTreeMap::<&str, usize>::new();
     for drift in &plan.resource_drift {
-        if drift.action() == Some(PlanAction::Destroy)
+        if drift.action() == Some(ResourceAction::Destroy)
             && let Some(provider) = cluster_provider(&drift.r#type)
         {
             *missing.entry(provider).or_default() += 1;

@@ -8,7 +8,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, mpsc};
 use serde_json::{Value, json};
 
 use super::Editor;
-use crate::process::PATIENCE;
+use crate::process::WAIT_TIMEOUT;
 
 pub(super) struct Connection {
     editor: Editor,
@@ -73,7 +73,7 @@ impl Connection {
     /// first.
     pub fn wait<T>(&self, mut find: impl FnMut(&ClientState) -> Option<T>) -> Option<T> {
         let mut found = None;
-        drop(self.changed.wait_timeout_while(self.state(), PATIENCE, |state| {
+        drop(self.changed.wait_timeout_while(self.state(), WAIT_TIMEOUT, |state| {
             found = find(state);
             found.is_none() && !state.ended
         }));
