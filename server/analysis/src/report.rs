@@ -23,7 +23,7 @@ pub(crate) struct PlacedFinding {
     hidden_by: Vec<Arc<PlacedFinding>>,
 }
 
-/// The candidates of one batch that are in one file.
+/// The findings of one batch that are in one file.
 pub(crate) type PlacedFindings = ByAddress<[Arc<PlacedFinding>]>;
 
 /// Remembers the findings of each file by the lists that they were made from.
@@ -70,10 +70,8 @@ impl Report {
 
     /// The findings of the last report as they would be with no ignore comments, and unmerged.
     pub fn without_ignore_comments(&self) -> impl Iterator<Item = &Finding> {
-        let candidates = self.0.keys().flatten().flatten();
-        candidates
-            .filter(|candidate| candidate.is_shown(&mut |_| false))
-            .map(|candidate| &candidate.finding)
+        let all = self.0.keys().flatten().flatten();
+        all.filter(|placed| placed.is_shown(&mut |_| false)).map(|placed| &placed.finding)
     }
 }
 
@@ -81,11 +79,11 @@ impl FileReport {
     fn new(lists: &[PlacedFindings], sources: &Sources) -> FileReport {
         let mut files_read = FxHashSet::default();
         let mut shown = Vec::new();
-        for candidate in lists.iter().flatten() {
-            let finding = &candidate.finding;
+        for placed in lists.iter().flatten() {
+            let finding = &placed.finding;
             let Some(location) = sources.locate(finding.span) else { continue };
             // The finding that hides this one may be in another file.
-            let is_shown = candidate.is_shown(&mut |finding| {
+            let is_shown = placed.is_shown(&mut |finding| {
                 let Some(location) = sources.locate(finding.span) else { return true };
                 let is_ignored = ignore_comments::is_ignored(&location, finding.code);
                 files_read.insert(ByAddress(location.file));

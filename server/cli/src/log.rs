@@ -1,7 +1,8 @@
 //! The log, which goes to standard error. An editor shows that stream in its own log.
 //!
 //! It answers two questions: why there are no findings, and what was slow. No event may hold a
-//! value from the configuration, the state or a cluster, and that includes an object's name.
+//! value of an object, not even its name. Paths, contexts and servers may be logged, unless they
+//! are sensitive.
 
 use anyhow::{Result, anyhow};
 use tracing::level_filters::LevelFilter;

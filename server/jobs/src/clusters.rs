@@ -50,8 +50,8 @@ impl PlanClusters {
         Ok(PlanClusters { destinations, identities, ambient, context_guard, warnings })
     }
 
-    /// Describes a change that puts a plan for these clusters out of date. An error only holds the
-    /// plan up, and may pass.
+    /// Describes a change that puts a plan for these clusters out of date. After an error the plan
+    /// cannot be applied now, but it is kept, since the cause may go away.
     pub fn first_change(
         &self,
         cx: &JobContext,

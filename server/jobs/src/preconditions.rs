@@ -50,8 +50,8 @@ impl Preconditions {
         }
     }
 
-    /// Describes a change that puts the plan out of date. An error only holds the plan up, and may
-    /// pass.
+    /// Describes a change that puts the plan out of date. After an error the plan cannot be
+    /// applied now, but it is kept, since the cause may go away.
     pub fn first_change(&self, cx: &JobContext, depth: CheckDepth) -> Result<Option<String>> {
         let before = &self.terraform;
         let now = cx.terraform()?;

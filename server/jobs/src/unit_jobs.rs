@@ -40,7 +40,8 @@ pub(crate) enum PlanError {
 #[derive(Default)]
 pub(crate) struct UnitJobs {
     running: Option<Arc<Job>>,
-    /// The preconditions of the running plan or apply, until something starts to guard them.
+    /// The preconditions of the running plan or apply, until `Jobs::finish` takes them to watch the
+    /// kubeconfig.
     running_preconditions: Option<Arc<Preconditions>>,
     plan: Option<Plan>,
     /// The id of the last plan that went out of date, and the change that caused it.

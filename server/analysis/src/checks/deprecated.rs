@@ -86,7 +86,8 @@ mod tests {
 
     #[test]
     fn an_old_wait_argument_is_deprecated() {
-        insta::assert_snapshot!(describe(&service(r#"wait_for = { fields = { "spec.clusterIP" = "*" } }"#)), @r"
+        let text = service(r#"wait_for = { fields = { "spec.clusterIP" = "*" } }"#);
+        insta::assert_snapshot!(describe(&text), @r"
         main.tf:8 deprecated `wait_for` is deprecated; use a `wait` block
         skipped: not checked against the cluster: kubetf is offline; not checked against the state: there is none
         ");

@@ -95,7 +95,8 @@ kubectl_manifest.a:
 
     #[test]
     fn drift_names_its_author_and_both_values() {
-        insta::assert_snapshot!(describe(&changed_data("ConfigMap", r#"data = { a = "b2xk" }"#, "{a: new}")), @r#"
+        let text = changed_data("ConfigMap", r#"data = { a = "b2xk" }"#, "{a: new}");
+        insta::assert_snapshot!(describe(&text), @r#"
         main.tf:6 drift `data.a` is "new" in the cluster, set by someone; apply would change it back to "b2xk"
           unsafe fix: Take the live value "new"
             -|    data = { a = "b2xk" }

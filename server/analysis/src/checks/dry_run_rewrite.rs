@@ -25,22 +25,17 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object, dry_run: &DryRun<'_>
 #[cfg(test)]
 mod tests {
     use crate::fixes::tests::describe;
+    use crate::fixture::samples::level_config_map;
 
     #[test]
     fn a_value_that_admission_rewrites_never_converges() {
-        insta::assert_snapshot!(describe(r#"
-resource "kubernetes_manifest" "a" {
-  manifest = {
-    apiVersion = "v1"
-    kind       = "ConfigMap"
-    metadata   = { name = "a", namespace = "shop" }
-    data       = { level = "debug" }
-  }
-}
+        let text = level_config_map(r#""debug""#, "")
+            + "
 #- live
 {apiVersion: v1, kind: Namespace, metadata: {name: shop}}
 #- dry-run
-a: {sets: {data.level: info}}"#), @r#"
+a: {sets: {data.level: info}}";
+        insta::assert_snapshot!(describe(&text), @r#"
         main.tf:6 perpetual-diff the server stores `data.level` as "info", so apply fails with "inconsistent result after apply" and never converges
           unsafe fix: Leave `data` to the cluster (computed_fields)
             +|  computed_fields = ["metadata.annotations", "metadata.labels", "data"]

@@ -36,7 +36,8 @@ mod tests {
 
     #[test]
     fn the_later_of_two_resources_is_reported() {
-        insta::assert_snapshot!(describe(&(namespace_block("b", "shop", "", "") + &namespace_block("a", "shop", "", ""))), @r"
+        let text = namespace_block("b", "shop", "", "") + &namespace_block("a", "shop", "", "");
+        insta::assert_snapshot!(describe(&text), @r"
         main.tf:5 duplicate-object `kubernetes_manifest.b` also creates Namespace shop: one of the two would fail, or removing either would delete it
         skipped: not checked against the cluster: kubetf is offline; not checked against the state: there is none
         ");

@@ -26,23 +26,14 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
 #[cfg(test)]
 mod tests {
     use crate::fixes::tests::describe;
+    use crate::fixture::samples::{APPLIED_LEVEL, level_config_map};
 
     #[test]
     fn an_edited_setting_is_pending() {
-        insta::assert_snapshot!(describe(r#"
-resource "kubernetes_manifest" "a" {
-  manifest = {
-    apiVersion = "v1"
-    kind       = "ConfigMap"
-    metadata   = { name = "a", namespace = "shop" }
-    data       = { level = "info" }
-  }
-  computed_fields = ["data"]
-}
-#- state
-kubernetes_manifest.a:
-  computed_fields: [metadata.labels]
-  manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: shop}, data: {level: info}}"#), @r"
+        let text = level_config_map(r#""info""#, "\n  computed_fields = [\"data\"]")
+            + APPLIED_LEVEL
+            + "\n  computed_fields: [metadata.labels]";
+        insta::assert_snapshot!(describe(&text), @r"
         main.tf:8 pending-change apply would update the resource, as `computed_fields` changed
           unsafe fix: Plan
         skipped: not checked against the cluster: kubetf is offline

@@ -47,8 +47,8 @@ fn failed(update: Comparison<'_>, diff: &FieldDiff) -> Option<Finding> {
         DiffEffect::PatchFails => {
             fixes.push(object.plan_replacement_fix());
             format!(
-                "`{live_path}` is empty in the cluster, and the provider's patch needs a list to add \
-                 to, so every apply fails: add one item with kubectl, or replace the object"
+                "`{live_path}` is empty in the cluster, and the provider's patch needs a list to \
+                 add to, so every apply fails: add one item with kubectl, or replace the object"
             )
         }
         DiffEffect::PlanFails => {

@@ -78,7 +78,8 @@ resource "kubernetes_service_account_v1" "runner" {
     namespace = "shop"
   }
 }"#;
-        insta::assert_snapshot!(describe(&format!("{account}{POD}")), @r#"
+        let text = format!("{account}{POD}");
+        insta::assert_snapshot!(describe(&text), @r#"
         skipped: no dry run of `kubernetes_manifest.web`, as this apply may change the answer: serviceaccount "runner" not found
         skipped: not checked against the state: there is none
         "#);

@@ -35,7 +35,9 @@ mod tests {
 
     #[test]
     fn an_object_that_was_deleted_is_created_again() {
-        insta::assert_snapshot!(describe(&(namespace_block("a", "shop", "", "") + &namespaces(&[], &[("kubernetes_manifest.a", "shop")]))), @r"
+        let text = namespace_block("a", "shop", "", "")
+            + &namespaces(&[], &[("kubernetes_manifest.a", "shop")]);
+        insta::assert_snapshot!(describe(&text), @r"
         main.tf:1 missing-object Namespace shop is in the state, but gone from the cluster: it was deleted outside Terraform, and apply would create it again
           unsafe fix: Plan
         ");

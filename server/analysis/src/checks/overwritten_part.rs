@@ -34,8 +34,8 @@ pub(super) fn check(cx: &CheckContext<'_>, part: &Object) {
     }
 
     let message = format!(
-        "`{}` manages all of `{map}`, so the two undo each other on every apply: set the keys there, \
-         or list them in its `ignore_changes`",
+        "`{}` manages all of `{map}`, so the two undo each other on every apply: set the keys \
+         there, or list them in its `ignore_changes`",
         whole.address()
     );
     cx.report(part.finding_at(Code::PerpetualDiff, &map, message));

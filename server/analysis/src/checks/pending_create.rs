@@ -22,7 +22,8 @@ mod tests {
 
     #[test]
     fn a_new_object_is_not_applied_yet() {
-        insta::assert_snapshot!(describe(&(namespace_block("a", "shop", "", "") + &namespaces(&[], &[]))), @r"
+        let text = namespace_block("a", "shop", "", "") + &namespaces(&[], &[]);
+        insta::assert_snapshot!(describe(&text), @r"
         main.tf:1 pending-change Namespace shop is not applied yet: apply would create it
           unsafe fix: Plan
         ");

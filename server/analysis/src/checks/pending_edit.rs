@@ -36,21 +36,12 @@ fn replacing(object: &Object, edit: &FieldDiff) -> Finding {
 #[cfg(test)]
 mod tests {
     use crate::fixes::tests::describe;
+    use crate::fixture::samples::{APPLIED_LEVEL, level_config_map};
 
     #[test]
     fn the_state_shows_an_edit_with_no_cluster() {
-        insta::assert_snapshot!(describe(r#"
-resource "kubernetes_manifest" "a" {
-  manifest = {
-    apiVersion = "v1"
-    kind       = "ConfigMap"
-    metadata   = { name = "a", namespace = "shop" }
-    data       = { level = "debug" }
-  }
-}
-#- state
-kubernetes_manifest.a:
-  manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: shop}, data: {level: info}}"#), @r#"
+        let text = level_config_map(r#""debug""#, "") + APPLIED_LEVEL;
+        insta::assert_snapshot!(describe(&text), @r#"
         main.tf:6 pending-change apply would change `data.level` from "info" to "debug"
           unsafe fix: Plan
         skipped: not checked against the cluster: kubetf is offline

@@ -25,21 +25,12 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
 #[cfg(test)]
 mod tests {
     use crate::fixes::tests::describe;
+    use crate::fixture::samples::{APPLIED_LEVEL, level_config_map};
 
     #[test]
     fn a_value_that_is_new_in_every_plan_is_pending() {
-        insta::assert_snapshot!(describe(r#"
-resource "kubernetes_manifest" "a" {
-  manifest = {
-    apiVersion = "v1"
-    kind       = "ConfigMap"
-    metadata   = { name = "a", namespace = "shop" }
-    data       = { level = uuid() }
-  }
-}
-#- state
-kubernetes_manifest.a:
-  manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: shop}, data: {level: info}}"#), @r"
+        let text = level_config_map("uuid()", "") + APPLIED_LEVEL;
+        insta::assert_snapshot!(describe(&text), @r"
         main.tf:6 pending-change apply would update `data.level`: `uuid` gives another value on each run
           unsafe fix: Plan
         skipped: not checked against the cluster: kubetf is offline

@@ -20,6 +20,7 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
 #[cfg(test)]
 mod tests {
     use crate::fixes::tests::describe;
+    use crate::fixture::samples::{APPLIED_LEVEL, LIVE_LEVEL, level_config_map};
     use crate::fixture::{check, listing};
 
     #[test]
@@ -39,21 +40,10 @@ mod tests {
 
     #[test]
     fn an_edit_names_both_values() {
-        insta::assert_snapshot!(describe(r#"
-resource "kubernetes_manifest" "a" {
-  manifest = {
-    apiVersion = "v1"
-    kind       = "ConfigMap"
-    metadata   = { name = "a", namespace = "shop" }
-    data       = { level = "debug" }
-  }
-  field_manager { force_conflicts = true }
-}
-#- live
-{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: shop}, data: {level: info}}
-#- state
-kubernetes_manifest.a:
-  manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: shop}, data: {level: info}}"#), @r#"
+        let text = level_config_map(r#""debug""#, "\n  field_manager { force_conflicts = true }")
+            + LIVE_LEVEL
+            + APPLIED_LEVEL;
+        insta::assert_snapshot!(describe(&text), @r#"
         main.tf:6 pending-change apply would change `data.level` from "info" to "debug"
           unsafe fix: Plan
         "#);

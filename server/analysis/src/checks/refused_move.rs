@@ -21,7 +21,8 @@ fn check_move(cx: &CheckContext<'_>, header: Span, from: &Address, to: &Address)
     // Terraform asks the provider only when the state has something to move.
     let Ok(state) = cx.state() else {
         cx.skip(Skip::of_checks(format!(
-            "the `moved` block to `{to}` changes the type, so plan fails if the state holds `{from}`"
+            "the `moved` block to `{to}` changes the type, so plan fails if the state holds \
+             `{from}`"
         )));
         return;
     };

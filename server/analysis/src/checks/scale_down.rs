@@ -30,8 +30,8 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
 
 fn finding(object: &Object, diff: &FieldDiff) -> Finding {
     let message = format!(
-        "apply would scale the StatefulSet down through `{}`, and its retention policy then deletes \
-         the claims of the pods that go",
+        "apply would scale the StatefulSet down through `{}`, and its retention policy then \
+         deletes the claims of the pods that go",
         diff.path
     );
     object.finding_at(Code::DataLoss, &diff.path, message)

@@ -113,7 +113,8 @@ mod tests {
 
     #[test]
     fn the_fixes_yield_or_force() {
-        insta::assert_snapshot!(describe(&scaled_deployment("replicas = 2", "", true)), @r#"
+        let text = scaled_deployment("replicas = 2", "", true);
+        insta::assert_snapshot!(describe(&text), @r#"
         main.tf:7 ssa-conflict `spec.replicas` is 5 in the cluster, set by autoscaler (scale): apply would fail on a conflict
           unsafe fix: Take the live value 5
             -|      replicas = 2

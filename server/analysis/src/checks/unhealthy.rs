@@ -29,26 +29,16 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
 #[cfg(test)]
 mod tests {
     use crate::fixes::tests::describe;
+    use crate::fixture::samples::{APPLIED_LEVEL, LIVE_LEVEL, level_config_map};
 
     #[test]
     fn a_wait_that_the_live_object_does_not_meet() {
-        insta::assert_snapshot!(describe(r#"
-resource "kubernetes_manifest" "a" {
-  manifest = {
-    apiVersion = "v1"
-    kind       = "ConfigMap"
-    metadata   = { name = "a", namespace = "shop" }
-    data       = { level = "info" }
-  }
+        let wait = r#"
   wait {
     fields = { "data[\"ready\"]" = "yes" }
-  }
-}
-#- live
-{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: shop}, data: {level: info}}
-#- state
-kubernetes_manifest.a:
-  manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: shop}, data: {level: info}}"#), @r#"
+  }"#;
+        let text = level_config_map(r#""info""#, wait) + LIVE_LEVEL + APPLIED_LEVEL;
+        insta::assert_snapshot!(describe(&text), @r#"
         main.tf:9 unhealthy ConfigMap shop/a does not meet its wait now: `data["ready"]` does not match
         "#);
     }

@@ -56,7 +56,8 @@ mod tests {
 
     #[test]
     fn an_object_that_exists_can_be_imported() {
-        insta::assert_snapshot!(describe(&(namespace_block("a", "shop", "", "") + &namespaces(&["shop"], &[]))), @r#"
+        let text = namespace_block("a", "shop", "", "") + &namespaces(&["shop"], &[]);
+        insta::assert_snapshot!(describe(&text), @r#"
         main.tf:1 unmanaged-object Namespace shop exists but is not in the state, so apply would fail to create it; import it
           unsafe fix: Add an `import` block
             +|

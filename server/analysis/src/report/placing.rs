@@ -24,20 +24,20 @@ impl Placer {
         findings: &[Ranked<'_>],
         remote_call: Option<Span>,
     ) {
-        let mut candidates: Vec<Option<Arc<PlacedFinding>>> = Vec::new();
+        let mut by_position: Vec<Option<Arc<PlacedFinding>>> = Vec::new();
         for Ranked { finding, hidden_by } in findings {
             let Some((path, finding)) = place(cx, finding, remote_call) else {
-                candidates.push(None);
+                by_position.push(None);
                 continue;
             };
             let hidden_by = hidden_by
                 .iter()
-                .filter_map(|position| candidates[*position].clone())
+                .filter_map(|position| by_position[*position].clone())
                 .filter(|winner| is_severe_enough(&winner.finding, &finding))
                 .collect();
-            let candidate = Arc::new(PlacedFinding { finding, hidden_by });
-            self.0.entry(path).or_default().push(candidate.clone());
-            candidates.push(Some(candidate));
+            let placed = Arc::new(PlacedFinding { finding, hidden_by });
+            self.0.entry(path).or_default().push(placed.clone());
+            by_position.push(Some(placed));
         }
     }
 

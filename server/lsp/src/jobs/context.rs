@@ -70,8 +70,9 @@ async fn wait_for_clusters(server: &ServerHandle, unit: &UnitId) -> Result<()> {
 
         // The session may have analysed the answer already, and asked for more.
         server.in_session(analyse).await?;
-        let is_quiet = connections.wait_until_synced(unit).now_or_never() == Some(false);
-        if is_quiet {
+        if let Some(has_new_snapshot) = connections.wait_until_synced(unit).now_or_never()
+            && !has_new_snapshot
+        {
             break;
         }
     }

@@ -65,7 +65,7 @@ pub struct PlanTask {
     pub preface: Vec<String>,
     /// The addresses of the instances whose YAML body holds nothing sensitive, and may be shown.
     pub plain_bodies: Vec<String>,
-    /// Whether the redactor knows the secrets in their old bodies, which come from the state.
+    /// Whether the redactor knows the secrets in the YAML bodies that the state holds.
     pub knows_old_bodies: bool,
     /// The warnings that are known before Terraform runs.
     pub warnings: Vec<PlanWarning>,
