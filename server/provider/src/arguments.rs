@@ -1,11 +1,13 @@
-//! Reading a resource's own arguments, which Terraform converts to the types that the provider
+//! Reads a resource's own arguments, which Terraform converts to the types that the provider
 //! declares.
 
 use kubetf_finding::{Action, Code, Finding, ProposedFix};
-use kubetf_hcl::{Data, Instance, Value};
+use kubetf_hcl::{Data, Instance, Span, Value};
 use kubetf_kubernetes::nearest;
 
-/// `None` where it is unknown.
+use crate::convert::{entries, is_closed_object};
+
+/// Reads a boolean argument whose default is false. Returns `None` if its value is unknown.
 pub(crate) fn flag(body: &Value, name: &str) -> Option<bool> {
     match body.get(name).map(|value| &value.data) {
         None | Some(Data::Null) => Some(false),
@@ -15,12 +17,11 @@ pub(crate) fn flag(body: &Value, name: &str) -> Option<bool> {
     }
 }
 
-/// The argument, unless it is absent or null.
 pub(crate) fn non_null<'a>(body: &'a Value, name: &str) -> Option<&'a Value> {
     body.get(name).filter(|value| !value.is_null())
 }
 
-/// The nested blocks of one type. A `.tf.json` file may give a single one as an object.
+/// Returns the nested blocks of one type. A `.tf.json` file may give a single one as an object.
 pub(crate) fn blocks<'a>(body: &'a Value, name: &str) -> &'a [Value] {
     match body.get(name) {
         Some(value) if value.as_object().is_some() => std::slice::from_ref(value),
@@ -29,41 +30,55 @@ pub(crate) fn blocks<'a>(body: &'a Value, name: &str) -> &'a [Value] {
     }
 }
 
-/// `None` where the list or an item is unknown.
+/// Returns `None` if the list or one of its items is unknown.
 pub(crate) fn strings(list: &Value) -> Option<Vec<&str>> {
     list.as_items()?.iter().map(Value::as_str).collect()
 }
 
-/// Faults for the arguments and blocks of `body` that are not among `known`.
-pub(crate) fn undeclared<'a>(
-    owner: &'a str,
-    body: &'a Value,
-    known: &'a [&str],
-) -> impl Iterator<Item = Finding> + 'a {
-    let entries = body.as_object().map(|object| object.entries()).unwrap_or_default();
-    entries.iter().filter(|entry| !known.contains(&entry.key.as_str())).map(move |entry| {
-        let near = nearest(&entry.key, known.iter().copied());
-        let advice = near.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
-        let message = format!("`{}` is not an argument of {owner}{advice}", entry.key);
-        Finding::new(Code::UnknownField, entry.key_span, message)
-            .with_fixes(near.map(|name| ProposedFix::rename_at(entry.key_span, name)))
-    })
+/// Returns the span of the argument's name, or of the block's header if the argument is absent.
+pub(crate) fn name_span(instance: &Instance, name: &str) -> Span {
+    instance.body.entry(name).map_or(instance.block.header, |entry| entry.key_span)
 }
 
-/// The argument that holds the whole object, or the fault that it is missing.
+/// Reports the arguments and blocks of `body` that are not among `declared`.
+pub(crate) fn check_undeclared(owner: &str, body: &Value, declared: &[&str]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for entry in entries(body) {
+        if declared.contains(&entry.key.as_str()) {
+            continue;
+        }
+        let suggestion = nearest(&entry.key, declared.iter().copied());
+        let message =
+            format!("`{}` is not an argument of {owner}{}", entry.key, did_you_mean(suggestion));
+        let fix = suggestion.map(|name| ProposedFix::rename_at(entry.key_span, name));
+        findings.push(Finding::new(Code::UnknownField, entry.key_span, message).with_fixes(fix));
+    }
+    findings
+}
+
+/// Returns the end of a message that suggests another spelling. It is empty without a suggestion.
+pub(crate) fn did_you_mean(suggestion: Option<&str>) -> String {
+    suggestion.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
+}
+
+/// Returns a required argument. A missing one is unknown, and is reported unless `findings` already
+/// has it as misspelt.
 pub(crate) fn required(instance: &Instance, name: &str, findings: &mut Vec<Finding>) -> Value {
     if let Some(value) = instance.body.get(name) {
         return value.clone();
     }
-    let misspelt = findings
-        .iter()
-        .flat_map(|fault| &fault.fixes)
-        .any(|fix| matches!(&fix.action, Action::RenameAt(_, to) if to == name));
-    let is_whole = instance.body.as_object().is_some_and(|body| !body.is_open);
-    if !misspelt && is_whole {
-        let message = format!("{} needs the argument `{name}`", instance.address.resource_type);
-        findings.push(Finding::new(Code::MissingField, instance.block.header, message));
+    let header = instance.block.header;
+    if !is_closed_object(&instance.body) {
+        return Value::unknown(format!("`{name}` could not be read"), header);
     }
-    let lack = if is_whole { "is not set" } else { "could not be read" };
-    Value::unknown(format!("`{name}` {lack}"), instance.block.header)
+
+    let is_misspelt = findings
+        .iter()
+        .flat_map(|finding| &finding.fixes)
+        .any(|fix| matches!(&fix.action, Action::RenameAt(_, new_name) if new_name == name));
+    if !is_misspelt {
+        let message = format!("{} needs the argument `{name}`", instance.address.resource_type);
+        findings.push(Finding::new(Code::MissingField, header, message));
+    }
+    Value::unknown(format!("`{name}` is not set"), header)
 }

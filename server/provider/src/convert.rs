@@ -1,57 +1,80 @@
-//! Between Terraform's values and Kubernetes' JSON.
+//! Converts between Terraform's values and Kubernetes' JSON, and walks values by field paths.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bigdecimal::{BigDecimal, ToPrimitive};
+use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_hcl::value::ListKind;
-use kubetf_hcl::{Data, Entry, Span, Value};
-use kubetf_kubernetes::{Json, JsonMap, Step};
+use kubetf_hcl::{Data, Entry, Span, UnknownReason, Value};
+use kubetf_kubernetes::{FieldPath, Json, JsonMap, Step};
 
 pub fn to_json(value: &Value) -> Json {
     match &value.data {
         Data::Unknown(_) => Json::Unknown,
         Data::Null => Json::Null,
         Data::Bool(value) => Json::Bool(*value),
-        Data::Number(number) => match number.is_integer().then(|| number.to_i64()).flatten() {
-            Some(integer) => Json::Int(integer),
-            None => number.to_f64().map_or(Json::Unknown, Json::Float),
-        },
+        Data::Number(number) => number_to_json(number),
         Data::String(text) => Json::String(text.text.clone()),
         Data::List(list) if list.kind == ListKind::OpenBlocks => Json::Unknown,
         Data::List(list) => Json::List(list.items.iter().map(to_json).collect()),
         Data::Object(object) => {
-            let entries =
+            let members =
                 object.entries().iter().map(|entry| (entry.key.clone(), to_json(&entry.value)));
-            Json::Map(entries.collect::<JsonMap>().with_open(object.is_open))
+            Json::Map(members.collect::<JsonMap>().with_open(object.is_open))
         }
     }
 }
 
-/// The result is written nowhere.
-pub fn from_json(node: &Json) -> Value {
-    let unknown = || Value::unknown("it is known only after apply", Span::NOWHERE);
-    match node {
-        Json::Unknown => unknown(),
-        Json::Null => Value::new(Data::Null, Span::NOWHERE),
-        Json::Bool(value) => Value::new(Data::Bool(*value), Span::NOWHERE),
+fn number_to_json(number: &BigDecimal) -> Json {
+    if number.is_integer()
+        && let Some(integer) = number.to_i64()
+    {
+        return Json::Int(integer);
+    }
+    number.to_f64().map_or(Json::Unknown, Json::Float)
+}
+
+/// Every span in the result is [`Span::NOWHERE`], since no source text is behind it.
+pub fn from_json(json: &Json) -> Value {
+    match json {
+        Json::Unknown => unknown_until_apply(),
+        Json::Null => Value::null(Span::NOWHERE),
+        Json::Bool(value) => Value::bool(*value, Span::NOWHERE),
         Json::Int(value) => Value::number(*value, Span::NOWHERE),
-        Json::Float(value) => value
-            .to_string()
-            .parse::<BigDecimal>()
-            .map_or_else(|_| unknown(), |n| Value::number(n, Span::NOWHERE)),
+        Json::Float(value) => match value.to_string().parse::<BigDecimal>() {
+            Ok(number) => Value::number(number, Span::NOWHERE),
+            Err(_) => unknown_until_apply(),
+        },
         Json::String(text) => Value::string(text.clone(), Span::NOWHERE),
         Json::List(items) => {
             Value::list(ListKind::Tuple, items.iter().map(from_json), Span::NOWHERE)
         }
         Json::Map(map) => {
             let entries =
-                map.entries().iter().map(|(key, node)| synthetic_entry(key, from_json(node)));
+                map.entries().iter().map(|(key, member)| synthetic_entry(key, from_json(member)));
             Value::object(entries.collect(), map.open, Span::NOWHERE)
         }
     }
 }
 
-/// An entry that the provider or the state supplies.
+fn unknown_until_apply() -> Value {
+    Value::unknown("it is known only after apply", Span::NOWHERE)
+}
+
+pub(crate) fn to_field_path(steps: &[TraversalStep]) -> FieldPath {
+    let steps = steps.iter().map(|step| match step {
+        TraversalStep::Attribute(key) | TraversalStep::Key(key) => Step::Key(key.clone()),
+        TraversalStep::Index(index) => Step::Index(*index),
+    });
+    FieldPath(steps.collect())
+}
+
+/// Makes an entry that the provider or the state supplies, and that the user did not write.
 pub fn synthetic_entry(key: &str, value: Value) -> Entry {
-    Entry { key: key.into(), key_span: Span::NOWHERE, value_span: Span::NOWHERE, value }
+    Entry::at(key, value, Span::NOWHERE)
+}
+
+pub(crate) fn unknown_entry(key: &str, reason: &UnknownReason) -> Entry {
+    synthetic_entry(key, Value::unknown(reason.clone(), Span::NOWHERE))
 }
 
 pub fn child<'a>(value: &'a Value, step: &Step) -> Option<&'a Value> {
@@ -61,14 +84,52 @@ pub fn child<'a>(value: &'a Value, step: &Step) -> Option<&'a Value> {
     }
 }
 
-/// The entries of an object or the items of a list, each with the step to it.
+pub(crate) fn descendant<'a>(value: &'a Value, path: &FieldPath) -> Option<&'a Value> {
+    path.0.iter().try_fold(value, child)
+}
+
+/// Returns the entries of an object or the items of a list, each with the step that leads to it.
 pub fn children(value: &Value) -> impl Iterator<Item = (Step, &Value)> {
-    let entries = value.as_object().into_iter().flat_map(|object| object.entries());
-    let items = value
-        .as_items()
-        .into_iter()
-        .flatten()
-        .enumerate()
-        .map(|(index, item)| (Step::Index(index), item));
-    entries.map(|entry| (Step::Key(entry.key.clone()), &entry.value)).chain(items)
+    let members = entries(value).iter().map(|entry| (Step::Key(entry.key.clone()), &entry.value));
+    let items = value.as_items().unwrap_or_default().iter().enumerate();
+    members.chain(items.map(|(index, item)| (Step::Index(index), item)))
+}
+
+/// Returns the entries of an object. Any other value has none.
+pub(crate) fn entries(value: &Value) -> &[Entry] {
+    value.as_object().map_or(&[], |object| object.entries())
+}
+
+/// Whether the value is an object of which all keys are known.
+pub(crate) fn is_closed_object(value: &Value) -> bool {
+    value.as_object().is_some_and(|object| !object.is_open)
+}
+
+/// Makes every object in the value open and leaves out its nulls, since a provider or the server
+/// may set a key at any depth.
+pub(crate) fn open_recursively(value: &Value) -> Value {
+    let opened = if let Some(object) = value.as_object() {
+        let non_null = object.entries().iter().filter(|entry| !entry.value.is_null());
+        let entries = non_null.map(|entry| entry.with_value(open_recursively(&entry.value)));
+        Value::object(entries.collect(), true, value.origin)
+    } else if let Some(items) = value.as_items() {
+        Value::list(ListKind::Tuple, items.iter().map(open_recursively), value.origin)
+    } else {
+        return value.clone();
+    };
+    opened.sensitive_if(value.sensitive)
+}
+
+pub(crate) fn non_null(json: Option<&Json>) -> Option<&Json> {
+    json.filter(|json| **json != Json::Null)
+}
+
+/// Providers write an unset string to the state as an empty one.
+pub(crate) fn non_empty_str(json: Option<&Json>) -> Option<&str> {
+    json?.as_str().filter(|text| !text.is_empty())
+}
+
+/// Returns `None` unless the text is base64 for valid UTF-8.
+pub(crate) fn decode_base64_text(encoded: &str) -> Option<String> {
+    String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()
 }

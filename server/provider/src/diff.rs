@@ -1,9 +1,10 @@
-//! A written object against the live one, field by field, and against what was last applied to tell
-//! why they differ.
+//! Compares a desired object with the live one, field by field. The object as it was last applied
+//! tells why a field differs.
 
 use kubetf_kubernetes::schema::ListType;
 use kubetf_kubernetes::{FieldPath, Json, JsonMap, Schema, Step};
 
+use crate::convert::non_null;
 use crate::planned_change::{DiffCause, DiffEffect, FieldDiff};
 
 /// A field as it was last applied.
@@ -15,183 +16,223 @@ pub(crate) enum LastApplied<'a> {
 }
 
 impl<'a> LastApplied<'a> {
-    pub(crate) fn of(node: Option<&'a Json>) -> LastApplied<'a> {
-        node.map_or(LastApplied::Unset, LastApplied::Set)
+    /// Takes the whole object from the state. Nothing has been applied to an object that this apply
+    /// adopts.
+    pub(crate) fn new(object: Option<&'a Json>, adopts: bool) -> LastApplied<'a> {
+        match object {
+            Some(object) => LastApplied::Set(object),
+            None if adopts => LastApplied::Unset,
+            None => LastApplied::Unknown,
+        }
     }
 
-    pub(crate) fn step(self, step: &Step) -> LastApplied<'a> {
-        self.find(|node| node.child(step))
+    pub(crate) fn child(self, step: &Step) -> LastApplied<'a> {
+        self.and_then(|value| value.child(step))
     }
 
-    fn find(self, below: impl FnOnce(&'a Json) -> Option<&'a Json>) -> LastApplied<'a> {
+    fn and_then(self, select: impl FnOnce(&'a Json) -> Option<&'a Json>) -> LastApplied<'a> {
         match self {
-            LastApplied::Set(node) => LastApplied::of(below(node)),
+            LastApplied::Set(value) => select(value).map_or(LastApplied::Unset, LastApplied::Set),
             other => other,
         }
     }
 
-    fn is_set(self) -> bool {
-        matches!(self, LastApplied::Set(node) if *node != Json::Null)
+    /// Returns the item of a keyed list that has the same keys as `item`.
+    fn same_item(self, list_schema: &Schema, item: &Json) -> LastApplied<'a> {
+        self.and_then(|list| list.items().iter().find(|old| list_schema.is_same_item(item, old)))
+    }
+
+    fn has_value(self) -> bool {
+        matches!(self, LastApplied::Set(value) if *value != Json::Null)
     }
 }
 
 pub(crate) struct DiffOptions<'a> {
-    /// Whether a key that is only live counts, in a map that is written.
-    pub whole_maps: bool,
-    /// Whether to leave out the field, given its configured and its past value.
+    /// A key that is only live is a diff, if the map around it is configured.
+    pub compares_whole_maps: bool,
+    /// Tells whether to leave a field out, given its desired and its last applied value.
     pub skips: &'a dyn Fn(&FieldPath, Option<&Json>, LastApplied<'_>) -> bool,
 }
 
 pub(crate) fn field_diffs(
-    rules: &DiffOptions<'_>,
+    options: &DiffOptions<'_>,
     schema: Option<&Schema>,
     desired: &Json,
-    past: LastApplied<'_>,
+    applied: LastApplied<'_>,
     live: &Json,
 ) -> Vec<FieldDiff> {
-    let mut walk = Differ {
-        rules,
+    let mut differ = Differ {
+        options,
         path: FieldPath::default(),
         live_path: FieldPath::default(),
-        found: Vec::new(),
+        diffs: Vec::new(),
     };
-    walk.field(schema, Some(desired), past, Some(live));
-    walk.found
+    differ.diff_field(schema, Some(desired), applied, Some(live));
+    differ.diffs
 }
 
 struct Differ<'a> {
-    rules: &'a DiffOptions<'a>,
+    options: &'a DiffOptions<'a>,
     path: FieldPath,
     live_path: FieldPath,
-    found: Vec<FieldDiff>,
+    diffs: Vec<FieldDiff>,
 }
 
 impl Differ<'_> {
-    fn field(
+    fn diff_field(
         &mut self,
         schema: Option<&Schema>,
         desired: Option<&Json>,
-        past: LastApplied<'_>,
+        applied: LastApplied<'_>,
         live: Option<&Json>,
     ) {
-        if desired == live || (self.rules.skips)(&self.path, desired, past) {
+        if desired == live || (self.options.skips)(&self.path, desired, applied) {
             return;
         }
-        match (
-            desired.filter(|node| **node != Json::Null),
-            live.filter(|node| **node != Json::Null),
-        ) {
+        match (non_null(desired), non_null(live)) {
             (None, None) | (Some(Json::Unknown), _) => {}
             (Some(Json::Map(desired)), Some(Json::Map(live))) => {
-                self.members(schema, desired, past, live)
+                self.diff_members(schema, desired, applied, live);
             }
-            (Some(Json::Map(desired)), None) if self.is_all_skipped(schema, desired, past) => {}
-            (Some(whole @ Json::List(desired)), Some(Json::List(items))) => match schema {
-                Some(schema) if schema.list_type == ListType::Map => {
-                    self.keyed_items(schema, desired, past, items)
-                }
-                _ if desired.len() == items.len()
-                    && desired.iter().all(|item| item.as_map().is_some()) =>
-                {
-                    for (index, (desired, live)) in desired.iter().zip(items.iter()).enumerate() {
-                        let (step, schema) = (Step::Index(index), schema.and_then(Schema::items));
-                        self.below(&step, &step, |walk| {
-                            walk.field(schema, Some(desired), past.step(&step), Some(live))
-                        });
-                    }
-                }
-                _ if whole.is_known() && !is_same(whole, live) => {
-                    self.differs(Some(whole), past, live)
-                }
-                _ => {}
-            },
-            (Some(desired), live) if is_same(desired, live) => {}
-            (desired, live) => self.differs(desired, past, live),
+            (Some(Json::Map(desired)), None) if self.may_be_absent(schema, desired, applied) => {}
+            (Some(desired @ Json::List(_)), Some(live @ Json::List(_))) => {
+                self.diff_list(schema, desired, applied, live);
+            }
+            (Some(desired), Some(live)) if is_equal(desired, live) => {}
+            (desired, live) => self.push_diff(desired, applied, live),
         }
     }
 
-    fn members(
+    fn diff_members(
         &mut self,
         schema: Option<&Schema>,
         desired: &JsonMap,
-        past: LastApplied<'_>,
+        applied: LastApplied<'_>,
         live: &JsonMap,
     ) {
         let is_struct = schema.is_some_and(Schema::has_properties);
-        for (key, value) in desired.entries().iter().filter(|(_, value)| *value != Json::Null) {
-            let free_form = schema.filter(|schema| schema.is_free_form());
-            let (step, member) = (
-                Step::Key(key.clone()),
-                schema.and_then(|schema| schema.member(key)).or(free_form),
-            );
-            if member.is_some()
-                || !is_struct
-                || schema.is_some_and(|schema| schema.preserve_unknown_fields)
-            {
-                self.below(&step, &step, |walk| {
-                    walk.field(member, Some(value), past.step(&step), live.get(key))
+        let keeps_undeclared =
+            !is_struct || schema.is_some_and(|schema| schema.preserve_unknown_fields);
+        let free_form = schema.filter(|schema| schema.is_free_form());
+        for (key, value) in desired.entries() {
+            let member_schema = schema.and_then(|schema| schema.member(key)).or(free_form);
+            if *value == Json::Null || (member_schema.is_none() && !keeps_undeclared) {
+                continue;
+            }
+            let step = Step::Key(key.clone());
+            self.within(&step, &step, |differ| {
+                differ.diff_field(member_schema, Some(value), applied.child(&step), live.get(key));
+            });
+        }
+
+        if desired.open {
+            return;
+        }
+        let is_whole_map = self.options.compares_whole_maps && schema.is_some() && !is_struct;
+        for (key, value) in live.entries() {
+            if non_null(desired.get(key)).is_some() {
+                continue;
+            }
+            let step = Step::Key(key.clone());
+            let applied = applied.child(&step);
+            if applied.has_value() || is_whole_map {
+                self.within(&step, &step, |differ| {
+                    differ.diff_field(None, None, applied, Some(value));
                 });
             }
         }
-        let is_unset =
-            |key: &str| !desired.open && desired.get(key).is_none_or(|value| *value == Json::Null);
-        for (key, value) in live.entries().iter().filter(|(key, _)| is_unset(key)) {
-            let step = Step::Key(key.clone());
-            let past = past.step(&step);
-            if past.is_set() || (self.rules.whole_maps && schema.is_some() && !is_struct) {
-                self.below(&step, &step, |walk| walk.field(None, None, past, Some(value)));
-            }
-        }
     }
 
-    /// An object that is absent live differs only if something in it does.
-    fn is_all_skipped(
+    /// Whether it makes no diff that the live object lacks this map. That holds if all of its
+    /// members are skipped, or if it is empty and not newly written.
+    fn may_be_absent(
         &mut self,
         schema: Option<&Schema>,
         desired: &JsonMap,
-        past: LastApplied<'_>,
+        applied: LastApplied<'_>,
     ) -> bool {
-        let before = self.found.len();
-        self.members(schema, desired, past, &JsonMap::default());
-        let holds_nothing = self.found.split_off(before).is_empty();
-        holds_nothing && (!desired.entries().is_empty() || !matches!(past, LastApplied::Unset))
+        let count_before = self.diffs.len();
+        self.diff_members(schema, desired, applied, &JsonMap::default());
+        let has_differing_member = self.diffs.len() > count_before;
+        self.diffs.truncate(count_before);
+
+        let is_new_and_empty =
+            desired.entries().is_empty() && matches!(applied, LastApplied::Unset);
+        !has_differing_member && !is_new_and_empty
     }
 
-    fn keyed_items(
+    fn diff_list(
+        &mut self,
+        schema: Option<&Schema>,
+        desired: &Json,
+        applied: LastApplied<'_>,
+        live: &Json,
+    ) {
+        if let Some(schema) = schema
+            && schema.list_type == ListType::Map
+        {
+            self.diff_keyed_items(schema, desired.items(), applied, live.items());
+            return;
+        }
+
+        let pairs_by_index = desired.items().len() == live.items().len()
+            && desired.items().iter().all(|item| item.as_map().is_some());
+        if pairs_by_index {
+            let item_schema = schema.and_then(Schema::items);
+            for (index, (desired, live)) in desired.items().iter().zip(live.items()).enumerate() {
+                let step = Step::Index(index);
+                self.within(&step, &step, |differ| {
+                    differ.diff_field(item_schema, Some(desired), applied.child(&step), Some(live));
+                });
+            }
+        } else if desired.is_known() && !is_equal(desired, live) {
+            self.push_diff(Some(desired), applied, Some(live));
+        }
+    }
+
+    fn diff_keyed_items(
         &mut self,
         schema: &Schema,
         desired: &[Json],
-        past: LastApplied<'_>,
+        applied: LastApplied<'_>,
         live: &[Json],
     ) {
-        // An item whose key is unknown is the same entry as none, not even itself.
+        // An item with an unknown key matches no item, not even itself, so nothing can be paired.
         if !desired.iter().all(|item| schema.is_same_item(item, item)) {
             return;
         }
+
         let mut unmatched: Vec<usize> = (0..live.len()).collect();
-        let mut next = live.len();
-        let past_of = |item: &Json| {
-            past.find(|list| list.items().iter().find(|old| schema.is_same_item(item, old)))
-        };
-        for (index, item) in desired.iter().enumerate().filter(|(_, item)| **item != Json::Null) {
-            let found = unmatched
+        let mut new_len = live.len();
+        for (index, item) in desired.iter().enumerate() {
+            if *item == Json::Null {
+                continue;
+            }
+            let position = unmatched
                 .iter()
-                .position(|&at| schema.is_same_item(item, &live[at]))
-                .map(|at| unmatched.remove(at));
-            let at = found.unwrap_or(next);
-            next += usize::from(found.is_none());
-            self.below(&Step::Index(index), &Step::Index(at), |walk| {
-                walk.field(schema.items(), Some(item), past_of(item), live.get(at));
+                .position(|&live_index| schema.is_same_item(item, &live[live_index]));
+            let live_index = match position {
+                Some(position) => unmatched.remove(position),
+                None => {
+                    new_len += 1;
+                    new_len - 1
+                }
+            };
+            self.within(&Step::Index(index), &Step::Index(live_index), |differ| {
+                let applied = applied.same_item(schema, item);
+                differ.diff_field(schema.items(), Some(item), applied, live.get(live_index));
             });
         }
-        for at in unmatched {
-            self.live_path.0.push(Step::Index(at));
-            self.differs(None, past_of(&live[at]), Some(&live[at]));
+
+        for live_index in unmatched {
+            let item = &live[live_index];
+            self.live_path.0.push(Step::Index(live_index));
+            self.push_diff(None, applied.same_item(schema, item), Some(item));
             self.live_path.0.pop();
         }
     }
 
-    fn below(&mut self, step: &Step, live_step: &Step, visit: impl FnOnce(&mut Self)) {
+    fn within(&mut self, step: &Step, live_step: &Step, visit: impl FnOnce(&mut Self)) {
         self.path.0.push(step.clone());
         self.live_path.0.push(live_step.clone());
         visit(self);
@@ -199,16 +240,16 @@ impl Differ<'_> {
         self.live_path.0.pop();
     }
 
-    fn differs(&mut self, desired: Option<&Json>, past: LastApplied<'_>, live: Option<&Json>) {
-        let cause = match (past, desired) {
+    fn push_diff(&mut self, desired: Option<&Json>, applied: LastApplied<'_>, live: Option<&Json>) {
+        let cause = match (applied, desired) {
             (LastApplied::Unknown, _) => DiffCause::Unknown,
-            (LastApplied::Set(was), Some(desired)) if is_same(desired, Some(was)) => {
+            (LastApplied::Set(applied), Some(desired)) if is_equal(desired, applied) => {
                 DiffCause::Drifted
             }
-            (_, None) if !past.is_set() => DiffCause::Drifted,
+            (_, None) if !applied.has_value() => DiffCause::Drifted,
             _ => DiffCause::Edited,
         };
-        self.found.push(FieldDiff {
+        self.diffs.push(FieldDiff {
             path: self.path.clone(),
             live_path: self.live_path.clone(),
             desired: desired.map(Json::without_nulls),
@@ -219,8 +260,7 @@ impl Differ<'_> {
     }
 }
 
-fn is_same(desired: &Json, live: Option<&Json>) -> bool {
-    live.is_some_and(|live| {
-        desired.equals(live) || desired.without_nulls().equals(&live.without_nulls())
-    })
+/// A null member counts as an absent one. The first test spares the copies in the common case.
+fn is_equal(desired: &Json, other: &Json) -> bool {
+    desired.equals(other) || desired.without_nulls().equals(&other.without_nulls())
 }

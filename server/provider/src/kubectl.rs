@@ -1,6 +1,7 @@
 //! `kubectl_manifest`: one YAML document, applied as `kubectl apply` would apply it.
 
 mod documents;
+mod identity;
 mod update;
 mod wait;
 
@@ -8,18 +9,19 @@ use std::sync::Arc;
 
 use kubetf_finding::{Code, Finding, ProposedFix};
 use kubetf_hcl::yaml::{self, Dialect};
-use kubetf_hcl::{Data, Entry, Instance, Value};
-use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Json, ObjectRef, Step};
-use smol_str::SmolStr;
+use kubetf_hcl::{Data, Entry, Instance, Span, Value};
+use kubetf_kubernetes::{ApiResource, FieldPath, Json};
 
-pub(crate) use documents::{DATA_SOURCES, documents};
-pub(crate) use update::{applied, field_manager, forecast, ignores, is_server_side};
+pub(crate) use documents::{DATA_SOURCES, read_data_source};
+pub(crate) use identity::{import_id, imported_object, object_in_state};
+pub(crate) use update::{field_manager, is_server_side, plan};
 
-use crate::convert::{from_json, synthetic_entry, to_json};
+use crate::convert::{entries, from_json, synthetic_entry, to_json};
 use crate::desired::{DesiredObject, Family, PreparedObject};
 use crate::state::InstanceState;
 use crate::{arguments, untyped};
 
+/// Mirrors `kubectlManifestSchema` in the provider's `kubernetes/resource_kubectl_manifest.go`.
 const ARGUMENTS: [&str; 16] = [
     "yaml_body",
     "apply_only",
@@ -39,72 +41,65 @@ const ARGUMENTS: [&str; 16] = [
     "wait_for_rollout",
 ];
 
-pub(crate) fn desire(instance: &Arc<Instance>) -> DesiredObject {
-    // The forks keep adding arguments, so only a near miss is surely wrong.
-    let undeclared = arguments::undeclared("kubectl_manifest", &instance.body, &ARGUMENTS);
-    let mut findings: Vec<_> = undeclared.filter(|fault| !fault.fixes.is_empty()).collect();
-    let written = written(instance, &mut findings);
-    let gvk = untyped::gvk(&written);
-    let mut desired = DesiredObject {
-        instance: instance.clone(),
-        index: 0,
-        family: Family::Kubectl,
-        provider_version: None,
-        gvk,
-        written,
-        findings,
-    };
-    desired.findings.extend(untyped::identity_faults(&desired));
-    desired
+/// These attributes are known only once the object exists.
+pub(crate) const IDENTIFIERS: [&str; 3] = ["id", "uid", "live_uid"];
+
+const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
+
+pub(crate) fn desired_object(instance: &Arc<Instance>) -> DesiredObject {
+    let mut findings = arguments::check_undeclared("kubectl_manifest", &instance.body, &ARGUMENTS);
+    // The provider's forks keep adding arguments, so only a near miss is surely wrong.
+    findings.retain(|finding| !finding.fixes.is_empty());
+    let written = written_object(instance, &mut findings);
+    untyped::desired_object(instance, Family::Kubectl, written, findings)
 }
 
-fn written(instance: &Instance, findings: &mut Vec<Finding>) -> Value {
+fn written_object(instance: &Instance, findings: &mut Vec<Finding>) -> Value {
     let text = arguments::required(instance, "yaml_body", findings);
-    with_namespace(
-        first_document(instance, &text, findings),
-        instance.body.entry("override_namespace"),
-    )
+    let object = first_document(instance, &text, findings);
+    match instance.body.entry("override_namespace") {
+        Some(namespace) => with_namespace(object, namespace),
+        None => object,
+    }
 }
 
+/// Mirrors `ParseYAML` in the provider's `yaml/parser.go`.
 fn first_document(instance: &Instance, text: &Value, findings: &mut Vec<Finding>) -> Value {
-    let argument =
-        instance.body.entry("yaml_body").map_or(instance.block.header, |entry| entry.key_span);
+    let argument = arguments::name_span(instance, "yaml_body");
     let unreadable = Value::unknown("`yaml_body` is not a YAML document", argument);
     if matches!(text.data, Data::Object(_) | Data::List(_)) {
         let message = "`yaml_body` must be a string: pass an object through `yamlencode`";
         findings.push(Finding::new(Code::WrongType, argument, message));
         return unreadable;
     }
-    match yaml::decode(text, Dialect::Kubernetes) {
-        Ok(documents) => {
-            let mut documents = documents.into_iter().filter(|document| !document.is_null());
-            let first = documents.next().unwrap_or(unreadable);
-            if let Some(kind) = documents.next().as_ref().and_then(|second| second.entry("kind")) {
-                let message = "kubectl_manifest applies only the first document of `yaml_body`, and drops this one \
-                               without a word: split them with kubectl_file_documents";
-                findings.push(Finding::new(
-                    Code::InvalidValue,
-                    kind.key_span.or(argument),
-                    message,
-                ));
-            }
-            first
-        }
+
+    let mut documents = match yaml::decode(text, Dialect::Kubernetes) {
+        Ok(documents) => documents.into_iter().filter(|document| !document.is_null()),
         Err(error) => {
-            let kind = if error.exceeds_limit { Code::Limit } else { Code::Syntax };
-            findings.push(Finding::new(kind, error.span.or(argument), error.message));
-            unreadable
+            let code = if error.exceeds_limit { Code::Limit } else { Code::Syntax };
+            findings.push(Finding::new(code, error.span.or(argument), error.message));
+            return unreadable;
         }
+    };
+    let first = documents.next().unwrap_or(unreadable);
+    if let Some(second) = documents.next()
+        && let Some(kind) = second.entry("kind")
+    {
+        let message = "kubectl_manifest applies only the first document of `yaml_body`, and drops \
+                       this one without a word: split them with kubectl_file_documents";
+        findings.push(Finding::new(Code::InvalidValue, kind.key_span.or(argument), message));
     }
+    first
 }
 
-fn with_namespace(object: Value, replacement: Option<&Entry>) -> Value {
-    let replacement =
-        replacement.filter(|entry| !entry.value.is_null() && entry.value.as_str() != Some(""));
-    let (Some(replacement), Some(metadata)) = (replacement, object.entry("metadata")) else {
+/// Mirrors `resourceKubectlManifestApply` in the provider's
+/// `kubernetes/resource_kubectl_manifest.go`.
+fn with_namespace(object: Value, namespace: &Entry) -> Value {
+    if namespace.value.is_null() || namespace.value.as_str() == Some("") {
         return object;
-    };
-    let namespace = Entry { key: "namespace".into(), ..replacement.clone() };
+    }
+    let Some(metadata) = object.entry("metadata") else { return object };
+    let namespace = Entry { key: "namespace".into(), ..namespace.clone() };
     with_entry(&object, metadata.with_value(with_entry(&metadata.value, namespace)))
 }
 
@@ -116,124 +111,90 @@ fn with_entry(value: &Value, entry: Entry) -> Value {
 
 pub(crate) fn prepare(desired: &DesiredObject, kind: Option<&ApiResource>) -> PreparedObject {
     let object = normalize_for_apply(to_json(&desired.written), kind);
-    let mut findings = wait::faults(&desired.instance, kind);
-    findings.extend(oversize(&desired.instance, &object));
+    let mut findings = wait::check(&desired.instance, kind);
+    findings.extend(check_size(&desired.instance, &object));
     PreparedObject { object, findings, null_objects: Vec::new() }
 }
 
-/// A client-side apply keeps a copy of the object in an annotation. A dry run of the bare object
-/// does not show that.
-fn oversize(instance: &Instance, object: &Json) -> Option<Finding> {
-    const MOST_BYTES: usize = 256 * 1024;
+/// A client-side apply keeps a copy of the object in an annotation, which a dry run of the bare
+/// object does not show. Mirrors `CreateApplyAnnotation` in kubectl's `pkg/util/apply.go`.
+fn check_size(instance: &Instance, object: &Json) -> Option<Finding> {
     let is_client_side = arguments::flag(&instance.body, "server_side_apply") == Some(false);
-    let message = "a client-side apply copies the object into an annotation, and this one is over the 256 KiB that \
-                   those may hold: set `server_side_apply = true`";
-    (is_client_side && object.to_string().len() > MOST_BYTES).then(|| {
-        let mend =
-            ProposedFix::insert_at(instance.block.header, "server_side_apply", Json::Bool(true));
-        Finding::new(Code::InvalidValue, instance.block.header, message).with_fixes([mend])
-    })
-}
-
-/// The namespace as the scope needs it, and no `status`, which the server ignores.
-fn normalize_for_apply(object: Json, kind: Option<&ApiResource>) -> Json {
-    let namespace = FieldPath::from_dotted("metadata.namespace");
-    let Some((kind, metadata)) = kind.zip(object.get("metadata").and_then(Json::as_map)) else {
-        return object;
-    };
-    let is_unset = metadata
-        .get("namespace")
-        .map_or(!metadata.open, |set| *set == Json::Null || set.as_str() == Some(""));
-    let object = match (kind.namespaced, is_unset) {
-        (false, _) => object.with_field(&namespace.0, None),
-        (true, true) => object.with_field(&namespace.0, Some("default".into())),
-        (true, false) => object,
-    };
-    if kind.has_status {
-        object.with_field(&FieldPath::from_dotted("status").0, None)
-    } else {
-        object
-    }
-}
-
-/// A path as `ignore_fields` and `sensitive_fields` spell it: every step after a dot, and nothing
-/// quoted.
-pub fn flat_path(path: &FieldPath) -> String {
-    let step = |step: &Step| match step {
-        Step::Key(key) => key.to_string(),
-        Step::Index(index) => index.to_string(),
-    };
-    path.0.iter().map(step).collect::<Vec<_>>().join(".")
-}
-
-pub(crate) fn is_at_or_below(flat: &str, prefix: &str) -> bool {
-    flat.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-}
-
-pub(crate) fn is_in_sensitive_fields(desired: &DesiredObject, path: &FieldPath) -> bool {
-    let Some(listed) = arguments::non_null(&desired.instance.body, "sensitive_fields") else {
-        return false;
-    };
-    let flat = flat_path(path);
-    let overlaps = |listed: &&str| {
-        flat.is_empty() || is_at_or_below(&flat, listed) || is_at_or_below(listed, &flat)
-    };
-    arguments::strings(listed).is_none_or(|listed| listed.iter().any(overlaps))
-}
-
-/// The namespace is as written, so it is absent for `default` and may be set on a cluster-scoped
-/// kind.
-pub(crate) fn recorded_object(recorded: &InstanceState) -> Option<(ObjectRef, Option<SmolStr>)> {
-    let text =
-        |name| recorded.attributes.get(name).and_then(Json::as_str).filter(|text| !text.is_empty());
-    let object = ObjectRef {
-        gvk: Gvk::new(text("api_version")?, text("kind")?),
-        namespace: text("namespace").map(SmolStr::from),
-        name: text("name")?.into(),
-    };
-    Some((object, text("live_uid").or(text("uid")).map(SmolStr::from)))
-}
-
-/// The object that an ID of the form `apiVersion//kind//name//namespace` names, if it is of the
-/// target's kind.
-pub(crate) fn imported(id: &Value, target: &ObjectRef) -> Option<ObjectRef> {
-    let parts: Vec<_> = id.as_str()?.split("//").collect();
-    let (kind, name, namespace) = match (parts.as_slice(), &target.namespace) {
-        ([_, kind, name], None) => (kind, name, None),
-        ([_, kind, name, namespace], Some(_)) => (kind, name, Some(SmolStr::from(*namespace))),
-        _ => return None,
-    };
-    if id.contains_sensitive() || *kind != target.gvk.kind || name.is_empty() {
+    if !is_client_side || object.to_string().len() <= MAX_ANNOTATION_BYTES {
         return None;
     }
-    Some(ObjectRef { gvk: target.gvk.clone(), namespace, name: (*name).into() })
+    let header = instance.block.header;
+    let message = "a client-side apply copies the object into an annotation, and this one is over \
+                   the 256 KiB that those may hold: set `server_side_apply = true`";
+    let fix = ProposedFix::insert_at(header, "server_side_apply", Json::Bool(true));
+    Some(Finding::new(Code::InvalidValue, header, message).with_fix(fix))
 }
 
-/// The attributes that are known once the object exists.
-pub(crate) const IDENTIFIERS: [&str; 3] = ["id", "uid", "live_uid"];
+/// Sets the namespace as the kind's scope needs it, and removes `status`, which the server ignores.
+///
+/// Mirrors `getRestClientFromUnstructured` in the provider's
+/// `kubernetes/resource_kubectl_manifest.go`.
+fn normalize_for_apply(mut object: Json, kind: Option<&ApiResource>) -> Json {
+    let Some(kind) = kind else { return object };
+    let Some(metadata) = object.get("metadata").and_then(Json::as_map) else { return object };
+    let lacks_namespace = match metadata.get("namespace") {
+        Some(namespace) => *namespace == Json::Null || namespace.as_str() == Some(""),
+        None => !metadata.open,
+    };
 
-pub(crate) fn reference(instance: &Instance, recorded: Option<&InstanceState>) -> Value {
-    let written = written(instance, &mut Vec::new());
-    let metadata = |name| written.get("metadata")?.get(name);
+    let namespace = FieldPath::from_dotted("metadata.namespace");
+    if !kind.namespaced {
+        object = object.with_field(&namespace.0, None);
+    } else if lacks_namespace {
+        object = object.with_field(&namespace.0, Some("default".into()));
+    }
+    if kind.has_status {
+        object = object.with_field(&FieldPath::from_dotted("status").0, None);
+    }
+    object
+}
+
+/// Returns the object that the state's `yaml_body` holds.
+pub(crate) fn last_applied(state: &InstanceState, kind: Option<&ApiResource>) -> Option<Json> {
+    let text = Value::string(state.string("yaml_body")?, Span::NOWHERE);
+    let documents = yaml::decode(&text, Dialect::Kubernetes).ok()?;
+    let mut object = to_json(documents.iter().find(|document| !document.is_null())?);
+    if let Some(namespace) = state.string("override_namespace") {
+        let path = FieldPath::from_dotted("metadata.namespace");
+        object = object.with_field(&path.0, Some(namespace.into()));
+    }
+    Some(normalize_for_apply(object, kind))
+}
+
+/// Returns the value of a reference to the resource.
+///
+/// Mirrors the `CustomizeDiff` of `resourceKubectlManifest` in the provider's
+/// `kubernetes/resource_kubectl_manifest.go`.
+pub(crate) fn reference(instance: &Instance, state: Option<&InstanceState>) -> Value {
+    let mut attributes = entries(&instance.body).to_vec();
+
+    let object = written_object(instance, &mut Vec::new());
+    let metadata = object.get("metadata");
     let derived = [
-        ("api_version", written.get("apiVersion")),
-        ("kind", written.get("kind")),
-        ("name", metadata("name")),
-        ("namespace", metadata("namespace")),
+        ("api_version", object.get("apiVersion")),
+        ("kind", object.get("kind")),
+        ("name", metadata.and_then(|metadata| metadata.get("name"))),
+        ("namespace", metadata.and_then(|metadata| metadata.get("namespace"))),
     ];
-    let derived =
-        derived.into_iter().filter_map(|(name, value)| Some(synthetic_entry(name, value?.clone())));
-    let mut entries =
-        instance.body.as_object().map(|body| body.entries().to_vec()).unwrap_or_default();
-    entries.extend(derived);
-    if let Some(recorded) =
-        recorded.filter(|recorded| applied(recorded, None) == Some(to_json(&written)))
-    {
-        for name in IDENTIFIERS {
-            entries.extend(
-                recorded.attributes.get(name).map(|value| synthetic_entry(name, from_json(value))),
-            );
+    for (name, value) in derived {
+        if let Some(value) = value {
+            attributes.push(synthetic_entry(name, value.clone()));
         }
     }
-    Value::object(entries, true, instance.block.header)
+
+    if let Some(state) = state
+        && last_applied(state, None) == Some(to_json(&object))
+    {
+        for name in IDENTIFIERS {
+            if let Some(value) = state.attributes.get(name) {
+                attributes.push(synthetic_entry(name, from_json(value)));
+            }
+        }
+    }
+    Value::object(attributes, true, instance.block.header)
 }

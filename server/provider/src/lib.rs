@@ -1,5 +1,25 @@
 //! What each Terraform resource family makes of its configuration and state, and what it would
-//! send. No I/O.
+//! send. This crate does no I/O. Start at `family.rs`.
+//!
+//! # Upstream sources
+//!
+//! A comment that says "Mirrors" names the Go code that a quirk comes from, so that a new release
+//! can be compared with it. "The provider" is the one that the module is about. The names are those
+//! of these releases:
+//!
+//! | In comments | Repository | Release |
+//! |---|---|---|
+//! | the Kubernetes provider | hashicorp/terraform-provider-kubernetes | 3.2.1 |
+//! | the kubectl provider | alekc/terraform-provider-kubectl | 2.4.1 |
+//! | the Helm provider | hashicorp/terraform-provider-helm | 3.1.2, and 2.17.0 for version 2 |
+//! | the null provider | hashicorp/terraform-provider-null | 3.3.1 |
+//! | the random provider | hashicorp/terraform-provider-random | 3.9.0 |
+//! | the time provider | hashicorp/terraform-provider-time | 0.14.0 |
+//! | the plugin SDK | hashicorp/terraform-plugin-sdk | 2.40.1 |
+//! | Terraform | hashicorp/terraform | 1.15.9 |
+//! | kubectl | kubernetes/kubectl | 0.34.3 |
+//!
+//! gavinbunney/terraform-provider-kubectl 1.19.0 has the same names, but lacks `waitForConditions`.
 
 mod arguments;
 pub mod connection_config;
@@ -8,10 +28,12 @@ pub mod data_source;
 pub mod desired;
 mod diff;
 mod family;
+mod flat_path;
+mod ignore_changes;
 mod kubectl;
-mod logical;
-pub mod manifest;
+mod manifest;
 pub mod planned_change;
+mod providers;
 pub mod redactor;
 pub mod refresh;
 mod resource_type;
@@ -21,25 +43,24 @@ mod sensitivity;
 mod settings;
 pub mod show_json;
 pub mod state;
-mod triggers;
 pub mod typed;
 mod uncompared;
 mod untyped;
 mod waits;
 
-pub use desired::{DesiredObject, Family, FieldLocation};
-pub use family::{AcceptedDryRun, PlanInput, desired_objects};
-pub use kubectl::flat_path;
-pub use manifest::DEFAULT_COMPUTED_FIELDS;
+pub use desired::{DesiredObject, FieldLocation};
+pub use family::{AcceptedDryRun, desired_objects, uncompared};
+pub use manifest::{DEFAULT_COMPUTED_FIELDS, is_schemaless};
+pub use planned_change::PlanInput;
+pub use providers::{in_use, is_kubernetes_provider, may_have_made};
 pub use resource_type::{
-    DEFAULT_FIELD_MANAGERS, adopts, applied_configuration, deletes, handles, import_id, in_use,
-    is_kubernetes_provider, is_manifest_data_source, is_opaque_installer, may_have_made,
-    needs_state_repair, object_attribute, recorded_body, recorded_object, recorded_objects,
-    refuses_move, why_unread,
+    DEFAULT_FIELD_MANAGERS, adopts, applied_configuration, deletes, handles,
+    is_manifest_data_source, is_opaque_installer, needs_state_repair, object_attribute,
+    recorded_body, recorded_object, recorded_objects, refuses_move, why_unread,
 };
 pub use resource_values::ResourceValues;
 pub use sensitivity::may_give_unmarked_secrets;
 pub use settings::{EditedSetting, edited_setting};
 pub use state::{InstanceState, State};
-pub use typed::{ProviderVersion, is_partial};
-pub use uncompared::{UncomparedField, uncompared};
+pub use typed::{ProviderVersion, is_partial, successor_type};
+pub use uncompared::UncomparedField;

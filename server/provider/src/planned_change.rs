@@ -1,24 +1,38 @@
 //! What plan and apply would do to an object that is live.
 
+use kubetf_hcl::evaluation::Provider;
 use kubetf_kubernetes::snapshot::RequestVerb;
-use kubetf_kubernetes::{FieldPath, Json, JsonMap, Step};
+use kubetf_kubernetes::{ApiResource, FieldPath, Json, JsonMap, LiveObject, Step};
 use smol_str::SmolStr;
+
+use crate::state::InstanceState;
+
+/// What a plan compares a desired object with.
+pub struct PlanInput<'a> {
+    pub kind: Option<&'a ApiResource>,
+    pub live: &'a LiveObject,
+    pub state: Option<&'a InstanceState>,
+    /// The state is known not to hold the object, and this apply imports or adopts it.
+    pub adopts: bool,
+    pub provider: Option<&'a Provider>,
+}
 
 #[derive(Debug, Default)]
 pub struct PlannedChange {
-    /// What plan would show. Empty where it is in sync, as far as it is known.
+    /// The plan shows these. There are none if all that is known of the object is in sync.
     pub diffs: Vec<FieldDiff>,
-    /// What an update in place would send; `None` if nothing is sent.
+    /// An update in place sends this request, if it sends any.
     pub request: Option<UpdateRequest>,
 }
 
+/// One field that differs. Its values are in the API's form.
 #[derive(Clone, Debug)]
 pub struct FieldDiff {
-    /// In the desired object. Where a list item is live only, the list.
+    /// The field in the desired object. For a list item that is only live, this is the list.
     pub path: FieldPath,
     /// The same field in the live object, whose lists may be in another order.
     pub live_path: FieldPath,
-    /// `None` where apply would remove the field. Values are in the API's form.
+    /// This is `None` if apply would remove the field.
     pub desired: Option<Json>,
     pub live: Option<Json>,
     pub cause: DiffCause,
@@ -31,7 +45,7 @@ pub enum DiffCause {
     Edited,
     /// The configuration is what the state recorded, and the cluster has changed.
     Drifted,
-    /// The state is unknown or cannot tell: only the field's managers can.
+    /// The state is unknown or cannot tell the cause. Only the field's managers can.
     Unknown,
     /// The server stores the same value in another spelling, or not at all.
     Normalized,
@@ -41,17 +55,18 @@ pub enum DiffCause {
 pub enum DiffEffect {
     Update,
     Replace,
-    /// Planned as an update, and then left out of the request.
+    /// The plan shows an update, and the provider leaves it out of the request.
     NeverSent,
-    /// Planned as a removal, but server-side apply keeps what another manager or the server added.
+    /// The plan shows a removal, but server-side apply keeps what another manager or the server
+    /// added.
     NotRemovable,
-    /// Planned as an update, whose patch the server cannot apply.
+    /// The plan shows an update, and the server cannot apply its patch.
     PatchFails,
-    /// A free-form value under `computed_fields` that has another shape in the cluster, on which
-    /// plan fails.
+    /// The plan fails, because a free-form value under `computed_fields` has another shape in the
+    /// cluster.
     PlanFails,
-    /// A new list item that the patch merges into a live one, since it tells them apart by fewer
-    /// keys than the API does.
+    /// The patch merges a new list item into a live one, because it tells items apart by fewer keys
+    /// than the API does.
     MergeKeyCollision,
 }
 
@@ -66,61 +81,76 @@ pub struct UpdateRequest {
 
 impl PlannedChange {
     pub fn replaces(&self) -> bool {
-        self.diffs.iter().any(|difference| difference.effect == DiffEffect::Replace)
+        self.diffs.iter().any(|diff| diff.effect == DiffEffect::Replace)
     }
 
-    /// The path of the difference that lies closest to the field, or else the field's own.
+    /// Returns the path of the diff that is closest to the field. Without diffs it returns `field`.
     pub fn nearest_diff_path<'a>(&'a self, field: &'a FieldPath) -> &'a FieldPath {
-        let paths = self.diffs.iter().map(|difference| &difference.path);
+        let paths = self.diffs.iter().map(|diff| &diff.path);
         paths.max_by_key(|path| path.common_prefix_len(field)).unwrap_or(field)
     }
 
-    /// The live object with the planned values in it.
+    /// Returns the live object with the planned values in it.
     pub fn applied_to(&self, live: &Json) -> Json {
-        let changes =
-            || self.diffs.iter().filter(|difference| difference.effect != DiffEffect::NotRemovable);
-        let mut removals: Vec<_> =
-            changes().filter(|difference| difference.desired.is_none()).collect();
-        // The last item goes first, so that the indexes of the others still hold.
-        removals.sort_by(|a, b| b.live_path.cmp(&a.live_path));
-        let writes = changes().filter(|difference| difference.desired.is_some());
-        let written = writes.fold(live.clone(), |node, change| {
-            node.with_field(&change.live_path.0, change.desired.clone())
-        });
-        removals.into_iter().fold(written, |node, change| without(&node, &change.live_path))
+        apply_diffs(&self.diffs, live)
     }
+}
 
-    /// A JSON merge patch with the effect of the typed resources' JSON patch, or of kubectl's
-    /// three-way merge.
-    pub(crate) fn to_merge_patch(&self, live: &Json) -> Json {
-        let mut outcome = self.applied_to(live);
-        if outcome.at_dotted("spec.strategy.type").and_then(Json::as_str) == Some("Recreate") {
-            // The one stale default that both clear.
-            outcome = without(&outcome, &FieldPath::from_dotted("spec.strategy.rollingUpdate"));
+/// Builds a JSON merge patch that has the effect of a typed resource's JSON patch, or of kubectl's
+/// three-way merge.
+pub(crate) fn merge_patch(diffs: &[FieldDiff], live: &Json) -> Json {
+    let mut patched = apply_diffs(diffs, live);
+    // This is the only stale default that both providers clear. Mirrors
+    // `resourceKubernetesDeploymentV1Update` in the Kubernetes provider's
+    // `kubernetes/resource_kubernetes_deployment_v1.go`.
+    if patched.at_dotted("spec.strategy.type").and_then(Json::as_str) == Some("Recreate") {
+        patched = without_field(&patched, &FieldPath::from_dotted("spec.strategy.rollingUpdate"));
+    }
+    merge_patch_between(live, &patched)
+}
+
+fn apply_diffs(diffs: &[FieldDiff], live: &Json) -> Json {
+    let mut object = live.clone();
+    let mut removals = Vec::new();
+    for diff in diffs.iter().filter(|diff| diff.effect != DiffEffect::NotRemovable) {
+        match &diff.desired {
+            Some(value) => object = object.with_field(&diff.live_path.0, Some(value.clone())),
+            None => removals.push(&diff.live_path),
         }
-        merge_patch(live, &outcome)
     }
+
+    // The last item of a list is removed first, so that the indexes of the others still hold.
+    removals.sort();
+    for path in removals.into_iter().rev() {
+        object = without_field(&object, path);
+    }
+    object
 }
 
-fn without(node: &Json, path: &FieldPath) -> Json {
-    let (Some(Step::Index(gone)), Some(list)) = (path.0.last(), path.parent()) else {
-        return node.with_field(&path.0, None);
+fn without_field(object: &Json, path: &FieldPath) -> Json {
+    let (Some(&Step::Index(removed)), Some(list_path)) = (path.0.last(), path.parent()) else {
+        return object.with_field(&path.0, None);
     };
-    let items = node.at(&list).map_or(&[][..], Json::items).iter().enumerate();
-    let kept = items.filter(|(index, _)| index != gone).map(|(_, item)| item.clone());
-    node.with_field(&list.0, Some(Json::List(kept.collect())))
+    let mut items = object.at(&list_path).map_or(&[][..], Json::items).to_vec();
+    if removed < items.len() {
+        items.remove(removed);
+    }
+    object.with_field(&list_path.0, Some(Json::List(items.into())))
 }
 
-fn merge_patch(before: &Json, after: &Json) -> Json {
+fn merge_patch_between(before: &Json, after: &Json) -> Json {
     let (Json::Map(before), Json::Map(after)) = (before, after) else { return after.clone() };
-    let gone = before
-        .entries()
-        .iter()
-        .filter(|(key, _)| after.get(key).is_none())
-        .map(|(key, _)| (key.clone(), Json::Null));
-    let changed = after.entries().iter().filter(|(key, value)| before.get(key) != Some(value));
-    let changed = changed.map(|(key, value)| {
-        (key.clone(), merge_patch(before.get(key).unwrap_or(&Json::Null), value))
-    });
-    Json::Map(gone.chain(changed).collect::<JsonMap>().with_open(after.open))
+    let mut members = Vec::new();
+    for (key, _) in before.entries() {
+        if after.get(key).is_none() {
+            members.push((key.clone(), Json::Null));
+        }
+    }
+    for (key, value) in after.entries() {
+        let old = before.get(key);
+        if old != Some(value) {
+            members.push((key.clone(), merge_patch_between(old.unwrap_or(&Json::Null), value)));
+        }
+    }
+    Json::Map(JsonMap::from_iter(members).with_open(after.open))
 }

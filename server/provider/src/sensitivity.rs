@@ -5,18 +5,18 @@
 //! values in a Helm release's metadata. So an attribute of a provider that kubetf does not know is
 //! sensitive unless it is plainly not a secret.
 
-mod names;
+mod copies;
 
 use kubetf_hcl::{Data, Instance, ResourceMode, Value};
 
-use crate::convert::from_json;
-use crate::secrets::{LAST_APPLIED, Secrets, is_typed_secret};
-use crate::state::State;
-use crate::untyped;
+pub use copies::may_give_unmarked_secrets;
 
-pub(crate) use names::is_secret as is_secret_name;
+use crate::convert::entries;
+use crate::resource_type::{KUBECTL, MANIFEST};
+use crate::secrets::{LAST_APPLIED, is_typed_secret, names};
+use crate::{arguments, kubectl, untyped};
 
-/// These hold no secret but what their arguments give them.
+/// These types hold no secret but what their arguments give them.
 const PUBLIC_TYPES: [&str; 24] = [
     "archive_file",
     "helm_template",
@@ -54,70 +54,47 @@ const OBJECT_ATTRIBUTES: [(&str, &str); 5] = [
     ("tfe_outputs", "nonsensitive_values"),
 ];
 
-/// `resource` is what a reference to the instance gives.
+/// `resource` is the value of a reference to the instance.
 pub(crate) fn mark(instance: &Instance, resource: Value) -> Value {
     let resource_type = instance.address.resource_type.as_str();
     if resource_type.starts_with("kubernetes_") {
         return mark_kubernetes(resource_type, resource);
     }
-    if resource_type == "kubectl_manifest" && instance.address.mode == ResourceMode::Managed {
+    if resource_type == KUBECTL && instance.address.mode == ResourceMode::Managed {
         return mark_kubectl_manifest(resource);
     }
     let is_public = PUBLIC_TYPES.contains(&resource_type);
     // kubetf renders kubectl's documents itself, so their parts already have the marks of their
     // inputs.
-    let is_rendered = crate::kubectl::DATA_SOURCES.contains(&resource_type);
-    if is_rendered || is_public && !instance.body.contains_sensitive() {
+    let is_rendered = kubectl::DATA_SOURCES.contains(&resource_type);
+    if is_rendered || (is_public && !instance.body.contains_sensitive()) {
         return resource;
     }
     map_members(&resource, |name, attribute| {
         if repeats_a_secret(&resource, attribute) {
             attribute.clone().sensitive_if(true)
         } else if OBJECT_ATTRIBUTES.contains(&(resource_type, name)) {
-            mark_by_name("", attribute, Keys::Names)
+            mark_by_name("", attribute, KeyKind::Names)
         } else {
-            mark_by_name(name, attribute, Keys::Data)
+            mark_by_name(name, attribute, KeyKind::Data)
         }
     })
 }
 
-/// The secrets in a state that Terraform itself does not know of, so that it marks no copy of them.
-pub(crate) fn unmarked_secrets(state: &State) -> Secrets {
-    let mut secrets = Secrets::default();
-    for (address, recorded) in &state.instances {
-        for (resource_type, attribute) in OBJECT_ATTRIBUTES {
-            if address.resource_type == resource_type
-                && let Some(members) = recorded.attributes.get(attribute)
-            {
-                secrets.add_configured(&mark_by_name("", &from_json(members), Keys::Names));
-            }
-        }
-    }
-    secrets
-}
-
-/// Whether an entry of an instance's `dependencies` may have given it one of the
-/// [`unmarked_secrets`].
-pub fn may_give_unmarked_secrets(dependency: &str) -> bool {
-    dependency
-        .split('.')
-        .any(|step| OBJECT_ATTRIBUTES.iter().any(|(resource_type, _)| step == *resource_type))
-}
-
 /// What the keys of an object are.
 #[derive(Clone, Copy, PartialEq)]
-enum Keys {
-    /// The keys of a map, which say nothing of what it holds: a secret store's map may have a key
-    /// `name`.
+enum KeyKind {
+    /// They are the keys of a map, and say nothing of what it holds. A secret store's map may well
+    /// have a key `name`.
     Data,
-    /// The attribute names of a nested block.
+    /// They are the attribute names of a nested block.
     Attributes,
-    /// Names at every depth, as in an output.
+    /// They are names at every depth, as in an output.
     Names,
 }
 
 /// Only scalars are marked, so that `for_each` can still read the keys of a map.
-fn mark_by_name(name: &str, value: &Value, keys: Keys) -> Value {
+fn mark_by_name(name: &str, value: &Value, keys: KeyKind) -> Value {
     match &value.data {
         Data::Null | Data::Bool(_) => value.clone(),
         Data::String(text) => value.clone().sensitive_if(!names::is_public(name, &text.text)),
@@ -126,7 +103,7 @@ fn mark_by_name(name: &str, value: &Value, keys: Keys) -> Value {
         }
         Data::List(_) => {
             // The state holds nested blocks as lists of objects.
-            let keys = if keys == Keys::Data { Keys::Attributes } else { keys };
+            let keys = if keys == KeyKind::Data { KeyKind::Attributes } else { keys };
             map_items(value, |item| mark_by_name(name, item, keys))
         }
         Data::Object(_) => map_members(value, |key, member| {
@@ -134,13 +111,13 @@ fn mark_by_name(name: &str, value: &Value, keys: Keys) -> Value {
                 && member.as_str().is_some()
                 && !names::is_secret(key)
             {
-                mark_by_name(name, member, Keys::Data)
-            } else if keys == Keys::Data || names::is_secret(name) {
+                mark_by_name(name, member, KeyKind::Data)
+            } else if keys == KeyKind::Data || names::is_secret(name) {
                 mark_scalars(member)
-            } else if keys == Keys::Attributes {
-                mark_by_name(key, member, Keys::Data)
+            } else if keys == KeyKind::Attributes {
+                mark_by_name(key, member, KeyKind::Data)
             } else {
-                mark_by_name(key, member, Keys::Names)
+                mark_by_name(key, member, KeyKind::Names)
             }
         }),
     }
@@ -157,11 +134,8 @@ fn mark_scalars(value: &Value) -> Value {
 
 /// Some resources use the secret that they make as their `id`.
 fn repeats_a_secret(resource: &Value, attribute: &Value) -> bool {
-    let (Some(text), Some(resource)) = (attribute.as_str(), resource.as_object()) else {
-        return false;
-    };
-    resource
-        .entries()
+    let Some(text) = attribute.as_str() else { return false };
+    entries(resource)
         .iter()
         .any(|entry| names::is_credential(&entry.key) && entry.value.as_str() == Some(text))
 }
@@ -174,7 +148,7 @@ fn mark_kubernetes(resource_type: &str, resource: Value) -> Value {
         "kubernetes_token_request_v1" => {
             map_members(&resource, |name, value| value.clone().sensitive_if(name == "token"))
         }
-        "kubernetes_manifest" | "kubernetes_resource" | "kubernetes_resources" => {
+        MANIFEST | "kubernetes_resource" | "kubernetes_resources" => {
             map_members(&resource, |name, value| match name {
                 "manifest" | "object" => mark_object(value),
                 "objects" => map_items(value, mark_object),
@@ -186,14 +160,10 @@ fn mark_kubernetes(resource_type: &str, resource: Value) -> Value {
 }
 
 fn mark_object(object: &Value) -> Value {
-    if untyped::gvk(object).is_ok_and(|gvk| gvk.is("", "Secret")) {
-        mark_secret(object)
-    } else {
-        object.clone()
-    }
+    if untyped::is_secret(object) { mark_secret(object) } else { object.clone() }
 }
 
-/// A Secret in the API's shape, or in that of a typed resource.
+/// The Secret may have the API's shape, or that of a typed resource.
 fn mark_secret(secret: &Value) -> Value {
     map_members(secret, |name, value| match name {
         "data" | "stringData" | "binary_data" => value.clone().sensitive_if(true),
@@ -207,7 +177,7 @@ fn mark_secret(secret: &Value) -> Value {
 fn mark_kubectl_manifest(resource: Value) -> Value {
     let may_be_secret =
         resource.get("kind").and_then(Value::as_str).is_none_or(|kind| kind == "Secret");
-    let lists_fields = resource.get("sensitive_fields").is_some_and(|fields| !fields.is_null());
+    let lists_fields = arguments::non_null(&resource, "sensitive_fields").is_some();
     if !may_be_secret && !lists_fields {
         return resource;
     }

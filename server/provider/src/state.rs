@@ -7,62 +7,32 @@ use kubetf_hcl::{Address, ResourceMode};
 use kubetf_kubernetes::{FieldPath, Json};
 use smol_str::SmolStr;
 
-use crate::secrets::Secrets;
-use crate::sensitivity;
+use crate::convert::non_empty_str;
 
 #[derive(Debug, Default)]
 pub struct State {
     pub serial: u64,
-    /// Resources and data sources of every provider. Deposed objects are left out.
+    /// This holds the resources and data sources of every provider, without deposed objects.
     pub instances: BTreeMap<Address, Arc<InstanceState>>,
     sample: OnceLock<Vec<(Address, Arc<InstanceState>)>>,
 }
 
 impl State {
-    /// Every data source, and one resource for each module call, type and provider alias.
-    /// That is all that choosing the clusters needs, which is done again after every edit.
+    /// Returns every data source, and one resource for each module call, type and provider alias.
+    /// Choosing the cluster bindings needs no more, and is done again after every edit.
     pub fn sample(&self) -> &[(Address, Arc<InstanceState>)] {
         self.sample.get_or_init(|| {
             let mut seen = BTreeSet::new();
-            let firsts = self.instances.iter().filter(|&(address, recorded)| {
+            let mut sample = Vec::new();
+            for (address, state) in &self.instances {
                 let calls: Vec<_> = address.module.0.iter().map(|step| &step.name).collect();
-                address.mode == ResourceMode::Data
-                    || seen.insert((calls, &address.resource_type, &recorded.provider_alias))
-            });
-            firsts.map(|(address, recorded)| (address.clone(), recorded.clone())).collect()
-        })
-    }
-
-    /// Marks the attributes of these instances that hold a secret which Terraform passed on without
-    /// a mark, such as a sensitive output of another state.
-    pub fn mark_copies_of_secrets(&mut self, addresses: &[Address]) {
-        if addresses.is_empty() {
-            return;
-        }
-        let secrets = sensitivity::unmarked_secrets(self);
-        for address in addresses {
-            let Some(recorded) = self.instances.get_mut(address).and_then(Arc::get_mut) else {
-                continue;
-            };
-            for (name, value) in recorded.attributes.entries() {
-                if !holds_any(value, &secrets) {
-                    continue;
-                }
-                recorded.sensitive_paths.push(FieldPath::default().key(name.clone()));
-                if !recorded.sensitive.contains(name) {
-                    recorded.sensitive.push(name.clone());
+                let group = (calls, &address.resource_type, &state.provider_alias);
+                if address.mode == ResourceMode::Data || seen.insert(group) {
+                    sample.push((address.clone(), state.clone()));
                 }
             }
-        }
-    }
-}
-
-fn holds_any(value: &Json, secrets: &Secrets) -> bool {
-    match value {
-        Json::String(text) => secrets.occur_in(text),
-        Json::List(items) => items.iter().any(|item| holds_any(item, secrets)),
-        Json::Map(map) => map.entries().iter().any(|(_, member)| holds_any(member, secrets)),
-        _ => false,
+            sample
+        })
     }
 }
 
@@ -74,16 +44,50 @@ impl FromIterator<(Address, Arc<InstanceState>)> for State {
 
 #[derive(Debug, Default, PartialEq)]
 pub struct InstanceState {
-    /// The provider configuration's alias.
     pub provider_alias: Option<SmolStr>,
     pub tainted: bool,
-    /// Dynamic values are bare, without their `type`. Of a manifest's `object` the null members are
-    /// left out.
+    /// Dynamic values are unwrapped from their `type`. A manifest's `object` has no null members.
     pub attributes: Json,
-    /// The top-level attributes that hold something sensitive.
+    /// These top-level attributes hold something sensitive.
     pub sensitive: Vec<SmolStr>,
-    /// Where in those attributes, as keys without list positions. One that has no path here is
-    /// sensitive as a whole.
+    /// These are the sensitive parts of those attributes, as keys without list indexes. An
+    /// attribute that has no path here is sensitive as a whole.
     pub sensitive_paths: Vec<FieldPath>,
     pub identity: Json,
+}
+
+impl InstanceState {
+    /// Returns a string attribute, unless it is unset.
+    pub(crate) fn string(&self, name: &str) -> Option<&str> {
+        non_empty_str(self.attributes.get(name))
+    }
+}
+
+/// Returns the first nested block of a type. The state holds the blocks of each type as a list.
+pub(crate) fn first_block<'a>(attributes: &'a Json, name: &str) -> Option<&'a Json> {
+    attributes.get(name)?.items().first()
+}
+
+/// Whether the state holds every configured value. Terraform converts values to types that kubetf
+/// may not know, so a list may be in any order, and `1` matches `"1"`.
+pub(crate) fn matches_state(configured: &Json, in_state: Option<&Json>) -> bool {
+    match (configured, in_state) {
+        (Json::Null, _) => true,
+        (Json::Unknown, _) => false,
+        (Json::Map(map), Some(Json::Map(state_map))) => {
+            !map.open
+                && map.entries().iter().all(|(key, value)| matches_state(value, state_map.get(key)))
+        }
+        (Json::List(items), Some(Json::List(state_items))) => {
+            items.len() == state_items.len()
+                && items.iter().all(|item| {
+                    state_items.iter().any(|state_item| matches_state(item, Some(state_item)))
+                })
+        }
+        (Json::String(text), Some(scalar @ (Json::Int(_) | Json::Bool(_))))
+        | (scalar @ (Json::Int(_) | Json::Bool(_)), Some(Json::String(text))) => {
+            *text == scalar.to_string()
+        }
+        _ => Some(configured) == in_state,
+    }
 }

@@ -20,22 +20,29 @@ fn every_attribute_of_the_real_provider_has_its_place_in_the_api() {
     real.remove("kubernetes_manifest");
     assert_eq!(
         real.keys().map(String::as_str).collect::<Vec<_>>(),
-        Vec::from_iter(schema::resources().map(|it| it.0))
+        Vec::from_iter(schema::resources().map(|(name, _)| name))
     );
 
     let mut unserved = BTreeSet::new();
     for (name, resource) in schema::resources() {
-        // The one type that speaks two versions is walked as its successor.
-        let gvk =
-            resource.gvk(&Json::Null).filter(|_| name != "kubernetes_horizontal_pod_autoscaler");
-        let kind = gvk
-            .filter(|gvk| gvk.kind != "Node")
-            .and_then(|gvk| Catalog::builtin().api_resource(&gvk));
+        // This type speaks two API versions, so only its successors are checked against the API.
+        let is_checked = name != "kubernetes_horizontal_pod_autoscaler";
+        let kind = match resource.gvk(&Json::Null) {
+            Some(gvk) if is_checked && gvk.kind != "Node" => Catalog::builtin().api_resource(&gvk),
+            _ => None,
+        };
         match &kind {
             Some(kind) => assert_eq!(resource.is_namespaced(), Some(kind.namespaced), "{name}"),
-            None => _ = unserved.insert(name.trim_start_matches("kubernetes_")),
+            None => {
+                unserved.insert(name.trim_start_matches("kubernetes_"));
+            }
         }
-        walk(name, &real[name]["block"], resource.block(), kind.as_ref().map(|kind| &kind.schema));
+        check_block(
+            name,
+            &real[name]["block"],
+            resource.block(),
+            kind.as_ref().map(|kind| &kind.schema),
+        );
     }
     let retired = [
         "certificate_signing_request",
@@ -49,47 +56,54 @@ fn every_attribute_of_the_real_provider_has_its_place_in_the_api() {
     assert_eq!(unserved, [&retired[..], &autoscalers, &parts].concat().into_iter().collect());
 }
 
-/// `api` is `None` for a kind with no schema to hold the names against.
-fn walk(at: &str, real: &Value, block: &BlockSchema, api: Option<&Schema>) {
-    let members = |group: &str| real[group].as_object().into_iter().flatten();
-    let names: BTreeSet<_> = members("attributes")
-        .chain(members("block_types"))
-        .map(|(name, _)| name.as_str())
+/// `api` is `None` for a kind with no schema to check the names against.
+fn check_block(path: &str, real: &Value, block: &BlockSchema, api: Option<&Schema>) {
+    let names: BTreeSet<_> = ["attributes", "block_types"]
+        .iter()
+        .filter_map(|group| real[group].as_object())
+        .flat_map(|members| members.keys().map(String::as_str))
         .collect();
     assert_eq!(
         Vec::from_iter(names),
         Vec::from_iter(block.fields.iter().map(|field| field.name)),
-        "{at}"
+        "{path}"
     );
     for field in &block.fields {
-        let at = format!("{at}.{}", field.name);
-        let (attribute, nested) =
-            (&real["attributes"][field.name], &real["block_types"][field.name]);
+        let path = format!("{path}.{}", field.name);
+        let attribute = &real["attributes"][field.name];
+        let nested = &real["block_types"][field.name];
         let is_required = attribute["required"] == true || nested["min_items"].is_number();
-        assert_eq!(
-            (field.is_block(), field.is(FieldFlag::Required)),
-            (!nested.is_null(), is_required),
-            "{at}"
-        );
-        let property = place(&at, field, api);
+        assert_eq!(field.is_block(), !nested.is_null(), "{path}");
+        assert_eq!(field.has(FieldFlag::Required), is_required, "{path}");
+        let property = api_property(&path, field, api);
         let real = if field.is_block() { &nested["block"] } else { &attribute["nested_type"] };
-        if let Some(block) =
-            field.nested().filter(|_| field.api.is_some() || field.is(FieldFlag::Inline))
+        if field.is_in_api()
+            && let Some(block) = field.nested()
         {
-            walk(&at, real, block, property.map(|property| property.items().unwrap_or(property)));
+            check_block(
+                &path,
+                real,
+                block,
+                property.map(|property| property.items().unwrap_or(property)),
+            );
         }
     }
 }
 
-fn place<'a>(at: &str, field: &FieldSchema, api: Option<&'a Schema>) -> Option<&'a Schema> {
+fn api_property<'a>(
+    path: &str,
+    field: &FieldSchema,
+    api: Option<&'a Schema>,
+) -> Option<&'a Schema> {
     let Some(name) = field.api else {
-        let excuses =
+        let reasons =
             [FieldFlag::ProviderOnly, FieldFlag::ReadOnly, FieldFlag::NeverSent, FieldFlag::Inline];
-        assert!(excuses.iter().any(|excuse| field.is(*excuse)), "{at} maps to nothing");
+        assert!(reasons.iter().any(|flag| field.has(*flag)), "{path} maps to nothing");
         return api;
     };
-    let property =
-        api?.property(name).unwrap_or_else(|| panic!("{at} maps to `{name}`, which the API lacks"));
-    assert_eq!(field.is(FieldFlag::ApiList), property.items().is_some(), "{at}");
+    let property = api?
+        .property(name)
+        .unwrap_or_else(|| panic!("{path} maps to `{name}`, which the API lacks"));
+    assert_eq!(field.has(FieldFlag::ApiList), property.items().is_some(), "{path}");
     Some(property)
 }

@@ -36,7 +36,7 @@ pub(crate) fn successor(block: &Block) -> Option<&'static str> {
         "kubernetes_horizontal_pod_autoscaler" if !uses_metrics(block) => {
             Some("kubernetes_horizontal_pod_autoscaler_v1")
         }
-        resource_type => kubetf_provider::typed::successor(resource_type),
+        resource_type => kubetf_provider::successor_type(resource_type),
     }
 }
 

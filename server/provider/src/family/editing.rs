@@ -4,7 +4,8 @@ use kubetf_hcl::Value;
 use kubetf_kubernetes::{ApiResource, FieldPath, Json, Step};
 
 use crate::desired::{DesiredObject, Family};
-use crate::{kubectl, manifest, typed};
+use crate::flat_path::flat_path;
+use crate::{manifest, typed};
 
 impl DesiredObject {
     /// Returns the resource's body, with the decoded object in place of the text in `yaml_body`.
@@ -53,7 +54,7 @@ impl DesiredObject {
     /// and uses `ignore_changes`.
     pub fn ignore_fields_entry(&self, path: &FieldPath) -> Option<String> {
         match self.family {
-            Family::Kubectl => Some(kubectl::flat_path(path)),
+            Family::Kubectl => Some(flat_path(path)),
             Family::Manifest | Family::Typed | Family::Partial => None,
         }
     }

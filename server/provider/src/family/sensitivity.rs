@@ -4,8 +4,8 @@ use kubetf_hcl::Value;
 use kubetf_kubernetes::Json;
 
 use crate::desired::{DesiredObject, Family};
-use crate::secrets;
 use crate::state::InstanceState;
+use crate::{kubectl, secrets};
 
 impl DesiredObject {
     /// Whether Terraform marks the whole object as sensitive, whatever it holds.
@@ -36,7 +36,18 @@ impl DesiredObject {
 
     /// Returns the parts of the state in which something was sensitive when it was applied.
     pub fn marked_parts(&self, state: &InstanceState) -> Vec<Json> {
-        secrets::marked_parts(self.family, state)
+        match self.family {
+            Family::Kubectl => {
+                if state.sensitive.is_empty() && secrets::sensitive_fields(state).is_empty() {
+                    return Vec::new();
+                }
+                Vec::from_iter(kubectl::last_applied(state, None))
+            }
+            Family::Manifest | Family::Typed | Family::Partial => {
+                let marked = state.sensitive.iter().filter_map(|name| state.attributes.get(name));
+                marked.cloned().collect()
+            }
+        }
     }
 
     /// Returns the configuration with only the marks that the user's own values carry. In

@@ -1,48 +1,57 @@
-//! `wait_for`, whose keys are dotted paths in which an index is a step of its own.
+//! Finds the parts of `wait_for` that can never be met. Its keys are dotted paths in which an index
+//! is a step of its own, as in `ingress.[0].ip`.
+//!
+//! Mirrors `waitForConditions` in the provider's `kubernetes/resource_kubectl_manifest.go`.
 
 use kubetf_finding::{Finding, ProposedFix};
 use kubetf_hcl::{Instance, Value};
 use kubetf_kubernetes::{ApiResource, Schema, nearest};
 
-use crate::arguments::blocks;
-use crate::waits::{self, TIMES_OUT};
+use crate::arguments::{blocks, did_you_mean};
+use crate::waits::{TIMES_OUT, check_condition, wait_finding};
 
-pub(super) fn faults(instance: &Instance, kind: Option<&ApiResource>) -> Vec<Finding> {
-    let each =
-        |name| blocks(&instance.body, "wait_for").iter().flat_map(move |wait| blocks(wait, name));
-    let conditions =
-        each("condition").filter_map(|condition| waits::condition_fault(condition, kind));
-    each("field").filter_map(|field| field_fault(field, kind)).chain(conditions).collect()
+pub(super) fn check(instance: &Instance, kind: Option<&ApiResource>) -> Vec<Finding> {
+    let waits = blocks(&instance.body, "wait_for");
+    let mut findings = Vec::new();
+    for field in waits.iter().flat_map(|wait| blocks(wait, "field")) {
+        findings.extend(check_field(field, kind));
+    }
+    for condition in waits.iter().flat_map(|wait| blocks(wait, "condition")) {
+        findings.extend(check_condition(condition, kind));
+    }
+    findings
 }
 
-fn field_fault(field: &Value, kind: Option<&ApiResource>) -> Option<Finding> {
+fn check_field(field: &Value, kind: Option<&ApiResource>) -> Option<Finding> {
     let key = field.entry("key")?;
-    let written = key.value.as_str().filter(|written| !written.contains('"'))?;
-    let mended = nearest_valid_path(written, kind.map_or(Schema::any(), |kind| &kind.schema));
-    let advice =
-        mended.as_ref().map(|path| format!("; did you mean `{path}`?")).unwrap_or_default();
-    let fault =
-        waits::fault(key.key_span, format!("`{written}` never matches, {TIMES_OUT}{advice}"));
-    (mended.as_deref() != Some(written)).then(|| {
-        fault.with_fixes(mended.map(|path| ProposedFix::set_at(key.key_span, path.as_str())))
-    })
+    let written = key.value.as_str().filter(|path| !path.contains('"'))?;
+    let valid = nearest_valid_path(written, kind.map_or(Schema::any(), |kind| &kind.schema));
+    let valid = valid.as_deref();
+    if valid == Some(written) {
+        return None;
+    }
+
+    let message = format!("`{written}` never matches, {TIMES_OUT}{}", did_you_mean(valid));
+    let fix = valid.map(|path| ProposedFix::set_at(key.key_span, path));
+    Some(wait_finding(key.key_span, message).with_fixes(fix))
 }
 
-/// The nearest path that can match, which is the same one if it can.
+/// Returns the nearest path that can match. That is `written` itself if it is valid.
 fn nearest_valid_path(written: &str, mut schema: &Schema) -> Option<String> {
-    let spaced = written.replace('[', ".[");
+    let dotted = written.replace('[', ".[");
     let mut steps = Vec::new();
-    for step in spaced.split('.').filter(|step| !step.is_empty()) {
-        let is_index = step.starts_with('[');
-        if let Some(items) = schema.items() {
-            schema = items;
-            steps.push(if is_index { step } else { "[0]" });
-            if is_index {
+    for step in dotted.split('.').filter(|step| !step.is_empty()) {
+        if let Some(item_schema) = schema.items() {
+            schema = item_schema;
+            if step.starts_with('[') {
+                steps.push(step);
                 continue;
             }
+            steps.push("[0]");
         }
-        let is_open = schema.preserve_unknown_fields || !schema.has_properties();
-        let name = if is_open || schema.property(step).is_some() {
+
+        let takes_any_name = schema.preserve_unknown_fields || !schema.has_properties();
+        let name = if takes_any_name || schema.property(step).is_some() {
             step
         } else {
             nearest(step, schema.property_names())?

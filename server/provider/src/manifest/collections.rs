@@ -1,165 +1,166 @@
-//! What depends on the Terraform type of a value. The provider is written for objects and tuples,
-//! and a typed variable, a conditional or a function may give it a map, a list or a set.
+//! Checks what depends on the Terraform type of a value. The provider is written for objects and
+//! tuples, but a typed variable, a conditional or a function may give it a map, a list or a set.
 
 use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_hcl::value::{List, ListKind, Object};
 use kubetf_hcl::{Data, Value};
-use kubetf_kubernetes::{FieldPath, Json, Schema, Step};
+use kubetf_kubernetes::{FieldPath, Json, JsonMap, Schema, Step};
 
+use super::INCONSISTENT;
 use super::computed::ComputedFields;
 use super::shape::Shape;
-use crate::convert::{child, children};
-use crate::desired::DesiredObject;
+use crate::convert::{child, children, entries, is_closed_object};
+use crate::desired::{DesiredObject, is_reported_at};
 
-/// The server takes these out before it validates: a claim's source, and fields whose feature is
-/// off by default.
+/// The server takes these out of a built-in kind before it validates. They are a claim's source,
+/// and fields whose feature is off by default.
 const DROPPED_IF_EMPTY: [&str; 5] =
     ["dataSource", "clusterTrustBundle", "fileKeyRef", "image", "podCertificate"];
 
+/// What happens when the provider converts the manifest to the schema's type.
 #[derive(Default)]
 pub(super) struct Conversion {
     pub findings: Vec<Finding>,
-    /// The objects that are written as null, and sent as `{}`.
+    /// These objects are written as null, and sent as `{}`.
     pub null_objects: Vec<FieldPath>,
 }
 
-impl Conversion {
-    pub fn of(
-        desired: &DesiredObject,
-        schema: Option<&Schema>,
-        computed: &ComputedFields,
-    ) -> Conversion {
-        let Some(schema) = schema else { return Conversion::default() };
-        let mut walk = CollectionChecker {
-            desired,
-            computed,
-            path: FieldPath::default(),
-            found: Conversion::default(),
-        };
-        walk.members(&desired.written, Some(schema), true);
-        walk.found
+pub(super) fn check(
+    desired: &DesiredObject,
+    schema: Option<&Schema>,
+    computed: &ComputedFields,
+) -> Conversion {
+    let mut checker = CollectionChecker {
+        desired,
+        computed,
+        path: FieldPath::default(),
+        conversion: Conversion::default(),
+    };
+    if schema.is_some() {
+        checker.check_children(&desired.written, schema, true);
     }
+    checker.conversion
 }
 
-/// With `{}` at each of these paths where it has a null.
-pub(super) fn fill_null_objects(object: Json, null_objects: &[FieldPath]) -> Json {
-    null_objects.iter().fold(object, |object, path| match object.at(path) {
-        Some(Json::Null) => object.with_field(&path.0, Some(Json::Map(Default::default()))),
-        _ => object,
-    })
+/// Puts `{}` at each of the paths where the object has a null. Mirrors `DeepUnknown` in the
+/// provider's `manifest/morph/scaffold.go`.
+pub(super) fn fill_null_objects(mut object: Json, null_objects: &[FieldPath]) -> Json {
+    for path in null_objects {
+        if object.at(path) == Some(&Json::Null) {
+            object = object.with_field(&path.0, Some(Json::Map(JsonMap::default())));
+        }
+    }
+    object
 }
 
 struct CollectionChecker<'a> {
     desired: &'a DesiredObject,
     computed: &'a ComputedFields,
     path: FieldPath,
-    found: Conversion,
+    conversion: Conversion,
 }
 
 impl CollectionChecker<'_> {
-    /// The provider sends an empty object only if it finds its path in the manifest, spelt as the
-    /// schema has it.
-    fn members(&mut self, value: &Value, schema: Option<&Schema>, is_found: bool) {
+    /// The provider sends an empty object only if it can follow that object's path through the
+    /// manifest, with the steps that the schema's type has. `is_reachable` says that it has got as
+    /// far as `value`.
+    ///
+    /// Mirrors `ApplyResourceChange` in the provider's `manifest/provider/apply.go`.
+    fn check_children(&mut self, value: &Value, schema: Option<&Schema>, is_reachable: bool) {
         let shape = Shape::of(schema);
-        let is_found = is_found
-            && match (&value.data, shape) {
-                (Data::Object(object), Shape::Map(_)) => object.is_map,
-                (Data::Object(object), _) => !object.is_map,
-                (Data::List(list), _) => list.kind != ListKind::Set,
-                _ => true,
-            };
-        let is_sure = value.as_object().is_none() || !value.is_kind_unsure();
-        for (step, member) in children(value) {
-            // Whether the CRD itself declares `metadata` cannot be told from the schema that the
-            // server publishes.
-            let is_published =
-                step.as_key() == Some("metadata") && schema.is_some_and(Schema::has_properties);
-            let inner = shape.below(&step);
-            if inner.is_none() && (!matches!(shape, Shape::FreeForm) || is_published) {
+        let is_reachable = is_reachable && takes_schema_steps(value, shape);
+        let is_kind_sure = value.as_object().is_none() || !value.is_kind_unsure();
+        for (step, child) in children(value) {
+            let child_schema = shape.child(&step);
+            if child_schema.is_none() && !is_free_form_child(schema, shape, &step) {
                 continue;
             }
+
             self.path.0.push(step);
-            match (shape, Shape::of(inner)) {
-                (Shape::Struct(_), Shape::Struct(empty))
-                    if member.is_null() && is_found && !self.is_computed() =>
+            match (shape, Shape::of(child_schema)) {
+                (Shape::Struct(_), Shape::Struct(child_schema))
+                    if child.is_null() && is_reachable && !self.is_computed() =>
                 {
-                    let is_dropped = !empty.name.is_empty()
-                        && DROPPED_IF_EMPTY.iter().any(|key| self.is_at(key));
-                    self.found.null_objects.extend((!is_dropped).then(|| self.path.clone()));
+                    self.add_null_object(child_schema);
                 }
                 (Shape::Map(_), _)
-                    if is_sure
-                        && is_deeply_empty(member)
+                    if is_kind_sure
+                        && is_deeply_empty(child)
                         && !is_map(value)
                         && !self.is_computed() =>
                 {
-                    let harm = "is empty, and the provider leaves an empty object out of a map";
-                    self.report(Code::PerpetualDiff, harm, None);
+                    let problem = "is empty, and the provider leaves an empty object out of a map";
+                    self.report(Code::PerpetualDiff, problem, None);
                 }
-                _ => self.value(member, inner, is_found && is_sure),
+                _ => self.check_value(child, child_schema, is_reachable && is_kind_sure),
             }
             self.path.0.pop();
         }
     }
 
-    fn value(&mut self, value: &Value, schema: Option<&Schema>, is_found: bool) {
+    fn check_value(&mut self, value: &Value, schema: Option<&Schema>, is_reachable: bool) {
         let shape = Shape::of(schema);
-        let fault = match &value.data {
-            Data::List(list) => list_fault(list, shape),
+        let problem = match &value.data {
+            Data::List(list) => list_problem(list, shape),
             Data::Object(object) if has_mixed_types(object, shape) => {
-                let harm =
+                let problem =
                     "has values of different types, which the provider does not take in a map";
-                return self.report(Code::WrongType, harm, None);
+                self.report(Code::WrongType, problem, None);
+                return;
             }
-            Data::Object(object) => map_fault(object, shape),
+            Data::Object(object) => map_problem(object, shape),
             _ => return,
         };
-        match fault.filter(|_| !value.is_kind_unsure()) {
-            Some((kind, harm)) => self.report(kind, harm, self.mend()),
-            None => self.members(value, schema, is_found),
+        match problem {
+            Some((code, problem)) if !value.is_kind_unsure() => {
+                self.report(code, problem, self.round_trip_fix());
+            }
+            _ => self.check_children(value, schema, is_reachable),
         }
     }
 
-    fn is_at(&self, key: &str) -> bool {
-        self.path.0.last().and_then(Step::as_key) == Some(key)
+    fn add_null_object(&mut self, schema: &Schema) {
+        let is_built_in = !schema.name.is_empty();
+        let key = self.path.0.last().and_then(Step::as_key);
+        let is_dropped = is_built_in && key.is_some_and(|key| DROPPED_IF_EMPTY.contains(&key));
+        if !is_dropped {
+            self.conversion.null_objects.push(self.path.clone());
+        }
     }
 
     fn is_computed(&self) -> bool {
         self.computed.covers(&self.path)
     }
 
-    /// On the nearest key, since the items of a list have one type.
-    fn report(&mut self, kind: Code, harm: &str, mend: Option<ProposedFix>) {
-        let key = self.path.prefix(
-            self.path
-                .0
-                .iter()
-                .rposition(|step| matches!(step, Step::Key(_)))
-                .map_or(0, |at| at + 1),
-        );
-        let outcome = if kind == Code::WrongType {
-            "so Terraform fails"
-        } else {
-            super::quirks::INCONSISTENT
-        };
-        if self.found.findings.iter().all(|fault| fault.path.as_ref() != Some(&key)) {
-            let message = format!("`{}` {harm}, {outcome}", self.path);
-            self.found.findings.push(self.desired.finding_at(kind, &key, message).with_fixes(mend));
+    /// Reports once on the nearest key, since all items of a list have one type.
+    fn report(&mut self, code: Code, problem: &str, fix: Option<ProposedFix>) {
+        let last_key = self.path.0.iter().rposition(|step| matches!(step, Step::Key(_)));
+        let key_path = self.path.prefix(last_key.map_or(0, |position| position + 1));
+        if is_reported_at(&self.conversion.findings, &key_path) {
+            return;
         }
+
+        let outcome = if code == Code::WrongType { "so Terraform fails" } else { INCONSISTENT };
+        let message = format!("`{}` {problem}, {outcome}", self.path);
+        let finding = self.desired.finding_at(code, &key_path, message).with_fixes(fix);
+        self.conversion.findings.push(finding);
     }
 
-    /// At the innermost expression in the resource's own block, since others may need a shared one
-    /// as it is.
-    fn mend(&self) -> Option<ProposedFix> {
+    /// The fix wraps the innermost expression in the resource's own block, since others may need a
+    /// shared expression as it is.
+    fn round_trip_fix(&self) -> Option<ProposedFix> {
         let instance = &self.desired.instance;
-        let (mut value, mut innermost) = (&self.desired.written, instance.body.entry("manifest")?);
+        let mut innermost = instance.body.entry("manifest")?;
+        let mut value = &self.desired.written;
         for step in &self.path.0 {
-            let entry = step.as_key().and_then(|key| value.entry(key));
-            innermost = entry
-                .filter(|entry| instance.block.span.contains(entry.value_span))
-                .unwrap_or(innermost);
+            if let Some(entry) = step.as_key().and_then(|key| value.entry(key))
+                && instance.block.span.contains(entry.value_span)
+            {
+                innermost = entry;
+            }
             value = child(value, step)?;
         }
+
         // One unknown part would make all of the JSON unknown.
         if !innermost.value.is_wholly_known() {
             return None;
@@ -169,20 +170,41 @@ impl CollectionChecker<'_> {
     }
 }
 
-fn list_fault(list: &List, shape: Shape<'_>) -> Option<(Code, &'static str)> {
+/// A map takes keys, an object takes attribute names, and a set takes no indexes.
+fn takes_schema_steps(value: &Value, shape: Shape<'_>) -> bool {
+    match &value.data {
+        Data::Object(object) => object.is_map == matches!(shape, Shape::Map(_)),
+        Data::List(list) => list.kind != ListKind::Set,
+        _ => true,
+    }
+}
+
+/// `metadata` is left out where the server publishes it, because the published schema does not tell
+/// whether the CRD itself declares it.
+fn is_free_form_child(schema: Option<&Schema>, shape: Shape<'_>, step: &Step) -> bool {
+    let is_published_metadata =
+        step.as_key() == Some("metadata") && schema.is_some_and(Schema::has_properties);
+    matches!(shape, Shape::FreeForm) && !is_published_metadata
+}
+
+fn list_problem(list: &List, shape: Shape<'_>) -> Option<(Code, &'static str)> {
     match (list.kind, shape) {
+        // Mirrors `sliceToTFDynamicValue` in the provider's `manifest/payload/to_value.go`.
         (ListKind::List, Shape::FreeForm) => Some((
             Code::PerpetualDiff,
             "is a Terraform list in a free-form value, which comes back as a tuple",
         )),
+        // Mirrors `FromTFValue` in the provider's `manifest/payload/from_value.go`.
         (ListKind::Set, Shape::FreeForm) => Some((
             Code::WrongType,
             "is a Terraform set, which the provider cannot send in a free-form value",
         )),
-        (ListKind::List | ListKind::Set, Shape::List(items))
+        // The type of such an array is a tuple of one item. Mirrors `morphListToType` and
+        // `morphSetToType` in the provider's `manifest/morph/morph.go`.
+        (ListKind::List | ListKind::Set, Shape::List(item_schema))
             if list.items.len() != 1
                 && list.has_known_length()
-                && holds_free_form(items, &mut Vec::new()) =>
+                && contains_free_form(item_schema, &mut Vec::new()) =>
         {
             Some((
                 Code::WrongType,
@@ -193,13 +215,18 @@ fn list_fault(list: &List, shape: Shape<'_>) -> Option<(Code, &'static str)> {
     }
 }
 
-fn map_fault(object: &Object, shape: Shape<'_>) -> Option<(Code, &'static str)> {
+fn map_problem(object: &Object, shape: Shape<'_>) -> Option<(Code, &'static str)> {
+    if !object.is_map {
+        return None;
+    }
     match shape {
-        _ if !object.is_map => None,
+        // Mirrors `mapToTFDynamicValue` in the provider's `manifest/payload/to_value.go`.
         Shape::FreeForm => Some((
             Code::PerpetualDiff,
             "is a Terraform map in a free-form value, which comes back as an object",
         )),
+        // The provider does not fill in the properties that a map lacks. Mirrors `morphMapToType`
+        // in the provider's `manifest/morph/morph.go`.
         Shape::Struct(schema)
             if !object.is_open
                 && schema.property_names().any(|name| object.entry(name).is_none()) =>
@@ -210,8 +237,10 @@ fn map_fault(object: &Object, shape: Shape<'_>) -> Option<(Code, &'static str)> 
     }
 }
 
+/// Mirrors `morphObjectToType` in the provider's `manifest/morph/morph.go`.
 fn has_mixed_types(object: &Object, shape: Shape<'_>) -> bool {
-    matches!(shape, Shape::Map(values) if matches!(Shape::of(Some(values)), Shape::FreeForm))
+    let Shape::Map(value_schema) = shape else { return false };
+    matches!(Shape::of(Some(value_schema)), Shape::FreeForm)
         && Value::are_of_one_type(object.entries().iter().map(|entry| &entry.value)) == Some(false)
 }
 
@@ -219,30 +248,31 @@ fn is_map(value: &Value) -> bool {
     value.as_object().is_some_and(|object| object.is_map)
 }
 
-/// An object with nothing in it but nulls and other such objects.
+/// Whether the value is an object that holds nothing but nulls and other such objects.
 fn is_deeply_empty(value: &Value) -> bool {
-    let object = value.as_object().filter(|object| !object.is_open);
-    object.is_some_and(|object| {
-        object.entries().iter().all(|entry| entry.value.is_null() || is_deeply_empty(&entry.value))
-    })
+    is_closed_object(value)
+        && entries(value).iter().all(|entry| entry.value.is_null() || is_deeply_empty(&entry.value))
 }
 
-/// `above` names the definitions that lead here, since one may refer to itself.
-fn holds_free_form<'a>(schema: &'a Schema, above: &mut Vec<&'a str>) -> bool {
-    if !schema.name.is_empty() && above.contains(&schema.name.as_str()) {
+/// `ancestors` names the definitions that lead here, since a definition may refer to itself.
+///
+/// Mirrors `isTypeFullyKnown` in the provider's `manifest/openapi/schema.go`.
+fn contains_free_form<'a>(schema: &'a Schema, ancestors: &mut Vec<&'a str>) -> bool {
+    if !schema.name.is_empty() && ancestors.contains(&schema.name.as_str()) {
         return false;
     }
-    above.push(&schema.name);
-    let holds = match Shape::of(Some(schema)) {
+    ancestors.push(&schema.name);
+    let contains = match Shape::of(Some(schema)) {
         Shape::FreeForm => true,
         Shape::Scalar(_) => false,
-        Shape::Map(inner) | Shape::List(inner) => holds_free_form(inner, above),
+        Shape::Map(inner) | Shape::List(inner) => contains_free_form(inner, ancestors),
         // The provider reads the CRD itself, which lacks the `metadata` that the server publishes
-        // here.
-        Shape::Struct(_) => schema.properties().any(|(name, inner)| {
-            !(schema.embedded_resource && name == "metadata") && holds_free_form(inner, above)
-        }),
+        // for an embedded resource.
+        Shape::Struct(_) => schema
+            .properties()
+            .filter(|(name, _)| !schema.embedded_resource || *name != "metadata")
+            .any(|(_, inner)| contains_free_form(inner, ancestors)),
     };
-    above.pop();
-    holds
+    ancestors.pop();
+    contains
 }

@@ -1,73 +1,112 @@
 //! `computed_fields`: the fields whose value the provider leaves to the cluster.
+//!
+//! Mirrors `PlanResourceChange` in the provider's `manifest/provider/plan.go`.
 
 use kubetf_finding::{Code, Finding, ProposedFix};
-use kubetf_hcl::Instance;
-use kubetf_kubernetes::{ApiResource, FieldPath, Json, Schema, Step};
+use kubetf_hcl::{Instance, Value};
+use kubetf_kubernetes::{ApiResource, FieldPath, Json, JsonMap, Schema, Step};
+use smol_str::SmolStr;
 
-use super::shape::Shape;
-use super::{format_path, is_schemaless, traversal};
+use super::shape::{Shape, is_schemaless};
+use super::traversal::{self, format_path};
 use crate::arguments;
+use crate::convert::to_field_path;
 use crate::desired::{DesiredObject, PreparedObject};
 
+/// Setting `computed_fields` replaces these.
 pub const DEFAULT_COMPUTED_FIELDS: [&str; 2] = ["metadata.annotations", "metadata.labels"];
 
 pub(super) struct ComputedFields(Vec<FieldPath>);
 
 impl ComputedFields {
-    /// Where the list is unknown, so is every field's value.
-    pub(super) fn of(instance: &Instance, schema: Option<&Schema>) -> ComputedFields {
+    pub(super) fn new(instance: &Instance, schema: Option<&Schema>) -> ComputedFields {
         let Some(list) = arguments::non_null(&instance.body, "computed_fields") else {
             return ComputedFields(DEFAULT_COMPUTED_FIELDS.map(FieldPath::from_dotted).into());
         };
         let Some(entries) = arguments::strings(list) else {
+            // An unknown list may name any field.
             return ComputedFields(vec![FieldPath::default()]);
         };
-        let matching = entries.into_iter().filter_map(traversal::parse).filter_map(|steps| {
-            let path = traversal::field_path(&steps);
-            (schema.is_none() || traversal::steps_to(&path, schema) == steps).then_some(path)
-        });
-        ComputedFields(matching.collect())
+
+        let mut paths = Vec::new();
+        for steps in entries.into_iter().filter_map(traversal::parse) {
+            let path = to_field_path(&steps);
+            // An entry with a dot in place of brackets, or the reverse, matches nothing.
+            if schema.is_none() || traversal::steps_to(&path, schema) == steps {
+                paths.push(path);
+            }
+        }
+        ComputedFields(paths)
     }
 
     pub(super) fn paths(&self) -> &[FieldPath] {
         &self.0
     }
 
-    pub(super) fn names(&self, path: &FieldPath) -> bool {
+    /// Whether an entry names exactly this field.
+    pub(super) fn contains(&self, path: &FieldPath) -> bool {
         self.0.contains(path)
     }
 
+    /// Whether an entry names this field, or one around it.
     pub(super) fn covers(&self, path: &FieldPath) -> bool {
         self.0.iter().any(|computed| path.starts_with(computed))
     }
 }
 
-/// The first place in a free-form value, at or below `field`, where the live object has other keys,
-/// another number of items or another type than is configured. Plan fails on that if
+/// Returns the entry that leaves a field to the cluster.
+pub(super) fn computed_fields_entry(path: &FieldPath, kind: &ApiResource) -> String {
+    format_path(&nearest_property(path, kind), Some(kind))
+}
+
+/// Proposes to leave a field to the cluster, unless plan would then fail against this live object.
+pub(crate) fn add_computed_field_fix(
+    path: &FieldPath,
+    object: &Json,
+    live: &Json,
+    kind: &ApiResource,
+) -> Option<ProposedFix> {
+    if shape_mismatch(&nearest_property(path, kind), object, live, kind).is_some() {
+        return None;
+    }
+    Some(ProposedFix::add_computed_field(computed_fields_entry(path, kind)))
+}
+
+/// Returns the innermost declared property at or around the field. An entry that named one key of a
+/// map would drop its value from the request.
+fn nearest_property(path: &FieldPath, kind: &ApiResource) -> FieldPath {
+    for depth in (0..path.0.len()).rev() {
+        let parent = kind.schema.at(&path.prefix(depth));
+        if matches!(Shape::of(parent), Shape::Struct(_)) {
+            return path.prefix(depth + 1);
+        }
+    }
+    path.clone()
+}
+
+/// Finds the first place in a free-form value, at or below `field`, where the live object has other
+/// keys, another number of items or another type than is configured. Plan fails on that if
 /// `computed_fields` names the field.
 pub(super) fn shape_mismatch(
     field: &FieldPath,
     object: &Json,
     live: &Json,
-    kind: Option<&ApiResource>,
+    kind: &ApiResource,
 ) -> Option<FieldPath> {
-    let schema = &kind.filter(|kind| !is_schemaless(kind))?.schema;
-    // The provider has its own type for the metadata of a custom resource.
-    if field.starts_with(&FieldPath::from_dotted("metadata")) {
+    // The provider has its own type for the metadata of a custom resource. Mirrors
+    // `TFTypeFromOpenAPI` in the provider's `manifest/provider/resource.go`.
+    if is_schemaless(kind) || field.starts_with(&FieldPath::from_dotted("metadata")) {
         return None;
     }
-    let mut shape = Shape::of(Some(schema));
-    for step in &field.0 {
-        shape = shape_below(shape, step)?;
-    }
+    let shape = field.0.iter().try_fold(Shape::of(Some(&kind.schema)), child_shape)?;
     first_mismatch(shape, object.at(field)?, live.at(field)?, field.clone())
 }
 
-/// `None` for a key that the schema does not declare.
-fn shape_below<'a>(shape: Shape<'a>, step: &Step) -> Option<Shape<'a>> {
+/// Returns `None` for a key that the schema does not declare.
+fn child_shape<'a>(shape: Shape<'a>, step: &Step) -> Option<Shape<'a>> {
     match shape {
         Shape::FreeForm => Some(Shape::FreeForm),
-        _ => Some(Shape::of(Some(shape.below(step)?))),
+        _ => Some(Shape::of(Some(shape.child(step)?))),
     }
 }
 
@@ -77,86 +116,91 @@ fn first_mismatch(
     live: &Json,
     path: FieldPath,
 ) -> Option<FieldPath> {
-    let is_free = matches!(shape, Shape::FreeForm);
+    let is_free_form = matches!(shape, Shape::FreeForm);
     let steps: Vec<_> = match (configured, live) {
         (Json::Unknown | Json::Null, _) | (_, Json::Null) => return None,
-        (Json::Map(ours), Json::Map(theirs)) => {
-            let extra =
-                theirs.entries().iter().find(|(key, _)| !ours.open && ours.get(key).is_none());
-            let missing = ours
-                .entries()
-                .iter()
-                .find(|(key, value)| *value != Json::Null && theirs.get(key).is_none());
-            if is_free && let Some((key, _)) = extra.or(missing) {
+        (Json::Map(configured), Json::Map(live)) => {
+            if is_free_form && let Some(key) = unshared_key(configured, live) {
                 return Some(path.key(key.clone()));
             }
-            ours.entries().iter().map(|(key, _)| Step::Key(key.clone())).collect()
+            configured.entries().iter().map(|(key, _)| Step::Key(key.clone())).collect()
         }
-        (Json::List(ours), Json::List(theirs)) if !is_free || ours.len() == theirs.len() => {
-            (0..ours.len()).map(Step::Index).collect()
+        (Json::List(configured), Json::List(live))
+            if !is_free_form || configured.len() == live.len() =>
+        {
+            (0..configured.len()).map(Step::Index).collect()
         }
         (Json::String(_), Json::String(_))
         | (Json::Bool(_), Json::Bool(_))
         | (Json::Int(_) | Json::Float(_), Json::Int(_) | Json::Float(_)) => return None,
-        _ => return is_free.then_some(path),
+        _ if is_free_form => return Some(path),
+        _ => return None,
     };
     steps.into_iter().find_map(|step| {
-        first_mismatch(
-            shape_below(shape, &step)?,
-            configured.child(&step)?,
-            live.child(&step)?,
-            path.child(step),
-        )
+        let shape = child_shape(shape, &step)?;
+        first_mismatch(shape, configured.child(&step)?, live.child(&step)?, path.child(step))
     })
 }
 
-/// Whether naming the field, as [`super::computed_entry`] would, makes plan fail against this live
-/// object.
-pub fn cannot_be_computed(
-    path: &FieldPath,
-    object: &Json,
-    live: &Json,
-    kind: &ApiResource,
-) -> bool {
-    shape_mismatch(&super::computed_field(path, Some(kind)), object, live, Some(kind)).is_some()
+/// Returns a key that only one of the two maps has.
+fn unshared_key<'a>(configured: &'a JsonMap, live: &'a JsonMap) -> Option<&'a SmolStr> {
+    if !configured.open
+        && let Some((key, _)) = live.entries().iter().find(|(key, _)| configured.get(key).is_none())
+    {
+        return Some(key);
+    }
+    let mut members = configured.entries().iter();
+    let (key, _) = members.find(|(key, value)| *value != Json::Null && live.get(key).is_none())?;
+    Some(key)
 }
 
-pub(super) fn faults(instance: &Instance) -> impl Iterator<Item = Finding> {
-    let entries =
-        instance.body.get("computed_fields").and_then(|list| list.as_items()).unwrap_or_default();
-    let bad = entries
-        .iter()
-        .filter(|entry| entry.as_str().is_some_and(|text| traversal::parse(text).is_none()));
-    bad.map(|entry| {
-        let message = "plan fails on this path: write `.name` for a field, `[0]` for an item and `[\"key\"]` for a map key; \
-                       there are no wildcards";
-        Finding::new(Code::InvalidValue, entry.origin.or(instance.block.header), message)
-    })
+/// Reports the entries that the provider cannot parse.
+pub(super) fn check_syntax(instance: &Instance) -> Vec<Finding> {
+    let entries = instance.body.get("computed_fields").and_then(Value::as_items);
+    let mut findings = Vec::new();
+    for entry in entries.unwrap_or_default() {
+        if entry.as_str().is_some_and(|text| traversal::parse(text).is_none()) {
+            let message = "plan fails on this path: write `.name` for a field, `[0]` for an item \
+                           and `[\"key\"]` for a map key; there are no wildcards";
+            let span = entry.origin.or(instance.block.header);
+            findings.push(Finding::new(Code::InvalidValue, span, message));
+        }
+    }
+    findings
 }
 
-/// The configured values that an entry names through a map's key. The provider leaves them out of a
-/// new object.
-pub fn lost_on_create(
+/// Reports the configured values that an entry names through a map's key. The provider leaves them
+/// out of a new object, because it cannot follow such a path through an object in the manifest.
+///
+/// Mirrors `ApplyResourceChange` in the provider's `manifest/provider/apply.go`.
+pub(crate) fn check_lost_on_create(
     desired: &DesiredObject,
     prepared: &PreparedObject,
     kind: &ApiResource,
 ) -> Vec<Finding> {
-    let computed = ComputedFields::of(&desired.instance, Some(&kind.schema));
-    let fault = |path: &FieldPath| {
-        let mut above = (0..path.0.len()).map(|depth| path.prefix(depth));
-        let map = above.find(|above| matches!(Shape::of(kind.schema.at(above)), Shape::Map(_)))?;
-        let is_set = prepared
-            .object
-            .at(path)
-            .is_some_and(|value| !matches!(value, Json::Null | Json::Unknown));
-        (is_set && !computed.covers(&map)).then(|| {
-            let whole = format_path(&map, Some(kind));
-            let message = format!(
-                "`computed_fields` names `{path}` by a map's key, so the provider creates the object without it: \
-                 name `{whole}` instead"
-            );
-            desired.finding_at(Code::PerpetualDiff, path, message).with_fixes([ProposedFix::add_computed_field(whole)])
-        })
-    };
-    computed.0.iter().filter_map(fault).collect()
+    let computed = ComputedFields::new(&desired.instance, Some(&kind.schema));
+    let mut findings = Vec::new();
+    for path in computed.paths() {
+        let Some(map) = outermost_map(path, &kind.schema) else { continue };
+        let is_set = !matches!(prepared.object.at(path), None | Some(Json::Null | Json::Unknown));
+        if !is_set || computed.covers(&map) {
+            continue;
+        }
+
+        let entry = format_path(&map, Some(kind));
+        let message = format!(
+            "`computed_fields` names `{path}` by a map's key, so the provider creates the object \
+             without it: name `{entry}` instead"
+        );
+        let fix = ProposedFix::add_computed_field(entry);
+        findings.push(desired.finding_at(Code::PerpetualDiff, path, message).with_fix(fix));
+    }
+    findings
+}
+
+/// Returns the outermost map that has the field inside it.
+fn outermost_map(path: &FieldPath, schema: &Schema) -> Option<FieldPath> {
+    (0..path.0.len())
+        .map(|depth| path.prefix(depth))
+        .find(|ancestor| matches!(Shape::of(schema.at(ancestor)), Shape::Map(_)))
 }

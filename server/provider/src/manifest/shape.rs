@@ -1,32 +1,29 @@
 //! The Terraform type that the provider makes of a schema, and how it converts a manifest to it.
 
-use kubetf_kubernetes::schema::SchemaType;
-use kubetf_kubernetes::{Json, JsonMap, Schema, Step};
+use kubetf_kubernetes::{ApiResource, Json, JsonMap, Schema, SchemaType, Step};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Shape<'a> {
-    /// Has declared properties, and to the provider no others, even where the API would keep them.
+pub(super) enum Shape<'a> {
+    /// This is an object with declared properties. The provider allows no others, even where the
+    /// API would keep them.
     Struct(&'a Schema),
+    /// This holds the schema of the map's values.
     Map(&'a Schema),
+    /// This holds the schema of the list's items.
     List(&'a Schema),
     Scalar(SchemaType),
     FreeForm,
 }
 
 impl<'a> Shape<'a> {
-    pub(crate) fn of(schema: Option<&'a Schema>) -> Shape<'a> {
+    /// Mirrors `getTypeFromSchema` and `resolveSchemaRef` in the provider's
+    /// `manifest/openapi/schema.go`.
+    pub(super) fn of(schema: Option<&'a Schema>) -> Shape<'a> {
         let Some(schema) = schema.filter(|schema| schema.short_name() != "JSONSchemaProps") else {
             return Shape::FreeForm;
         };
         match schema.ty {
-            // The server publishes these three for any object, and the provider reads the CRD
-            // itself.
-            SchemaType::Object
-                if schema.preserve_unknown_fields
-                    && schema.property_names().eq(["apiVersion", "kind", "metadata"]) =>
-            {
-                Shape::FreeForm
-            }
+            SchemaType::Object if has_only_published_properties(schema) => Shape::FreeForm,
             SchemaType::Object if schema.has_properties() => Shape::Struct(schema),
             SchemaType::Object if schema.allows_any_key => Shape::FreeForm,
             SchemaType::Object => schema.additional().map_or(Shape::FreeForm, Shape::Map),
@@ -36,58 +33,83 @@ impl<'a> Shape<'a> {
         }
     }
 
-    pub(crate) fn below(self, step: &Step) -> Option<&'a Schema> {
+    pub(super) fn child(self, step: &Step) -> Option<&'a Schema> {
         match (self, step) {
             (Shape::Struct(schema), Step::Key(key)) => schema.property(key),
-            (Shape::Map(values), Step::Key(_)) | (Shape::List(values), Step::Index(_)) => {
-                Some(values)
+            (Shape::Map(schema), Step::Key(_)) | (Shape::List(schema), Step::Index(_)) => {
+                Some(schema)
             }
             _ => None,
         }
     }
 }
 
-/// Converts each scalar that can be to the schema's type.
-pub(crate) fn coerce(node: &Json, schema: Option<&Schema>) -> Json {
-    match (Shape::of(schema), node) {
-        (shape @ (Shape::Struct(_) | Shape::Map(_)), Json::Map(map)) => {
-            let members = map.entries().iter().map(|(key, value)| {
-                (key.clone(), coerce(value, shape.below(&Step::Key(key.clone()))))
+/// The server publishes three properties for any object. The provider reads the CRD itself, where
+/// this object has none.
+fn has_only_published_properties(schema: &Schema) -> bool {
+    schema.preserve_unknown_fields && schema.property_names().eq(["apiVersion", "kind", "metadata"])
+}
+
+/// Whether the provider finds no schema for the kind. It then replaces the object on every change.
+///
+/// Mirrors `PlanResourceChange` in the provider's `manifest/provider/plan.go`.
+pub fn is_schemaless(kind: &ApiResource) -> bool {
+    matches!(Shape::of(Some(&kind.schema)), Shape::FreeForm)
+}
+
+/// Converts each scalar to the schema's type, where that is possible. Mirrors `ValueToType` in the
+/// provider's `manifest/morph/morph.go`.
+pub(super) fn coerce(value: &Json, schema: Option<&Schema>) -> Json {
+    let shape = Shape::of(schema);
+    match (shape, value) {
+        (Shape::Struct(_) | Shape::Map(_), Json::Map(map)) => {
+            let members = map.entries().iter().map(|(key, member)| {
+                (key.clone(), coerce(member, shape.child(&Step::Key(key.clone()))))
             });
             Json::Map(members.collect::<JsonMap>().with_open(map.open))
         }
-        (Shape::List(schema), Json::List(items)) => {
-            Json::List(items.iter().map(|item| coerce(item, Some(schema))).collect())
+        (Shape::List(item_schema), Json::List(items)) => {
+            Json::List(items.iter().map(|item| coerce(item, Some(item_schema))).collect())
         }
-        (Shape::Scalar(ty), _) => scalar(node, ty).unwrap_or_else(|| node.clone()),
-        _ => node.clone(),
+        (Shape::Scalar(ty), _) => coerce_scalar(value, ty).unwrap_or_else(|| value.clone()),
+        _ => value.clone(),
     }
 }
 
-fn scalar(node: &Json, ty: SchemaType) -> Option<Json> {
-    match (ty, node) {
-        (SchemaType::Integer | SchemaType::Number, Json::String(text)) => {
-            let number = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
-            Some(if number.fract() == 0.0 { Json::Int(number as i64) } else { Json::Float(number) })
+/// Returns `None` if the scalar stays as it is.
+fn coerce_scalar(value: &Json, ty: SchemaType) -> Option<Json> {
+    use SchemaType::{Boolean, IntOrString, Integer, Number, Quantity, String};
+    match (value, ty) {
+        // Mirrors `morphStringToType` in the provider's `manifest/morph/morph.go`.
+        (Json::String(text), Integer | Number) => parse_number(text),
+        (Json::String(text), Boolean) => parse_bool(text).map(Json::Bool),
+        // Mirrors `FromTFValue` in the provider's `manifest/payload/from_value.go`.
+        (Json::String(text), IntOrString) => text.parse().ok().map(Json::Int),
+        // Mirrors `morphBoolToType` and `morphNumberToType` in the provider's
+        // `manifest/morph/morph.go`.
+        (Json::Bool(flag), String | Quantity | IntOrString) => {
+            Some(flag.to_string().as_str().into())
         }
-        (SchemaType::Boolean, Json::String(text)) => match text.as_str() {
-            "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(Json::Bool(true)),
-            "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(Json::Bool(false)),
-            _ => None,
-        },
-        (SchemaType::IntOrString, Json::String(text)) => text.parse().ok().map(Json::Int),
-        (SchemaType::IntOrString, Json::Int(_)) => None,
-        (
-            SchemaType::String | SchemaType::Quantity | SchemaType::IntOrString,
-            Json::Bool(value),
-        ) => Some(value.to_string().as_str().into()),
-        (SchemaType::String | SchemaType::Quantity, Json::Int(number)) => {
+        (Json::Int(number), String | Quantity) => {
             Some(format_ten_digits(*number as f64).as_str().into())
         }
-        (
-            SchemaType::String | SchemaType::Quantity | SchemaType::IntOrString,
-            Json::Float(number),
-        ) => Some(format_ten_digits(*number).as_str().into()),
+        (Json::Float(number), String | Quantity | IntOrString) => {
+            Some(format_ten_digits(*number).as_str().into())
+        }
+        _ => None,
+    }
+}
+
+fn parse_number(text: &str) -> Option<Json> {
+    let number = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
+    Some(if number.fract() == 0.0 { Json::Int(number as i64) } else { Json::Float(number) })
+}
+
+/// These are the spellings that Go's `strconv.ParseBool` takes.
+fn parse_bool(text: &str) -> Option<bool> {
+    match text {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
         _ => None,
     }
 }

@@ -1,60 +1,58 @@
-//! What the server changes beside a manifest's edit. An update plans every unset field to stay as
-//! it is live, null included, so a new default fails the apply, although the same manifest could be
-//! created.
+//! Finds what the server changes beside a manifest's edit. An update plans every unset field to
+//! stay as it is live, even if it is null. So a new default fails the apply, although the same
+//! manifest could be created.
+//!
+//! Mirrors `PlanResourceChange` in the provider's `manifest/provider/plan.go`.
 
 use kubetf_finding::{Code, Finding};
 use kubetf_kubernetes::{ApiResource, FieldPath, Json, Schema, Step};
 
-use super::applied;
 use super::computed::ComputedFields;
-use crate::desired::{DesiredObject, PreparedObject};
+use super::last_applied;
+use crate::desired::{DesiredObject, PreparedObject, is_reported_at};
 use crate::planned_change::PlannedChange;
 use crate::state::InstanceState;
 use crate::untyped::is_server_set;
 
-/// The object before an update, and the dry run's answer to it.
-pub struct DryRunUpdate<'a> {
+/// An update, with the object before it and the dry run's answer to it.
+pub(crate) struct DryRunUpdate<'a> {
     pub planned: &'a PlannedChange,
     pub state: &'a InstanceState,
     pub live: &'a Json,
     pub stored: &'a Json,
 }
 
-/// One fault for each edit that has such an effect.
-pub fn side_effects(
+/// Reports once on each edit that has a side effect.
+pub(crate) fn check_side_effects(
     desired: &DesiredObject,
     prepared: &PreparedObject,
     kind: &ApiResource,
     update: &DryRunUpdate<'_>,
 ) -> Vec<Finding> {
-    let applied = applied(prepared, update.state, Some(kind));
-    let versions =
-        [Some(&prepared.object), applied.as_ref(), Some(update.live), Some(update.stored)];
-    let mut changed = Vec::new();
-    walk(
-        &ComputedFields::of(&desired.instance, Some(&kind.schema)),
-        &kind.schema,
-        FieldPath::default(),
-        versions,
-        &mut changed,
-    );
+    let computed = ComputedFields::new(&desired.instance, Some(&kind.schema));
+    let applied = last_applied(prepared, update.state, Some(kind));
+    let versions = FieldVersions {
+        configured: Some(&prepared.object),
+        applied: applied.as_ref(),
+        live: Some(update.live),
+        stored: Some(update.stored),
+    };
+    let mut unplanned = Vec::new();
+    collect_unplanned(&computed, &kind.schema, FieldPath::default(), versions, &mut unplanned);
 
-    let mut findings: Vec<Finding> = Vec::new();
-    for field in &changed {
+    let mut findings = Vec::new();
+    for field in &unplanned {
         let edit = update.planned.nearest_diff_path(field);
-        if findings.iter().all(|fault| fault.path.as_ref() != Some(edit)) {
-            findings.push(desired.finding_at(
-                Code::PerpetualDiff,
-                edit,
-                message(desired, field, update.stored.at(field)),
-            ));
+        if !is_reported_at(&findings, edit) {
+            let message = message(desired, field, update.stored.at(field));
+            findings.push(desired.finding_at(Code::PerpetualDiff, edit, message));
         }
     }
     findings
 }
 
 fn message(desired: &DesiredObject, field: &FieldPath, stored: Option<&Json>) -> String {
-    let deed = match stored {
+    let effect = match stored {
         None => format!("removes `{field}`"),
         Some(value) if value.as_map().is_some() || desired.is_sensitive(field) => {
             format!("changes `{field}`")
@@ -62,47 +60,64 @@ fn message(desired: &DesiredObject, field: &FieldPath, stored: Option<&Json>) ->
         Some(value) => format!("sets `{field}` to {}", value.to_short_string()),
     };
     format!(
-        "with this edit the server also {deed}, which the plan does not expect: apply makes the change, and then fails with \"inconsistent result after apply\""
+        "with this edit the server also {effect}, which the plan does not expect: apply makes the \
+         change, and then fails with \"inconsistent result after apply\""
     )
 }
 
-/// A field as it is configured, was last applied, is live, and would be stored.
-type Versions<'a> = [Option<&'a Json>; 4];
+/// One field as it is configured, was last applied, is live, and would be stored.
+#[derive(Clone, Copy)]
+struct FieldVersions<'a> {
+    configured: Option<&'a Json>,
+    applied: Option<&'a Json>,
+    live: Option<&'a Json>,
+    stored: Option<&'a Json>,
+}
 
-fn walk(
+impl<'a> FieldVersions<'a> {
+    fn child(self, step: &Step) -> FieldVersions<'a> {
+        FieldVersions {
+            configured: self.configured.and_then(|value| value.child(step)),
+            applied: self.applied.and_then(|value| value.child(step)),
+            live: self.live.and_then(|value| value.child(step)),
+            stored: self.stored.and_then(|value| value.child(step)),
+        }
+    }
+}
+
+/// Collects the fields that the server changes, and that the plan expects to keep their live value.
+fn collect_unplanned(
     computed: &ComputedFields,
     schema: &Schema,
     path: FieldPath,
-    versions: Versions<'_>,
-    changed: &mut Vec<FieldPath>,
+    versions: FieldVersions<'_>,
+    unplanned: &mut Vec<FieldPath>,
 ) {
-    let [configured, applied, live, stored] = versions;
+    let FieldVersions { configured, applied, live, stored } = versions;
     if live == stored || is_server_set(&path) {
         return;
     }
-    let mut below = |schema, step: Step| {
-        walk(
-            computed,
-            schema,
-            path.child(step.clone()),
-            versions.map(|node| node?.child(&step)),
-            changed,
-        );
-    };
-    match configured {
+
+    if configured.is_some() && computed.contains(&path) {
         // A computed field is planned as unknown only when its configuration changes.
-        Some(_) if computed.names(&path) => changed.extend((configured == applied).then_some(path)),
+        if configured == applied {
+            unplanned.push(path);
+        }
+    } else if let Some(Json::List(items)) = configured {
+        let Some(item_schema) = schema.items() else { return };
         // An item that the live list lacks is planned as it would be on create.
-        Some(Json::List(items)) => {
-            let shared = 0..items.len().min(live.map_or(0, |live| live.items().len()));
-            shared
-                .zip(schema.items().into_iter().cycle())
-                .for_each(|(index, item)| below(item, Step::Index(index)));
+        let shared_len = items.len().min(live.map_or(0, |live| live.items().len()));
+        for step in (0..shared_len).map(Step::Index) {
+            let versions = versions.child(&step);
+            collect_unplanned(computed, item_schema, path.child(step), versions, unplanned);
         }
-        _ if schema.has_properties() => {
-            schema.properties().for_each(|(name, member)| below(member, Step::Key(name.clone())))
+    } else if schema.has_properties() {
+        for (name, property) in schema.properties() {
+            let step = Step::Key(name.clone());
+            let versions = versions.child(&step);
+            collect_unplanned(computed, property, path.child(step), versions, unplanned);
         }
-        None if applied.is_none() => changed.push(path),
-        _ => {}
+    } else if configured.is_none() && applied.is_none() {
+        unplanned.push(path);
     }
 }

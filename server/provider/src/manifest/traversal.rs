@@ -1,83 +1,76 @@
-//! The paths in `computed_fields` and `wait.fields`, where `a.b` and `a["b"]` are not
-//! interchangeable.
-
-use std::fmt::Write;
+//! The paths in `computed_fields` and `wait.fields`. They are HCL traversals, in which `a.b` and
+//! `a["b"]` are not interchangeable.
 
 use kubetf_hcl::ast::{Expr, ExprKind};
 use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_hcl::syntax::parse_expression;
-use kubetf_kubernetes::{self as kubernetes, FieldPath, Json, Schema};
+use kubetf_kubernetes::{ApiResource, FieldPath, Schema, Step};
 
+use super::schema_of;
 use super::shape::Shape;
 
-/// `None` where the provider fails to parse it.
-pub(crate) fn parse(text: &str) -> Option<Vec<TraversalStep>> {
-    // HCL's expressions take `a.0` for `a[0]`, but its traversals do not.
-    let unquoted = text.split('"').step_by(2);
-    if unquoted
-        .flat_map(|part| part.split('.').skip(1))
-        .any(|step| step.starts_with(|c: char| c.is_ascii_digit()))
-    {
+/// Mirrors `FieldPathToTftypesPath` in the provider's `manifest/provider/waiter.go`.
+pub(super) fn parse(text: &str) -> Option<Vec<TraversalStep>> {
+    if has_dotted_index(text) {
         return None;
     }
-    steps(&parse_expression(text).ok()?)
+    expression_steps(&parse_expression(text).ok()?)
 }
 
-fn steps(expr: &Expr) -> Option<Vec<TraversalStep>> {
-    let (mut before, last) = match &expr.kind {
-        ExprKind::Variable(name) => (Vec::new(), TraversalStep::Attribute(name.clone())),
-        ExprKind::Attribute(of, name) => (steps(of)?, TraversalStep::Attribute(name.text.clone())),
-        ExprKind::Index(of, key) => match &key.kind {
-            ExprKind::String(key) => (steps(of)?, TraversalStep::Key(key.clone())),
+/// HCL's expressions take `a.0` for `a[0]`, but its traversals do not.
+fn has_dotted_index(text: &str) -> bool {
+    let unquoted_parts = text.split('"').step_by(2);
+    let mut after_dots = unquoted_parts.flat_map(|part| part.split('.').skip(1));
+    after_dots.any(|step| step.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+fn expression_steps(expr: &Expr) -> Option<Vec<TraversalStep>> {
+    let (parent, last) = match &expr.kind {
+        ExprKind::Variable(name) => return Some(vec![TraversalStep::Attribute(name.clone())]),
+        ExprKind::Attribute(parent, name) => (parent, TraversalStep::Attribute(name.text.clone())),
+        ExprKind::Index(parent, key) => match &key.kind {
+            ExprKind::String(key) => (parent, TraversalStep::Key(key.clone())),
             ExprKind::Number(index) => {
-                (steps(of)?, TraversalStep::Index(index.to_string().parse().ok()?))
+                (parent, TraversalStep::Index(index.to_string().parse().ok()?))
             }
             _ => return None,
         },
         _ => return None,
     };
-    before.push(last);
-    Some(before)
+    let mut steps = expression_steps(parent)?;
+    steps.push(last);
+    Some(steps)
 }
 
-pub(crate) fn field_path(steps: &[TraversalStep]) -> FieldPath {
-    let step = |step: &TraversalStep| match step {
-        TraversalStep::Attribute(key) | TraversalStep::Key(key) => {
-            kubernetes::Step::Key(key.clone())
-        }
-        TraversalStep::Index(index) => kubernetes::Step::Index(*index),
-    };
-    FieldPath(steps.iter().map(step).collect())
-}
-
-/// The steps by which the provider reaches the field: brackets for a map's keys, dots for all other
-/// names.
-pub(crate) fn steps_to(path: &FieldPath, schema: Option<&Schema>) -> Vec<TraversalStep> {
+/// Returns the steps by which the provider reaches a field: brackets for a map's keys, and dots for
+/// all other names.
+pub(super) fn steps_to(path: &FieldPath, schema: Option<&Schema>) -> Vec<TraversalStep> {
+    let mut steps = Vec::with_capacity(path.0.len());
     let mut shape = Shape::of(schema);
-    let step = |step: &kubernetes::Step| {
-        let written = match step {
-            kubernetes::Step::Index(index) => TraversalStep::Index(*index),
-            kubernetes::Step::Key(key) if matches!(shape, Shape::Map(_)) => {
-                TraversalStep::Key(key.clone())
-            }
-            kubernetes::Step::Key(key) => TraversalStep::Attribute(key.clone()),
-        };
-        shape = Shape::of(shape.below(step));
-        written
-    };
-    path.0.iter().map(step).collect()
+    for step in &path.0 {
+        steps.push(match (step, shape) {
+            (Step::Index(index), _) => TraversalStep::Index(*index),
+            (Step::Key(key), Shape::Map(_)) => TraversalStep::Key(key.clone()),
+            (Step::Key(key), _) => TraversalStep::Attribute(key.clone()),
+        });
+        shape = Shape::of(shape.child(step));
+    }
+    steps
 }
 
-pub(crate) fn format_steps(steps: &[TraversalStep]) -> String {
+/// Spells a field's path in the only way that matches it.
+pub(crate) fn format_path(path: &FieldPath, kind: Option<&ApiResource>) -> String {
+    format_steps(&steps_to(path, schema_of(kind)))
+}
+
+pub(super) fn format_steps(steps: &[TraversalStep]) -> String {
     let mut text = String::new();
     for step in steps {
-        let _infallible = match step {
-            TraversalStep::Attribute(name) if text.is_empty() => write!(text, "{name}"),
-            TraversalStep::Attribute(name) => write!(text, ".{name}"),
-            TraversalStep::Key(key) => {
-                write!(text, "[{}]", serde_json::json!(Json::String(key.clone())))
-            }
-            TraversalStep::Index(index) => write!(text, "[{index}]"),
+        text += &match step {
+            TraversalStep::Attribute(name) if text.is_empty() => name.to_string(),
+            TraversalStep::Attribute(name) => format!(".{name}"),
+            TraversalStep::Key(key) => format!("[{}]", serde_json::Value::from(key.as_str())),
+            TraversalStep::Index(index) => format!("[{index}]"),
         };
     }
     text

@@ -1,297 +1,296 @@
 //! What the provider plans and sends for an object that is live. It sends the live value of every
-//! field that the manifest leaves unset, so it conflicts, and fails, where a bare server-side apply
+//! field that the manifest leaves unset, so it conflicts and fails where a bare server-side apply
 //! would not.
 
-use kubetf_hcl::evaluation::TraversalStep as IgnoredStep;
 use kubetf_hcl::{Instance, Value};
+use kubetf_kubernetes::schema::ListType;
 use kubetf_kubernetes::snapshot::RequestVerb;
-use kubetf_kubernetes::{
-    ApiResource, FieldPath, Json, JsonMap, LiveObject, Schema, Step, ownership,
-};
+use kubetf_kubernetes::{ApiResource, FieldPath, Json, JsonMap, Schema, Step, ownership};
+use smol_str::SmolStr;
 
-use super::collections::fill_null_objects;
 use super::computed::{ComputedFields, shape_mismatch};
-use super::shape::{Shape, coerce};
-use super::{field_manager, is_schemaless, schema, traversal};
-use crate::convert::child;
+use super::shape::{Shape, is_schemaless};
+use super::{last_applied, schema_of};
+use crate::convert::{is_closed_object, non_null};
 use crate::desired::{DesiredObject, PreparedObject};
 use crate::diff::{self, DiffOptions, LastApplied};
-use crate::family::PlanInput;
-use crate::planned_change::{DiffCause, DiffEffect, FieldDiff, PlannedChange, UpdateRequest};
-use crate::state::InstanceState;
+use crate::planned_change::{
+    DiffCause, DiffEffect, FieldDiff, PlanInput, PlannedChange, UpdateRequest,
+};
 use crate::untyped::{as_stored, is_server_set};
+use crate::{arguments, ignore_changes};
 
-pub(crate) fn forecast(
+const DEFAULT_FIELD_MANAGER: &str = "Terraform";
+
+/// Mirrors `PlanResourceChange` in the provider's `manifest/provider/plan.go`.
+pub(crate) fn plan(
     desired: &DesiredObject,
     prepared: &PreparedObject,
-    update: &PlanInput<'_>,
+    input: &PlanInput<'_>,
 ) -> PlannedChange {
-    let (kind, live) = (update.kind, update.live);
-    let applied = update.state.and_then(|recorded| applied(prepared, recorded, kind));
-    let object = match &applied {
-        Some(applied) if *applied != Json::Null => {
-            keep_ignored(&desired.instance, &prepared.object, applied)
-        }
-        _ => prepared.object.clone(),
-    };
-    let past = match &applied {
-        Some(applied) => LastApplied::Set(applied),
-        None if update.adopts => LastApplied::Unset,
-        None => LastApplied::Unknown,
-    };
-    let computed = ComputedFields::of(&desired.instance, schema(kind));
-    let (name, force) = field_manager(&desired.instance);
+    let instance = &desired.instance;
+    let kind = input.kind;
+    let live = &input.live.body;
+    let applied_object = input.state.and_then(|state| last_applied(prepared, state, kind));
+    let applied = LastApplied::new(applied_object.as_ref(), input.adopts);
+    let object = with_ignored_fields(instance, &prepared.object, applied_object.as_ref());
+    let computed = ComputedFields::new(instance, schema_of(kind));
+    let (field_manager, force) = field_manager(instance);
 
-    let mut differences = differences(&computed, &object, past, kind, live);
-    differences.retain(|difference| !is_unknowably_ignored(&desired.instance, difference));
+    let mut diffs = field_diffs(&computed, &object, applied, kind, live);
+    diffs.retain(|diff| !may_be_ignored_edit(instance, diff));
     let replaces = kind.is_some_and(is_schemaless);
-    for difference in &mut differences {
-        difference.effect = match difference.desired {
-            _ if replaces => DiffEffect::Replace,
-            None if difference.cause != DiffCause::Edited
-                && survives_apply(difference, kind, live, &name) =>
-            {
-                DiffEffect::NotRemovable
-            }
-            _ => DiffEffect::Update,
-        };
-    }
-    let reshaped = reshaped(&computed, &object, past, kind, live);
-    if !reshaped.is_empty() {
-        // The plan fails, so nothing is sent.
-        differences.extend(reshaped);
-        return PlannedChange { diffs: differences, request: None };
-    }
-    let is_edited = !matches!(past, LastApplied::Unknown) && applied.as_ref() != Some(&object);
-    let request = (is_edited || !differences.is_empty()).then(|| {
-        let mut body = RequestBuilder { computed: &computed, path: FieldPath::default() };
-        let body =
-            body.field(schema(kind), Some(&object), past, Some(&live.body)).unwrap_or_default();
-        UpdateRequest {
-            verb: RequestVerb::Apply,
-            field_manager: name,
-            force,
-            body: body.without_nulls(),
+    for diff in &mut diffs {
+        let removes_foreign_field = diff.desired.is_none() && diff.cause != DiffCause::Edited;
+        if replaces {
+            diff.effect = DiffEffect::Replace;
+        } else if removes_foreign_field
+            && survives_apply(&diff.live_path, kind, live, &field_manager)
+        {
+            diff.effect = DiffEffect::NotRemovable;
         }
-    });
-    PlannedChange { diffs: differences, request }
+    }
+
+    let failures = plan_failures(&computed, &object, applied, kind, live);
+    if !failures.is_empty() {
+        diffs.extend(failures);
+        return PlannedChange { diffs, request: None };
+    }
+    if diffs.is_empty() && is_unchanged(Some(&object), applied) {
+        return PlannedChange::default();
+    }
+
+    let mut builder = RequestBuilder { computed: &computed, path: FieldPath::default() };
+    let body = builder.field(schema_of(kind), Some(&object), applied, Some(live));
+    let body = body.unwrap_or_default().without_nulls();
+    let request = UpdateRequest { verb: RequestVerb::Apply, field_manager, force, body };
+    PlannedChange { diffs, request: Some(request) }
 }
 
-/// Null after an import.
-pub(crate) fn applied(
-    prepared: &PreparedObject,
-    recorded: &InstanceState,
+/// Returns the name that the resource applies under, and whether it forces conflicts. An unknown
+/// setting is taken as forced.
+///
+/// Mirrors `getFieldManagerConfig` in the provider's `manifest/provider/plan.go`.
+pub(crate) fn field_manager(instance: &Instance) -> (SmolStr, bool) {
+    let Some(block) = arguments::blocks(&instance.body, "field_manager").first() else {
+        return (DEFAULT_FIELD_MANAGER.into(), !is_closed_object(&instance.body));
+    };
+    let name = arguments::non_null(block, "name");
+    let force = arguments::flag(block, "force_conflicts").unwrap_or(true)
+        || name.is_some_and(Value::is_unknown);
+    (name.and_then(Value::as_str).unwrap_or(DEFAULT_FIELD_MANAGER).into(), force)
+}
+
+/// `ignore_changes` makes Terraform plan with the value that it last applied. It does not hide the
+/// live value.
+fn with_ignored_fields(instance: &Instance, object: &Json, applied: Option<&Json>) -> Json {
+    let mut object = object.clone();
+    if let Some(applied) = non_null(applied) {
+        for path in ignore_changes::manifest_paths(instance) {
+            object = object.with_field(&path.0, applied.at(&path).cloned());
+        }
+    }
+    object
+}
+
+/// Without the state, a diff may be an edit that `ignore_changes` keeps out of the plan.
+fn may_be_ignored_edit(instance: &Instance, diff: &FieldDiff) -> bool {
+    diff.cause == DiffCause::Unknown && ignore_changes::covers_manifest_field(instance, &diff.path)
+}
+
+fn field_diffs(
+    computed: &ComputedFields,
+    object: &Json,
+    applied: LastApplied<'_>,
     kind: Option<&ApiResource>,
-) -> Option<Json> {
-    Some(fill_null_objects(
-        coerce(recorded.attributes.get("manifest")?, schema(kind)),
-        &prepared.null_objects,
-    ))
-}
-
-/// The provider does not see that `stringData` ends up in `data`.
-fn comparable(object: &Json, kind: Option<&ApiResource>) -> Json {
-    let is_secret = kind.is_some_and(|kind| kind.gvk.is("", "Secret"));
-    as_stored(
-        &if is_secret {
-            object.with_field(&[Step::Key("stringData".into())], None)
-        } else {
-            object.clone()
+    live: &Json,
+) -> Vec<FieldDiff> {
+    let comparable_applied;
+    let applied = match applied {
+        LastApplied::Set(applied) => {
+            comparable_applied = comparable(applied, kind);
+            LastApplied::Set(&comparable_applied)
+        }
+        other => other,
+    };
+    let options = DiffOptions {
+        compares_whole_maps: true,
+        skips: &|path, configured, applied| {
+            is_server_set(path) || (computed.contains(path) && is_unchanged(configured, applied))
         },
-        kind,
-    )
-}
+    };
+    let object = comparable(object, kind);
+    let mut diffs = diff::field_diffs(&options, schema_of(kind), &object, applied, live);
 
-fn differences(
-    computed: &ComputedFields,
-    object: &Json,
-    past: LastApplied<'_>,
-    kind: Option<&ApiResource>,
-    live: &LiveObject,
-) -> Vec<FieldDiff> {
-    let stored_past = match past {
-        LastApplied::Set(applied) => Some(comparable(applied, kind)),
-        _ => None,
-    };
-    let skips = |path: &FieldPath, now: Option<&Json>, past: LastApplied<'_>| {
-        is_server_set(path) || (computed.names(path) && is_unchanged(now, past))
-    };
-    let rules = DiffOptions { whole_maps: true, skips: &skips };
-    let past = stored_past.as_ref().map_or(past, LastApplied::Set);
-    let mut found =
-        diff::field_diffs(&rules, schema(kind), &comparable(object, kind), past, &live.body);
     // A computed field that changed is planned as unknown, so what others added to it does no harm.
-    found.retain(|difference| {
-        difference.desired.is_some()
-            || difference.cause == DiffCause::Edited
-            || !computed.covers(&difference.path)
+    diffs.retain(|diff| {
+        diff.desired.is_some() || diff.cause == DiffCause::Edited || !computed.covers(&diff.path)
     });
-    found
+    diffs
 }
 
-/// The provider plans the live value of an unchanged computed field, in the type of the configured
-/// one.
-fn reshaped(
+/// The provider does not see that a Secret's `stringData` ends up in `data`.
+fn comparable(object: &Json, kind: Option<&ApiResource>) -> Json {
+    if kind.is_some_and(|kind| kind.gvk.is("", "Secret")) {
+        return as_stored(&object.with_field(&[Step::Key("stringData".into())], None), kind);
+    }
+    as_stored(object, kind)
+}
+
+/// The provider plans the live value of an unchanged computed field, and fails if that value does
+/// not have the type of the configured one.
+fn plan_failures(
     computed: &ComputedFields,
     object: &Json,
-    past: LastApplied<'_>,
+    applied: LastApplied<'_>,
     kind: Option<&ApiResource>,
-    live: &LiveObject,
+    live: &Json,
 ) -> Vec<FieldDiff> {
-    let mut found = Vec::new();
+    let Some(kind) = kind else { return Vec::new() };
+    let cause = match applied {
+        LastApplied::Unknown => DiffCause::Unknown,
+        LastApplied::Unset | LastApplied::Set(_) => DiffCause::Drifted,
+    };
+
+    let mut failures = Vec::new();
     for field in computed.paths().iter().filter(|field| !field.0.is_empty()) {
-        let before = field.0.iter().fold(past, LastApplied::step);
-        if !is_unchanged(object.at(field), before) {
-            continue;
-        }
-        if let Some(path) = shape_mismatch(field, object, &live.body, kind) {
-            found.push(FieldDiff {
+        let applied_field = field.0.iter().fold(applied, LastApplied::child);
+        if is_unchanged(object.at(field), applied_field)
+            && let Some(path) = shape_mismatch(field, object, live, kind)
+        {
+            failures.push(FieldDiff {
                 desired: object.at(&path).cloned(),
-                live: live.body.at(&path).cloned(),
+                live: live.at(&path).cloned(),
                 live_path: path.clone(),
                 path,
-                cause: if matches!(past, LastApplied::Unknown) {
-                    DiffCause::Unknown
-                } else {
-                    DiffCause::Drifted
-                },
+                cause,
                 effect: DiffEffect::PlanFails,
             });
         }
     }
-    found
+    failures
 }
 
-fn is_unchanged(now: Option<&Json>, past: LastApplied<'_>) -> bool {
-    match past {
+/// Without the state, a field is taken to be unchanged.
+fn is_unchanged(configured: Option<&Json>, applied: LastApplied<'_>) -> bool {
+    match applied {
         LastApplied::Unknown => true,
-        LastApplied::Unset => now.is_none(),
-        LastApplied::Set(was) => now == Some(was),
+        LastApplied::Unset => configured.is_none(),
+        LastApplied::Set(applied) => configured == Some(applied),
     }
 }
 
-pub(crate) fn ignored_paths(instance: &Instance) -> impl Iterator<Item = FieldPath> {
-    instance.lifecycle.ignore_changes.iter().filter_map(|steps| match steps.split_first() {
-        None => Some(FieldPath::default()),
-        Some((IgnoredStep::Attribute(name), rest)) if name == "manifest" => {
-            let path = traversal::field_path(rest);
-            let parent = path.parent().filter(|_| matches!(rest.last(), Some(IgnoredStep::Key(_))));
-            // Terraform drops a last `["key"]` that is not a map's, and ignores all of the object.
-            let is_object = |parent: &FieldPath| {
-                let value = instance
-                    .body
-                    .get("manifest")
-                    .and_then(|it| parent.0.iter().try_fold(it, child));
-                value.and_then(Value::as_object).is_some_and(|object| !object.is_map)
-            };
-            Some(parent.filter(is_object).unwrap_or(path))
-        }
-        Some(_) => None,
+/// Whether server-side apply leaves a live field in place when this manager does not send it.
+fn survives_apply(
+    path: &FieldPath,
+    kind: Option<&ApiResource>,
+    live: &Json,
+    field_manager: &str,
+) -> bool {
+    if kind.is_some_and(|kind| is_inside_atomic_value(path, &kind.schema)) {
+        return false;
+    }
+    let managers = ownership::managers(live, path);
+    managers.is_empty() || managers.iter().any(|manager| manager.name != field_manager)
+}
+
+fn is_inside_atomic_value(path: &FieldPath, root: &Schema) -> bool {
+    let mut ancestors = (0..path.0.len()).filter_map(|depth| root.at(&path.prefix(depth)));
+    ancestors.any(|schema| {
+        schema.atomic || (schema.items().is_some() && schema.list_type == ListType::Atomic)
     })
 }
 
-/// `ignore_changes` makes Terraform plan with the value that it last applied. It does not hide the
-/// live one.
-fn keep_ignored(instance: &Instance, object: &Json, applied: &Json) -> Json {
-    ignored_paths(instance)
-        .fold(object.clone(), |object, path| object.with_field(&path.0, applied.at(&path).cloned()))
-}
-
-fn is_unknowably_ignored(instance: &Instance, difference: &FieldDiff) -> bool {
-    difference.cause == DiffCause::Unknown
-        && ignored_paths(instance).any(|path| difference.path.starts_with(&path))
-}
-
-/// Whether server-side apply leaves a field in place when it is not sent.
-fn survives_apply(
-    difference: &FieldDiff,
-    kind: Option<&ApiResource>,
-    live: &LiveObject,
-    manager: &str,
-) -> bool {
-    let path = &difference.live_path;
-    let is_atomic = |length: usize| {
-        let enclosing = schema(kind).and_then(|schema| schema.at(&path.prefix(length)));
-        enclosing.is_some_and(|schema| {
-            schema.atomic || (schema.items().is_some() && schema.list_type == Default::default())
-        })
-    };
-    let managers = ownership::managers(&live.body, path);
-    !(0..path.0.len()).any(is_atomic)
-        && (managers.is_empty() || managers.iter().any(|other| other.name != manager))
-}
-
+/// Builds the body of an update from the configured, the last applied and the live object.
+///
+/// Mirrors `PlanResourceChange` in the provider's `manifest/provider/plan.go`, and
+/// `ApplyResourceChange` in the provider's `manifest/provider/apply.go`.
 struct RequestBuilder<'a> {
     computed: &'a ComputedFields,
     path: FieldPath,
 }
 
 impl RequestBuilder<'_> {
+    /// Returns `None` if the field is not sent.
     fn field(
         &mut self,
         schema: Option<&Schema>,
-        now: Option<&Json>,
-        past: LastApplied<'_>,
+        configured: Option<&Json>,
+        applied: LastApplied<'_>,
         live: Option<&Json>,
     ) -> Option<Json> {
-        let set = now.filter(|node| **node != Json::Null);
-        if self.computed.names(&self.path) && set.is_some() && is_unchanged(now, past) {
+        let configured = non_null(configured);
+        if configured.is_some()
+            && self.computed.contains(&self.path)
+            && is_unchanged(configured, applied)
+        {
             return live.cloned();
         }
-        match (Shape::of(schema), set) {
+        match (Shape::of(schema), configured) {
             (Shape::Struct(schema), None | Some(Json::Map(_))) => {
-                self.members(schema, set, past, live)
+                self.properties(schema, configured, applied, live)
             }
-            (Shape::List(schema), Some(Json::List(items))) => {
+            (Shape::List(item_schema), Some(Json::List(items))) => {
+                // Items pair by index and not by key, so an inserted item inherits what the server
+                // gave the one that was in its place.
                 let items = items.iter().enumerate().filter_map(|(index, item)| {
-                    // By index, not by key: an inserted item inherits what the server gave the one
-                    // before it.
-                    self.below(Step::Index(index), Some(schema), Some(item), past, live)
+                    self.child(Step::Index(index), item_schema, Some(item), applied, live)
                 });
                 Some(Json::List(items.collect()))
             }
-            (_, Some(_)) => set.cloned(),
-            (_, None) if matches!(past, LastApplied::Set(_)) || is_server_set(&self.path) => None,
+            (_, Some(configured)) => Some(configured.clone()),
+            // A field that has left the configuration is not sent, so the server removes it.
+            (_, None) if matches!(applied, LastApplied::Set(_)) => None,
+            (_, None) if is_server_set(&self.path) => None,
             (_, None) => live.cloned(),
         }
     }
 
-    fn members(
+    fn properties(
         &mut self,
         schema: &Schema,
-        set: Option<&Json>,
-        past: LastApplied<'_>,
+        configured: Option<&Json>,
+        applied: LastApplied<'_>,
         live: Option<&Json>,
     ) -> Option<Json> {
-        let keys = set.into_iter().chain(live).flat_map(Json::entries).map(|(key, _)| key);
-        let mut keys: Vec<_> =
-            keys.filter(|key| !self.path.0.is_empty() || *key != "status").collect();
+        let objects = [configured, live].into_iter().flatten();
+        let mut keys: Vec<_> = objects.flat_map(Json::entries).map(|(key, _)| key).collect();
         keys.sort();
         keys.dedup();
-        let members = keys.into_iter().filter_map(|key| {
-            let now = set.and_then(|set| set.get(key));
-            Some((
-                key.clone(),
-                self.below(Step::Key(key.clone()), Some(schema.property(key)?), now, past, live)?,
-            ))
-        });
-        let members = members
-            .collect::<JsonMap>()
-            .with_open(set.and_then(Json::as_map).is_some_and(|map| map.open));
-        (set.is_some() || !members.entries().is_empty()).then_some(Json::Map(members))
+
+        let mut members = Vec::new();
+        for key in keys {
+            if self.path.0.is_empty() && key == "status" {
+                continue;
+            }
+            let Some(property) = schema.property(key) else { continue };
+            let member = configured.and_then(|object| object.get(key));
+            if let Some(sent) = self.child(Step::Key(key.clone()), property, member, applied, live)
+            {
+                members.push((key.clone(), sent));
+            }
+        }
+
+        if members.is_empty() && configured.is_none() {
+            return None;
+        }
+        let is_open = configured.and_then(Json::as_map).is_some_and(|map| map.open);
+        Some(Json::Map(JsonMap::from_iter(members).with_open(is_open)))
     }
 
-    fn below(
+    /// `schema` and `configured` belong to the child, and `applied` and `live` to its parent.
+    fn child(
         &mut self,
         step: Step,
-        schema: Option<&Schema>,
-        now: Option<&Json>,
-        past: LastApplied<'_>,
+        schema: &Schema,
+        configured: Option<&Json>,
+        applied: LastApplied<'_>,
         live: Option<&Json>,
     ) -> Option<Json> {
-        let (past, live) = (past.step(&step), live.and_then(|live| live.child(&step)));
+        let applied = applied.child(&step);
+        let live = live.and_then(|live| live.child(&step));
         self.path.0.push(step);
-        let sent = self.field(schema, now, past, live);
+        let sent = self.field(Some(schema), configured, applied, live);
         self.path.0.pop();
         sent
     }

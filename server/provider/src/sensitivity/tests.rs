@@ -2,7 +2,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use kubetf_hcl::{Evaluator, Inputs, MemoryHost};
-use kubetf_kubernetes::Json;
 use serde_json::json;
 
 use crate::{InstanceState, ResourceValues, State};
@@ -13,16 +12,10 @@ fn check(block: &str, attributes: serde_json::Value, sensitive: &[&str], public:
     let words: Vec<_> = block.split(['"', ' ']).filter(|word| !word.is_empty()).collect();
     let prefix = if words[0] == "data" { "data." } else { "" };
     let address = format!("{prefix}{}.{}", words[1], words[2]);
-    let recorded = InstanceState {
-        provider_alias: None,
-        tainted: false,
-        attributes: serde_json::from_value(attributes).unwrap(),
-        sensitive: Vec::new(),
-        sensitive_paths: Vec::new(),
-        identity: Json::Null,
-    };
-    let state = State::from_iter([(address.parse().unwrap(), Arc::new(recorded))]);
-    let references = ResourceValues::new(Some(Arc::new(state)));
+    let attributes = serde_json::from_value(attributes).unwrap();
+    let instance = InstanceState { attributes, ..InstanceState::default() };
+    let state = State::from_iter([(address.parse().unwrap(), Arc::new(instance))]);
+    let values = ResourceValues::new(Some(Arc::new(state)));
     for path in sensitive.iter().chain(public) {
         let user = format!(
             "resource \"kubernetes_config_map_v1\" \"user\" {{\n data = {address}.{path}\n}}\n"
@@ -33,7 +26,7 @@ fn check(block: &str, attributes: serde_json::Value, sensitive: &[&str], public:
             Path::new("/project"),
             &Inputs::default(),
             &host,
-            &references,
+            &values,
         );
         let user =
             evaluation.instances.iter().find(|instance| instance.address.name == "user").unwrap();
@@ -46,12 +39,16 @@ fn check(block: &str, attributes: serde_json::Value, sensitive: &[&str], public:
 #[test]
 fn an_unknown_provider_shows_only_names_and_addresses() {
     let attributes = json!({
-        "id": "db-1", "name": "orders", "port": 5432, "endpoint": "https://db.example.test", "enabled": true,
-        "secret_name": "orders-login", "subnet_ids": ["a", "b"], "tags": { "team": "shop", "token": "x" },
+        "id": "db-1", "name": "orders", "port": 5432,
+        "endpoint": "https://db.example.test", "enabled": true,
+        "secret_name": "orders-login", "subnet_ids": ["a", "b"],
+        "tags": { "team": "shop", "token": "x" },
         "repository_url": "registry.example.test/shop/web", "email": "robot@example.test",
         "value": "x", "result": "x", "pin": 1234, "secret_id": "x", "data": { "name": "x" },
-        "url": "postgres://app:x@db", "hook_url": "https://chat.example.test/T0/x", "sas_uri": "https://a.test?sig=x",
-        "node": [{ "host": "n1", "seed": "x", "settings": { "host": "x" } }], "kube_config": [{ "host": "x" }],
+        "url": "postgres://app:x@db", "hook_url": "https://chat.example.test/T0/x",
+        "sas_uri": "https://a.test?sig=x",
+        "node": [{ "host": "n1", "seed": "x", "settings": { "host": "x" } }],
+        "kube_config": [{ "host": "x" }],
     });
     let sensitive = [
         "value",
@@ -84,7 +81,7 @@ fn an_unknown_provider_shows_only_names_and_addresses() {
 }
 
 #[test]
-fn a_configured_argument_is_judged_as_a_recorded_one_is() {
+fn a_configured_argument_is_judged_like_one_in_the_state() {
     let block = "resource \"aws_ssm_parameter\" \"a\" {\n name = \"n\"\n value = \"x\"\n}";
     check(block, json!({}), &["value"], &["name"]);
 }
@@ -103,7 +100,8 @@ fn an_id_that_repeats_a_password_is_sensitive() {
 fn outputs_and_helm_metadata_are_judged_by_their_names() {
     let outputs = json!({ "outputs": {
         "namespace": "shop", "clusterName": "east", "subnet_ids": { "a": "s-1" }, "dsn": "x",
-        "db": { "host": "h", "login": "x" }, "cluster": { "name": "east", "key": "x" }, "credentials": { "id": "x" },
+        "db": { "host": "h", "login": "x" }, "cluster": { "name": "east", "key": "x" },
+        "credentials": { "id": "x" },
     } });
     let sensitive =
         ["outputs.dsn", "outputs.db.login", "outputs.cluster.key", "outputs.credentials.id"];
@@ -144,7 +142,9 @@ fn the_data_of_a_secret_is_sensitive_however_it_is_read() {
     check(r#"data "kubernetes_secret" "a" {}"#, typed.clone(), &sensitive, &["metadata[0].name"]);
     check(r#"data "kubernetes_config_map" "a" {}"#, typed, &[], &["data.a"]);
 
-    let object = json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "n" }, "data": { "a": "eA==" } });
+    let object = json!({
+        "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "n" }, "data": { "a": "eA==" },
+    });
     let block = r#"data "kubernetes_resource" "a" {}"#;
     check(block, json!({ "object": object }), &["object.data.a"], &["object.metadata.name"]);
     check(

@@ -1,59 +1,65 @@
-//! The configured body against the live object, argument by argument, as the provider compares them
-//! in a plan.
+//! Compares the configured body with the live object, argument by argument, as a plan does after
+//! the provider has read that object into the state.
 
-pub(super) mod blocks;
+mod blocks;
+mod cause;
 mod effect;
 
+use kubetf_hcl::Value;
 use kubetf_hcl::evaluation::{Lifecycle, Provider};
-use kubetf_hcl::{Data, Value};
 use kubetf_kubernetes::{FieldPath, Json, Step, ownership};
 
-use super::quirks::{is_ignored, is_partly_ignored};
 use super::schema::{BlockSchema, Container, FieldFlag, FieldSchema};
 use super::{hidden, wire};
-use crate::convert::to_json;
-use crate::planned_change::{DiffCause, FieldDiff};
+use crate::convert::{entries, is_closed_object, non_null, to_json};
+use crate::ignore_changes;
+use crate::planned_change::FieldDiff;
 
 pub(super) struct Comparison<'a> {
     pub lifecycle: &'a Lifecycle,
     pub provider: Option<&'a Provider>,
     pub desired: &'a Json,
     pub live: &'a Json,
-    pub manager: &'a str,
-    /// The resource reads only what it configures or its manager owns.
-    pub is_part: bool,
+    pub field_manager: &'a str,
+    /// The resource reads only the fields that it configures or that its manager owns.
+    pub is_partial: bool,
     /// Releases before 2.25 hid the same keys in a template's metadata as in an object's own.
     pub hides_in_templates: bool,
     pub has_state: bool,
-    /// Pairs the items of every list by their index, as the provider does, and not so as to show
-    /// the fewest changes.
-    pub by_position: bool,
+    /// The items of every list are paired by index, as the provider does. Otherwise they are paired
+    /// so as to show the fewest changes.
+    pub pairs_by_index: bool,
 }
 
-/// One field in the body, the desired object and the live one.
+/// The paths of one field in the resource's body, the desired object and the live object.
 #[derive(Clone, Default)]
 pub(super) struct FieldPaths {
     pub argument: FieldPath,
-    pub path: FieldPath,
-    pub live_path: FieldPath,
+    pub desired: FieldPath,
+    pub live: FieldPath,
 }
 
 impl FieldPaths {
     fn key(&self, key: &str) -> FieldPaths {
         FieldPaths {
             argument: self.argument.key(key),
-            path: self.path.key(key),
-            live_path: self.live_path.key(key),
+            desired: self.desired.key(key),
+            live: self.live.key(key),
         }
     }
 
     fn field(&self, field: &FieldSchema) -> FieldPaths {
-        let below = field.api.map_or_else(|| self.clone(), |api| self.key(api));
-        FieldPaths { argument: self.argument.key(field.name), ..below }
+        let argument = self.argument.key(field.name);
+        match field.api {
+            Some(api) => {
+                FieldPaths { argument, desired: self.desired.key(api), live: self.live.key(api) }
+            }
+            None => FieldPaths { argument, desired: self.desired.clone(), live: self.live.clone() },
+        }
     }
 }
 
-/// One field or block, three times.
+/// The values of one field or block in the resource's body, the state and the live object.
 #[derive(Clone, Copy)]
 pub(super) struct FieldValues<'a> {
     pub configured: Option<&'a Value>,
@@ -61,269 +67,281 @@ pub(super) struct FieldValues<'a> {
     pub live: Option<&'a Json>,
 }
 
+impl<'a> FieldValues<'a> {
+    fn field(self, field: &FieldSchema) -> FieldValues<'a> {
+        let live = match field.api {
+            Some(api) => self.live.and_then(|live| live.get(api)),
+            None => self.live,
+        };
+        FieldValues {
+            configured: self.configured.and_then(|body| body.get(field.name)),
+            state: self.state.and_then(|state| state.get(field.name)),
+            live: non_null(live),
+        }
+    }
+}
+
 impl Comparison<'_> {
-    pub(super) fn block(
+    pub(super) fn diff_block(
         &self,
         block: &BlockSchema,
-        trail: &FieldPaths,
-        sides: FieldValues<'_>,
+        paths: &FieldPaths,
+        values: FieldValues<'_>,
     ) -> Vec<FieldDiff> {
-        let Some(body) = sides.configured.filter(|body| body.as_object().is_some()) else {
+        let Some(body) = values.configured.filter(|body| body.as_object().is_some()) else {
             return Vec::new();
         };
-        let mut found = Vec::new();
-        for field in
-            block.fields.iter().filter(|field| is_compared(block, field, trail, body, sides.state))
-        {
-            let below = FieldValues {
-                configured: body.get(field.name),
-                state: sides.state.and_then(|recorded| recorded.get(field.name)),
-                live: field
-                    .api
-                    .map_or(sides.live, |api| sides.live?.get(api))
-                    .filter(|live| **live != Json::Null),
-            };
-            if below.configured.is_none() && below.live.is_none() && field.default.is_none() {
+        let mut diffs = Vec::new();
+        for field in &block.fields {
+            if !is_compared(block, field, paths, body, values.state) {
                 continue;
             }
-            let shared = block
-                .fields
-                .iter()
-                .find(|other| other.is(FieldFlag::OwnKeys) && other.api == field.api);
-            let in_shared = |key: &str| {
-                let configured = |other: &FieldSchema| {
-                    body.get(other.name)
-                        .is_some_and(|map| map.is_unknown() || map.get(key).is_some())
-                };
-                let recorded = |other: &FieldSchema| {
-                    sides.state.and_then(|recorded| recorded.get(other.name)?.get(key)).is_some()
-                };
-                shared.is_some_and(|other| configured(other) || recorded(other))
-            };
-            found.extend(self.field(field, &trail.field(field), below, &|key| {
-                in_shared(key) == field.is(FieldFlag::OwnKeys)
+            let member = values.field(field);
+            if member.configured.is_none() && member.live.is_none() && field.default.is_none() {
+                continue;
+            }
+            diffs.extend(self.diff_field(field, &paths.field(field), member, &|key| {
+                reads_key(block, field, values, key)
             }));
         }
-        found
+        diffs
     }
 
-    /// `reads` tells which keys of a live map are this field's.
-    pub(super) fn field(
+    /// `reads_key` tells which keys of a live map belong to this field.
+    pub(super) fn diff_field(
         &self,
         field: &FieldSchema,
-        trail: &FieldPaths,
-        sides: FieldValues<'_>,
-        reads: &dyn Fn(&str) -> bool,
+        paths: &FieldPaths,
+        values: FieldValues<'_>,
+        reads_key: &dyn Fn(&str) -> bool,
     ) -> Vec<FieldDiff> {
-        if is_ignored(self.lifecycle, &trail.argument.0)
-            || sides.configured.is_some_and(Value::is_unknown)
-        {
+        if self.is_ignored(paths) || values.configured.is_some_and(Value::is_unknown) {
             return Vec::new();
         }
         match (field.nested(), field.container) {
-            (Some(block), _) => self.blocks(field, block, trail, sides),
-            (None, Some(Container::Map)) => self.map(field, trail, sides, reads),
-            (None, _) => self.whole(field, trail, sides).into_iter().collect(),
+            (Some(block), _) => self.diff_blocks(field, block, paths, values),
+            (None, Some(Container::Map)) => self.diff_map(field, paths, values, reads_key),
+            (None, _) => Vec::from_iter(self.diff_value(field, paths, values)),
         }
     }
 
-    /// A scalar, or a list of them.
-    fn whole(
+    /// Compares a scalar, or a list of scalars as a whole. Mirrors `schemaMap.diffString` in the
+    /// plugin SDK's `helper/schema/schema.go`.
+    fn diff_value(
         &self,
         field: &FieldSchema,
-        trail: &FieldPaths,
-        sides: FieldValues<'_>,
+        paths: &FieldPaths,
+        values: FieldValues<'_>,
     ) -> Option<FieldDiff> {
-        let default = field.default.as_ref().map(|default| wire::to_api(field, default));
-        let configured =
-            sides.configured.map(|value| wire::to_api(field, &to_json(value))).or(default.clone());
-        let is_unset = configured.as_ref().is_none_or(|value| value.as_str() == Some(""));
-        let is_known = configured.as_ref().is_none_or(Json::is_known);
-        if is_unset && field.is(FieldFlag::Computed)
-            || !is_known
-            || is_partly_ignored(self.lifecycle, &trail.argument.0)
+        let default = wire::default_in_api(field);
+        let written = values.configured.map(|value| wire::to_api(field, &to_json(value)));
+        let configured = written.as_ref().or(default.as_ref());
+        let is_unset = configured.is_none_or(|value| value.as_str() == Some(""));
+        if (is_unset && field.has(FieldFlag::Computed))
+            || configured.is_some_and(|value| !value.is_known())
+            || ignore_changes::overlaps(self.lifecycle, &paths.argument.0)
         {
             return None;
         }
-        let live = sides.live.or(default.as_ref().filter(|_| field.is(FieldFlag::AbsentIsDefault)));
-        let recorded = sides.state.map(|recorded| wire::to_api(field, recorded));
-        let agrees = |other: Option<&Json>| {
-            let set = |node: &&Json| !wire::is_zero(field, node);
-            match (configured.as_ref().filter(set), other.filter(set)) {
-                (Some(a), Some(b)) if field.container == Some(Container::Set) => {
-                    a.items().iter().all(|it| b.items().contains(it))
-                        && b.items().iter().all(|it| a.items().contains(it))
-                }
-                (Some(a), Some(b)) => wire::is_equal(field, a, b),
-                (a, b) => a == b,
-            }
+
+        let live = match values.live {
+            None if field.has(FieldFlag::AbsentIsDefault) => default.as_ref(),
+            live => live,
         };
-        (!agrees(live))
-            .then(|| self.difference(field, trail, sides.live, agrees(recorded.as_ref())))
+        if is_equivalent(field, configured, live) {
+            return None;
+        }
+        let in_state = values.state.map(|value| wire::to_api(field, value));
+        let matches_state = is_equivalent(field, configured, in_state.as_ref());
+        Some(self.new_diff(field, paths, values.live, matches_state))
     }
 
-    fn map(
+    /// Mirrors `schemaMap.diffMap` in the plugin SDK's `helper/schema/schema.go`.
+    fn diff_map(
         &self,
         field: &FieldSchema,
-        trail: &FieldPaths,
-        sides: FieldValues<'_>,
-        reads: &dyn Fn(&str) -> bool,
+        paths: &FieldPaths,
+        values: FieldValues<'_>,
+        reads_key: &dyn Fn(&str) -> bool,
     ) -> Vec<FieldDiff> {
-        let (members, open) = match sides.configured.map(|value| &value.data) {
-            Some(Data::Object(map)) => (map.entries(), map.is_open),
-            _ => (&[][..], false),
-        };
-        if sides.configured.is_none() && field.is(FieldFlag::Computed) {
+        if values.configured.is_none() && field.has(FieldFlag::Computed) {
             return Vec::new();
         }
-        let recorded = |key: &str| Some(wire::to_api(field, sides.state?.get(key)?));
-        let is_compared = |key: &str| !hidden::is_job_label(field, key);
-        let mut found = Vec::new();
-        for member in
-            members.iter().filter(|member| !member.value.is_unknown() && is_compared(&member.key))
-        {
+
+        let mut diffs = Vec::new();
+        for member in values.configured.map_or(&[][..], entries) {
+            let key = member.key.as_str();
+            if member.value.is_unknown() || hidden::is_job_label(field, key) {
+                continue;
+            }
             let configured = wire::to_api(field, &to_json(&member.value));
-            let agrees = |other: Option<&Json>| {
-                other.is_some_and(|other| wire::is_equal(field, &configured, other))
-            };
-            let live = sides.live.and_then(|live| live.get(&member.key));
-            if !agrees(live) {
-                found.push((member.key.clone(), live, agrees(recorded(&member.key).as_ref())));
+            let live = values.live.and_then(|map| map.get(key));
+            if live.is_some_and(|live| wire::is_equal(field, &configured, live)) {
+                continue;
+            }
+            let matches_state = values.state.and_then(|map| map.get(key)).is_some_and(|in_state| {
+                wire::is_equal(field, &configured, &wire::to_api(field, in_state))
+            });
+            diffs.extend(self.diff_key(field, &paths.key(key), live, matches_state));
+        }
+
+        // A map with unknown keys may configure any of the live ones.
+        let configured = values.configured.and_then(Value::as_object);
+        if configured.is_some_and(|map| map.is_open) {
+            return diffs;
+        }
+        for (key, live) in values.live.map_or(&[][..], Json::entries) {
+            let is_configured = configured.is_some_and(|map| map.entry(key).is_some());
+            if is_configured || hidden::is_job_label(field, key) || !reads_key(key) {
+                continue;
+            }
+            let is_in_state = values.state.is_some_and(|map| map.get(key).is_some());
+            if is_in_state || !self.hides_key(field, paths, key) {
+                diffs.extend(self.diff_key(field, &paths.key(key), Some(live), !is_in_state));
             }
         }
-        let extra = sides.live.filter(|_| !open).map(Json::entries).unwrap_or_default().iter();
-        for (key, live) in
-            extra.filter(|(key, _)| sides.configured.is_none_or(|map| map.get(key).is_none()))
-        {
-            let was_recorded = recorded(key).is_some();
-            if is_compared(key)
-                && reads(key)
-                && (was_recorded || !self.hides_key(field, trail, key))
-            {
-                found.push((key.clone(), Some(live), !was_recorded));
-            }
-        }
-        let found =
-            found.into_iter().map(|(key, live, as_recorded)| (trail.key(&key), live, as_recorded));
-        let found = found.filter(|(trail, ..)| !is_ignored(self.lifecycle, &trail.argument.0));
-        found
-            .map(|(trail, live, as_recorded)| self.difference(field, &trail, live, as_recorded))
-            .collect()
+        diffs
     }
 
-    fn hides_key(&self, field: &FieldSchema, trail: &FieldPaths, key: &str) -> bool {
-        match trail.path.0.as_slice() {
-            _ if self.is_part => !self.owns(&trail.live_path.key(key)),
-            [above @ .., Step::Key(parent), _] if parent == "metadata" => {
-                (above.is_empty() || self.hides_in_templates)
+    /// Makes the diff for one key of a map, unless `ignore_changes` covers it.
+    fn diff_key(
+        &self,
+        field: &FieldSchema,
+        paths: &FieldPaths,
+        live: Option<&Json>,
+        matches_state: bool,
+    ) -> Option<FieldDiff> {
+        if self.is_ignored(paths) {
+            return None;
+        }
+        Some(self.new_diff(field, paths, live, matches_state))
+    }
+
+    /// Whether the provider leaves a live key out of the state while it is not configured.
+    fn hides_key(&self, field: &FieldSchema, paths: &FieldPaths, key: &str) -> bool {
+        // Mirrors `resourceKubernetesLabelsRead` in the provider's
+        // `kubernetes/resource_kubernetes_labels.go`, and its like for the other partial types.
+        if self.is_partial {
+            return !self.owns(&paths.live.key(key));
+        }
+        match paths.desired.0.as_slice() {
+            [template @ .., Step::Key(parent), _] if parent == "metadata" => {
+                (template.is_empty() || self.hides_in_templates)
                     && hidden::is_unmanaged_key(field, key, self.provider)
             }
             _ => false,
         }
     }
 
-    fn owns(&self, live_path: &FieldPath) -> bool {
-        ownership::managers(self.live, live_path).iter().any(|manager| manager.name == self.manager)
+    fn is_ignored(&self, paths: &FieldPaths) -> bool {
+        ignore_changes::covers(self.lifecycle, &paths.argument.0)
     }
 
-    /// `as_recorded` says that the state holds what is configured.
-    fn difference(
+    fn owns(&self, live_path: &FieldPath) -> bool {
+        let managers = ownership::managers(self.live, live_path);
+        managers.iter().any(|manager| manager.name == self.field_manager)
+    }
+
+    /// `matches_state` says that the state holds what is configured.
+    fn new_diff(
         &self,
         field: &FieldSchema,
-        trail: &FieldPaths,
+        paths: &FieldPaths,
         live: Option<&Json>,
-        as_recorded: bool,
+        matches_state: bool,
     ) -> FieldDiff {
-        let desired = self.desired.at(&trail.path);
+        let desired = self.desired.at(&paths.desired);
+        let was_applied = matches_state && !self.follows_failed_update(&paths.live, desired);
         FieldDiff {
-            path: trail.path.clone(),
-            live_path: trail.live_path.clone(),
+            path: paths.desired.clone(),
+            live_path: paths.live.clone(),
             desired: desired.cloned(),
             live: live.cloned(),
-            cause: self.cause(
-                &trail.live_path,
-                as_recorded && !self.is_as_it_was_left(&trail.live_path, desired),
-            ),
-            effect: effect::of(field, desired, live, self.live),
+            cause: self.cause(&paths.live, was_applied),
+            effect: effect::of_change(field, desired, live, self.live),
         }
-    }
-
-    fn cause(&self, live_path: &FieldPath, as_recorded: bool) -> DiffCause {
-        match self.has_state {
-            false => DiffCause::Unknown,
-            true if as_recorded || self.was_taken(live_path) => DiffCause::Drifted,
-            true => DiffCause::Edited,
-        }
-    }
-
-    /// A failed update leaves its values in the state, where they look like drift. Nobody else has
-    /// the live field then.
-    fn is_as_it_was_left(&self, live_path: &FieldPath, desired: Option<&Json>) -> bool {
-        let owners = ownership::managers(self.live, live_path);
-        let is_own = !self.is_part
-            && !owners.is_empty()
-            && owners.iter().all(|owner| owner.name == self.manager);
-        // To take a member out of a collection, or to reorder a list, changes no field's manager.
-        let is_scalar = self
-            .live
-            .at(live_path)
-            .is_some_and(|live| !matches!(live, Json::Map(_) | Json::List(_)));
-        let has_moved = |depth: usize| {
-            let mut items =
-                self.live.at(&live_path.prefix(depth)).map_or(&[][..], Json::items).iter();
-            items.any(|item| item.at(&FieldPath(live_path.0[depth + 1..].to_vec())) == desired)
-        };
-        is_own && is_scalar && !(0..live_path.0.len()).any(has_moved)
-    }
-
-    /// A refresh writes drift into the state, where it looks like an edit. The field's managers
-    /// still show that someone else changed it after Terraform last wrote the object.
-    fn was_taken(&self, live_path: &FieldPath) -> bool {
-        let everyone = ownership::managers(self.live, &FieldPath::default());
-        let Some(own) = everyone.iter().find(|manager| manager.name == self.manager) else {
-            return false;
-        };
-        let owners = ownership::managers(self.live, live_path);
-        let is_later = |other: &ownership::FieldManager| {
-            other.name != own.name && (other.time.is_none() || other.time >= own.time)
-        };
-        !owners.is_empty() && owners.iter().all(is_later)
     }
 }
 
+/// Whether two values in the API's form are the same to the provider, for which a zero is no value.
+fn is_equivalent(field: &FieldSchema, a: Option<&Json>, b: Option<&Json>) -> bool {
+    let a = a.filter(|value| !wire::is_zero(field, value));
+    let b = b.filter(|value| !wire::is_zero(field, value));
+    match (a, b) {
+        (Some(a), Some(b)) if field.container == Some(Container::Set) => {
+            a.items().iter().all(|item| b.items().contains(item))
+                && b.items().iter().all(|item| a.items().contains(item))
+        }
+        (Some(a), Some(b)) => wire::is_equal(field, a, b),
+        _ => a.is_none() && b.is_none(),
+    }
+}
+
+/// Whether the provider reads a key of a live map into this field. `values` are those of the block.
+///
+/// A Secret's `binary_data` and `data` share one map. The first reads the keys that it has in the
+/// configuration or the state, and the second reads the rest. Mirrors
+/// `resourceKubernetesSecretV1Read` in the provider's
+/// `kubernetes/resource_kubernetes_secret_v1.go`.
+fn reads_key(block: &BlockSchema, field: &FieldSchema, values: FieldValues<'_>, key: &str) -> bool {
+    let mut fields = block.fields.iter();
+    let Some(owner) = fields.find(|other| other.has(FieldFlag::OwnKeys) && other.api == field.api)
+    else {
+        return true;
+    };
+    let FieldValues { configured, state, .. } = values.field(owner);
+    let is_owned = configured.is_some_and(|map| map.is_unknown() || map.get(key).is_some())
+        || state.is_some_and(|map| map.get(key).is_some());
+    is_owned == field.has(FieldFlag::OwnKeys)
+}
+
+/// `paths`, `body` and `state` are those of the block.
 fn is_compared(
     block: &BlockSchema,
     field: &FieldSchema,
-    trail: &FieldPaths,
+    paths: &FieldPaths,
     body: &Value,
-    recorded: Option<&Json>,
+    state: Option<&Json>,
 ) -> bool {
-    let is_written = body.get(field.name).is_some();
-    // Another name or namespace is another object.
-    let names_it = matches!(field.name, "name" | "namespace")
-        && trail.path.0 == [Step::Key("metadata".into())];
+    if !field.is_in_api() || field.has(FieldFlag::NeverRead) || field.has(FieldFlag::NeverRefreshed)
+    {
+        return false;
+    }
+    // An object with another name or namespace is another object.
+    if matches!(field.name, "name" | "namespace")
+        && paths.desired.0 == [Step::Key("metadata".into())]
+    {
+        return false;
+    }
+    if field.has(FieldFlag::Sensitive) && may_be_write_only(block, field, body) {
+        return false;
+    }
+    if body.get(field.name).is_some() {
+        return wire::is_sent(field, body) == Some(true);
+    }
+
     // A state without the attribute was written by a release that has no such argument.
-    let is_too_new = || recorded.is_some_and(|recorded| recorded.get(field.name).is_none());
-    // The server fills the place of a block that is never sent, and that block is the fault.
-    let is_dropped = |other: &FieldSchema| {
-        other.is(FieldFlag::NeverSent) && other.is_block() && body.get(other.name).is_some()
-    };
-    let may_be_written =
-        || body.as_object().is_some_and(|body| body.is_open) || block.fields.iter().any(is_dropped);
-    let is_write_only = |other: &FieldSchema| {
-        other.api == field.api
-            && other.sent_if.is_some()
-            && wire::is_sent(other, body) != Some(false)
-    };
-    let is_readable = match is_written {
-        true => wire::is_sent(field, body) == Some(true),
-        false => !may_be_written() && !is_too_new() && !field.is(FieldFlag::ReadIfWritten),
-    };
-    (field.api.is_some() || field.is(FieldFlag::Inline))
-        && is_readable
-        && !names_it
-        && !field.is(FieldFlag::NeverRead)
-        && !field.is(FieldFlag::NeverRefreshed)
-        && !(field.is(FieldFlag::Sensitive)
-            && (field.sent_if.is_some() || block.fields.iter().any(is_write_only)))
+    let is_too_new = state.is_some_and(|state| state.get(field.name).is_none());
+    is_closed_object(body)
+        && !is_too_new
+        && !field.has(FieldFlag::ReadIfWritten)
+        && !has_never_sent_block(block, body)
+}
+
+/// The provider reads none of a Secret's data while some of it is write-only.
+fn may_be_write_only(block: &BlockSchema, field: &FieldSchema, body: &Value) -> bool {
+    field.sent_if.is_some()
+        || block.fields.iter().any(|other| {
+            other.api == field.api
+                && other.sent_if.is_some()
+                && wire::is_sent(other, body) != Some(false)
+        })
+}
+
+/// The server puts a default in place of a block that is never sent. That block has a finding of
+/// its own, so the default needs none.
+fn has_never_sent_block(block: &BlockSchema, body: &Value) -> bool {
+    block.fields.iter().any(|field| {
+        field.has(FieldFlag::NeverSent) && field.is_block() && body.get(field.name).is_some()
+    })
 }

@@ -4,103 +4,147 @@ use kubetf_hcl::Value;
 use kubetf_kubernetes::{Json, ObjectRef};
 use smol_str::SmolStr;
 
-use super::compare::blocks::items_of;
+use super::nested::items_of;
 use super::schema::{self, Role};
-use super::{ProviderVersion, SCHEMA_VERSION, is_never_refreshed, resource_of};
-use crate::desired::DesiredObject;
+use super::{ProviderVersion, SCHEMA_VERSION, is_never_refreshed, role};
+use crate::convert::non_empty_str;
 use crate::state::InstanceState;
 
-/// The object that the state holds, and its UID where that is recorded.
-pub fn recorded_object(
+/// Mirrors `buildId` in the provider's `kubernetes/structures.go`. The ID of a cluster-scoped
+/// object is its name.
+pub(crate) fn format_id(namespace: Option<&str>, name: &str) -> String {
+    match namespace {
+        Some(namespace) => format!("{namespace}/{name}"),
+        None => name.to_owned(),
+    }
+}
+
+/// Returns the namespace, if the ID has one, and the name.
+fn parse_id(id: &str) -> (Option<&str>, &str) {
+    match id.split_once('/') {
+        Some(("", name)) => (None, name),
+        Some((namespace, name)) => (Some(namespace), name),
+        None => (None, id),
+    }
+}
+
+/// Returns the object that the state holds, and its UID if that is recorded.
+pub(crate) fn object_in_state(
     resource_type: &str,
-    recorded: &InstanceState,
+    state: &InstanceState,
 ) -> Option<(ObjectRef, Option<SmolStr>)> {
-    let resource =
-        schema::resource(resource_type).filter(|_| !is_never_refreshed(resource_type))?;
-    let metadata = items_of(recorded.attributes.get("metadata")).first();
-    let member = |name| metadata?.get(name)?.as_str().filter(|text| !text.is_empty());
+    if is_never_refreshed(resource_type) {
+        return None;
+    }
+    let resource = schema::resource(resource_type)?;
+    let metadata = items_of(state.attributes.get("metadata")).first().unwrap_or(&Json::Null);
+    let mut namespace = non_empty_str(metadata.get("namespace"));
+    let mut name = non_empty_str(metadata.get("name"));
     // A create that failed half-way records little but the ID.
-    let id = id_of(recorded).filter(|_| resource.role != Role::Part);
-    let (id_namespace, id_name) = id.map(|id| id.split_once('/').unwrap_or(("", id))).unzip();
-    let namespace = member("namespace").or(id_namespace.filter(|namespace| !namespace.is_empty()));
+    if resource.role != Role::Partial
+        && let Some(id) = id_in_state(state)
+    {
+        let (id_namespace, id_name) = parse_id(id);
+        namespace = namespace.or(id_namespace);
+        name = name.or(Some(id_name));
+    }
+
     let namespace = match resource.is_namespaced() {
         Some(true) => Some(namespace.unwrap_or("default")),
         Some(false) => None,
         None => namespace,
     };
-    let gvk = resource.gvk(&recorded.attributes)?;
     let object = ObjectRef {
-        gvk,
+        gvk: resource.gvk(&state.attributes)?,
         namespace: namespace.map(SmolStr::from),
-        name: member("name").or(id_name)?.into(),
+        name: name?.into(),
     };
-    Some((object, member("uid").map(SmolStr::from)))
+    Some((object, non_empty_str(metadata.get("uid")).map(SmolStr::from)))
 }
 
-/// Why the state's entry fails every plan. Forgetting it and importing the object again mends that.
-pub fn state_error(
+fn id_in_state(state: &InstanceState) -> Option<&str> {
+    state.attributes.get("id")?.as_str()
+}
+
+/// Returns why the state's entry fails every plan. Removing it from the state and importing the
+/// object again repairs that.
+pub(crate) fn state_error(
     resource_type: &str,
-    recorded: &InstanceState,
+    state: &InstanceState,
     version: ProviderVersion,
 ) -> Option<String> {
     let resource =
         schema::resource(resource_type).filter(|resource| resource.role == Role::Owns)?;
-    let id = id_of(recorded)?;
-    // The provider never reads a Secret with write-only data, so it neither sets nor checks its
-    // identity.
-    let is_revised = |name| matches!(recorded.attributes.get(name), Some(Json::Int(1..)));
-    let is_write_only = is_revised("data_wo_revision") || is_revised("binary_data_wo_revision");
-    let identity = if is_write_only { &[] } else { recorded.identity.entries() };
-    if let (Some(name), Some(false)) = (id.strip_prefix('/'), resource.is_namespaced()) {
-        Some(format!(
-            "the state holds the ID \"{id}\", which an old provider release wrote for \"{name}\", and every plan fails on the slash"
-        ))
-    } else if !id.contains('/') && resource.is_namespaced() == Some(true) {
-        Some(format!(
-            "the state holds the ID \"{id}\", and every plan fails because it lacks the namespace"
-        ))
-    } else if !identity.is_empty()
-        && identity.iter().all(|(_, member)| *member == Json::Null)
-        && version.is_none_or(|it| it < SCHEMA_VERSION)
+    let id = id_in_state(state)?;
+
+    if resource.is_namespaced() == Some(false)
+        && let Some(name) = id.strip_prefix('/')
     {
-        Some("the state holds an empty identity, left by a create that timed out, and every plan fails with \"Unexpected Identity Change\"".to_owned())
-    } else {
-        None
+        return Some(format!(
+            "the state holds the ID \"{id}\", which an old provider release wrote for \
+             \"{name}\", and every plan fails on the slash"
+        ));
     }
+    // Mirrors `idParts` in the provider's `kubernetes/structures.go`.
+    if resource.is_namespaced() == Some(true) && !id.contains('/') {
+        return Some(format!(
+            "the state holds the ID \"{id}\", and every plan fails because it lacks the namespace"
+        ));
+    }
+    // Mirrors `GRPCProviderServer.ReadResource` in the plugin SDK's
+    // `helper/schema/grpc_provider.go`.
+    if version.is_none_or(|version| version < SCHEMA_VERSION)
+        && has_null_identity(state)
+        && !has_write_only_data(state)
+    {
+        let message = "the state holds an empty identity, left by a create that timed out, and \
+                       every plan fails with \"Unexpected Identity Change\"";
+        return Some(message.to_owned());
+    }
+    None
 }
 
-/// `None` where the type cannot be imported.
-pub fn import_id(desired: &DesiredObject, object: &ObjectRef) -> Option<String> {
-    let role = resource_of(&desired.instance)?.role;
-    let has_importer = matches!(role, Role::Owns | Role::Adopts)
+fn has_null_identity(state: &InstanceState) -> bool {
+    let members = state.identity.entries();
+    !members.is_empty() && members.iter().all(|(_, member)| *member == Json::Null)
+}
+
+/// Release 3.1 stops reading such a Secret before it sets the identity. Mirrors
+/// `resourceKubernetesSecretV1Read` in the provider's
+/// `kubernetes/resource_kubernetes_secret_v1.go`.
+fn has_write_only_data(state: &InstanceState) -> bool {
+    ["data_wo_revision", "binary_data_wo_revision"]
+        .iter()
+        .any(|name| matches!(state.attributes.get(name), Some(Json::Int(1..))))
+}
+
+/// Returns `None` if the type cannot be imported.
+pub(crate) fn import_id(resource_type: &str, object: &ObjectRef) -> Option<String> {
+    let has_importer = matches!(role(resource_type), Some(Role::Owns | Role::Adopts))
         && !object.gvk.is("discovery.k8s.io", "EndpointSlice");
-    has_importer.then(|| id(object.namespace.as_deref(), &object.name))
+    if !has_importer {
+        return None;
+    }
+    Some(format_id(object.namespace.as_deref(), &object.name))
 }
 
-/// The object that an `import` block's `id` or `identity` names, where the resource's own is
-/// `target`.
-pub fn imported(id: &Value, target: &ObjectRef) -> Option<ObjectRef> {
-    let member = |name| id.get(name).and_then(Value::as_str);
-    let (namespace, name) = match (id.as_str(), &target.namespace) {
+/// Returns the object that an `import` block's `id` or `identity` names.
+///
+/// Mirrors `resourceIdentityImportNamespaced` and `resourceIdentityImportNonNamespaced` in the
+/// provider's `kubernetes/resourceidentity.go`.
+pub(crate) fn imported_object(id: &Value, configured: &ObjectRef) -> Option<ObjectRef> {
+    let (namespace, name) = match (id.as_str(), &configured.namespace) {
         (Some(id), Some(_)) => {
-            id.split_once('/').map(|(namespace, name)| (Some(namespace), name))?
+            let (namespace, name) = id.split_once('/')?;
+            (Some(namespace), name)
         }
         (Some(name), None) => (None, name),
-        (None, Some(_)) => (Some(member("namespace")?), member("name")?),
-        (None, None) => (None, member("name")?),
+        (None, Some(_)) => (Some(id.get("namespace")?.as_str()?), id.get("name")?.as_str()?),
+        (None, None) => (None, id.get("name")?.as_str()?),
     };
-    let object = ObjectRef {
-        gvk: target.gvk.clone(),
-        namespace: namespace.map(SmolStr::from),
-        name: name.into(),
-    };
-    Some(object).filter(|_| !id.contains_sensitive() && !name.is_empty() && !name.contains('/'))
-}
-
-pub(super) fn id(namespace: Option<&str>, name: &str) -> String {
-    namespace.map_or_else(|| name.to_owned(), |namespace| format!("{namespace}/{name}"))
-}
-
-fn id_of(recorded: &InstanceState) -> Option<&str> {
-    recorded.attributes.get("id")?.as_str()
+    if id.contains_sensitive() || name.is_empty() || name.contains('/') {
+        return None;
+    }
+    let namespace = namespace.map(SmolStr::from);
+    Some(ObjectRef { gvk: configured.gvk.clone(), namespace, name: name.into() })
 }

@@ -1,244 +1,277 @@
-//! What a reference to a typed resource gives.
+//! The value of a reference to a typed resource. It has the configured values and the defaults. The
+//! state gives the rest, unless the configuration has changed since.
 
 use kubetf_hcl::evaluation::Lifecycle;
 use kubetf_hcl::value::ListKind;
-use kubetf_hcl::{Data, Instance, Span, UnknownReason, Value};
+use kubetf_hcl::{Data, Entry, Instance, Span, UnknownReason, Value};
 use kubetf_kubernetes::{FieldPath, Json};
-use smol_str::SmolStr;
 
-use super::arguments::{self, blocks_in};
-use super::compare::blocks::items_of;
-use super::quirks::{is_ignored, is_partly_ignored};
+use super::identity::format_id;
+use super::nested::{as_blocks, items_of};
 use super::schema::{BlockSchema, Container, FieldFlag, FieldSchema, ResourceSchema, Role};
-use super::{identity, resource_of, wire};
-use crate::convert::{from_json, synthetic_entry, to_json};
+use super::{arguments, resource_of, wire};
+use crate::convert::{
+    entries, from_json, is_closed_object, synthetic_entry, to_json, unknown_entry,
+};
+use crate::ignore_changes;
 use crate::state::InstanceState;
 
-/// Configured values and defaults; the state's values for the rest, unless the configuration has
-/// changed since.
-pub fn reference(instance: &Instance, recorded: Option<&InstanceState>) -> Value {
-    resolve(instance, recorded, None)
+pub(crate) fn reference(instance: &Instance, state: Option<&InstanceState>) -> Value {
+    build(instance, state, None)
 }
 
-/// What the server fills in is unknown for `reason`.
-pub fn reference_to_outdated(
+/// The values that the server fills in are unknown here, for `reason`.
+pub(crate) fn reference_to_outdated(
     instance: &Instance,
-    recorded: &InstanceState,
+    state: &InstanceState,
     reason: &UnknownReason,
 ) -> Value {
     if !reason.is_after_apply {
-        return resolve(instance, Some(recorded), Some(reason));
+        return build(instance, Some(state), Some(reason));
     }
-    let value = resolve(instance, None, Some(reason));
-    // The plan does not know the `id` either, which makes a change of one that stays the same. What
-    // is in a Namespace goes with it in any case, and is better told by its name.
+    let value = build(instance, None, Some(reason));
+
+    // The plan does not know the new `id` either, so its readers change even if it stays the same.
+    // A Namespace is an exception: its objects go with it anyway, and are better told by its name.
     let is_namespace =
         instance.address.resource_type.trim_end_matches("_v1") == "kubernetes_namespace";
-    let is_same_id =
-        value.get("id").is_none_or(|id| recorded.attributes.get("id") == Some(&to_json(id)));
-    let Some(object) = value.as_object().filter(|_| is_same_id && !is_namespace) else {
+    let has_new_id =
+        value.get("id").is_some_and(|id| state.attributes.get("id") != Some(&to_json(id)));
+    if is_namespace || has_new_id {
         return value;
-    };
-    let id = synthetic_entry("id", Value::unknown(reason.clone(), Span::NOWHERE));
-    Value::object([object.entries(), &[id]].concat(), true, value.origin)
+    }
+    with_attribute(value, unknown_entry("id", reason))
 }
 
-fn resolve(
+fn build(
     instance: &Instance,
-    recorded: Option<&InstanceState>,
+    state: Option<&InstanceState>,
     outdated: Option<&UnknownReason>,
 ) -> Value {
     let Some(resource) = resource_of(instance) else {
         return Value::object(Vec::new(), true, instance.block.header);
     };
     let (body, _) = arguments::read(resource, instance, None);
-    let view = ValueBuilder { lifecycle: &instance.lifecycle, outdated };
-    let (block, top) = (resource.block(), FieldPath::default());
-    let recorded = recorded.map(|recorded| &recorded.attributes);
-    let is_unchanged = recorded.is_some_and(|recorded| view.agrees(block, &top, &body, recorded));
-    let value = view.object(block, &top, &body, StateValue { node: recorded, is_unchanged });
-    match (id(resource, &value), value.as_object()) {
-        (Some(id), Some(object)) if value.get("id").is_none() => Value::object(
-            [object.entries(), &[synthetic_entry("id", id)]].concat(),
-            true,
-            value.origin,
-        ),
-        _ => value,
+    let block = resource.block();
+    let root = FieldPath::default();
+    let lifecycle = &instance.lifecycle;
+    let state = state.map(|state| &state.attributes);
+
+    let is_unchanged =
+        state.is_some_and(|state| block_matches_state(lifecycle, block, &root, &body, state));
+    let builder = ValueBuilder { lifecycle, outdated, is_unchanged };
+    let value = builder.block(block, &root, &body, state);
+    if value.get("id").is_none()
+        && let Some(id) = configured_id(resource, &value)
+    {
+        return with_attribute(value, synthetic_entry("id", id));
     }
+    value
 }
 
-fn id(resource: &ResourceSchema, value: &Value) -> Option<Value> {
-    let metadata =
-        value.get("metadata").filter(|_| resource.role != Role::Part)?.as_items()?.first()?;
+fn with_attribute(value: Value, attribute: Entry) -> Value {
+    let Some(object) = value.as_object() else { return value };
+    Value::object([object.entries(), &[attribute]].concat(), true, value.origin)
+}
+
+fn configured_id(resource: &ResourceSchema, value: &Value) -> Option<Value> {
+    if resource.role == Role::Partial {
+        return None;
+    }
+    let metadata = value.get("metadata")?.as_items()?.first()?;
     let name = metadata.get("name")?;
     if !resource.is_namespaced()? {
         return Some(name.clone());
     }
-    let id = identity::id(Some(metadata.get("namespace")?.as_str()?), name.as_str()?);
-    Some(
-        Value::string(id, Span::NOWHERE)
-            .sensitive_if(name.sensitive || metadata.get("namespace")?.sensitive),
-    )
+    let namespace = metadata.get("namespace")?;
+    let id = format_id(Some(namespace.as_str()?), name.as_str()?);
+    Some(Value::string(id, Span::NOWHERE).sensitive_if(name.sensitive || namespace.sensitive))
 }
 
-#[derive(Clone, Copy)]
-struct StateValue<'a> {
-    node: Option<&'a Json>,
+/// Builds open objects, so an attribute that is left out is unknown. In its methods, `argument` is
+/// the current path in the resource's body, and `state` is the state's value at that path.
+struct ValueBuilder<'a> {
+    lifecycle: &'a Lifecycle,
+    /// This says why the values that the server filled in no longer hold.
+    outdated: Option<&'a UnknownReason>,
+    /// The state holds all that is configured.
     is_unchanged: bool,
 }
 
-struct ValueBuilder<'a> {
-    lifecycle: &'a Lifecycle,
-    /// Why the values that the server filled in no longer hold.
-    outdated: Option<&'a UnknownReason>,
-}
-
 impl ValueBuilder<'_> {
-    fn object(
+    fn block(
         &self,
         block: &BlockSchema,
-        at: &FieldPath,
+        argument: &FieldPath,
         body: &Value,
-        held: StateValue<'_>,
+        state: Option<&Json>,
     ) -> Value {
         let Some(written) = body.as_object() else { return body.clone() };
-        let entries = block.fields.iter().filter_map(|field| {
-            let held = StateValue { node: held.node.and_then(|node| node.get(field.name)), ..held };
-            let recorded = || {
-                held.node.map(|node| from_json(node).sensitive_if(field.is(FieldFlag::Sensitive)))
+        let mut attributes = Vec::new();
+        for field in &block.fields {
+            let state = state.and_then(|state| state.get(field.name));
+            let attribute = match written.entry(field.name) {
+                Some(entry) => self
+                    .written_field(field, &argument.key(field.name), &entry.value, state)
+                    .map(|value| entry.with_value(value)),
+                None => self
+                    .unwritten_field(field, written.is_open, state)
+                    .map(|value| synthetic_entry(field.name, value)),
             };
-            let Some(entry) = written.entry(field.name) else {
-                let is_filled_in =
-                    field.is(FieldFlag::Computed) && field.name != "id" && !written.is_open;
-                if let Some(reason) = self.outdated.filter(|_| is_filled_in) {
-                    return Some(synthetic_entry(
-                        field.name,
-                        Value::unknown(reason.clone(), Span::NOWHERE),
-                    ));
-                }
-                let value = if held.is_unchanged {
-                    recorded()
-                } else {
-                    unset(field).filter(|_| !written.is_open)
-                };
-                return Some(synthetic_entry(field.name, value?));
-            };
-            let at = at.key(field.name);
-            let value = match (field.nested(), blocks_in(&entry.value)) {
-                _ if held.node.is_some() && is_ignored(self.lifecycle, &at.0) => {
-                    recorded()?.sensitive_if(entry.value.contains_sensitive())
-                }
-                (Some(block), Some((ListKind::Blocks, items))) => {
-                    self.blocks(field, block, &at, items, held)?
-                }
-                (Some(_), _) => return None,
-                _ if held.node.is_some() && is_partly_ignored(self.lifecycle, &at.0) => {
-                    return None;
-                }
-                _ => as_declared(field, &entry.value),
-            };
-            Some(entry.with_value(value))
-        });
-        Value::object(entries.collect(), true, body.origin).sensitive_if(body.sensitive)
+            attributes.extend(attribute);
+        }
+        Value::object(attributes, true, body.origin).sensitive_if(body.sensitive)
+    }
+
+    /// `may_be_written` says that the block has arguments that could not be read.
+    fn unwritten_field(
+        &self,
+        field: &FieldSchema,
+        may_be_written: bool,
+        state: Option<&Json>,
+    ) -> Option<Value> {
+        let is_filled_in = field.has(FieldFlag::Computed) && field.name != "id" && !may_be_written;
+        if is_filled_in && let Some(reason) = self.outdated {
+            Some(Value::unknown(reason.clone(), Span::NOWHERE))
+        } else if self.is_unchanged {
+            Some(state_value(field, state?))
+        } else if may_be_written {
+            None
+        } else {
+            unset_value(field)
+        }
+    }
+
+    fn written_field(
+        &self,
+        field: &FieldSchema,
+        argument: &FieldPath,
+        value: &Value,
+        state: Option<&Json>,
+    ) -> Option<Value> {
+        if let Some(state) = state
+            && ignore_changes::covers(self.lifecycle, &argument.0)
+        {
+            return Some(state_value(field, state).sensitive_if(value.contains_sensitive()));
+        }
+        if let Some(block) = field.nested() {
+            let Some((ListKind::Blocks, bodies)) = as_blocks(value) else { return None };
+            return self.blocks(field, block, argument, bodies, state);
+        }
+        if state.is_some() && ignore_changes::overlaps(self.lifecycle, &argument.0) {
+            return None;
+        }
+        Some(with_declared_type(field, value))
     }
 
     fn blocks(
         &self,
         field: &FieldSchema,
         block: &BlockSchema,
-        at: &FieldPath,
-        items: &[Value],
-        held: StateValue<'_>,
+        argument: &FieldPath,
+        bodies: &[Value],
+        state: Option<&Json>,
     ) -> Option<Value> {
-        let item = |index: usize, at: &FieldPath| {
-            self.object(
-                block,
-                at,
-                &items[index],
-                StateValue { node: items_of(held.node).get(index), ..held },
-            )
-        };
-        let origin = items.first()?.origin;
+        let first = bodies.first()?;
+        let state = items_of(state);
         match field.container {
-            None => Some(item(0, at)),
-            // Their order depends on values that may not be known.
-            Some(Container::Set) if items.len() > 1 => None,
-            Some(_) => Some(Value::list(
-                ListKind::List,
-                (0..items.len()).map(|index| item(index, &at.index(index))),
-                origin,
-            )),
-        }
-    }
-
-    /// Whether the state holds all that is configured.
-    fn agrees(&self, block: &BlockSchema, at: &FieldPath, body: &Value, recorded: &Json) -> bool {
-        let Some(written) = body.as_object().filter(|body| !body.is_open) else { return false };
-        written.entries().iter().all(|entry| {
-            let Some(field) =
-                block.field(&entry.key).filter(|field| !field.is(FieldFlag::ProviderOnly))
-            else {
-                return true;
-            };
-            let (at, held) = (at.key(field.name), recorded.get(field.name));
-            match (field.nested(), blocks_in(&entry.value)) {
-                _ if is_ignored(self.lifecycle, &at.0) || field.sent_if.is_some() => true,
-                (Some(block), Some((ListKind::Blocks, items))) => {
-                    let held = items_of(held);
-                    let agrees = |(index, item): (usize, &Value)| {
-                        let peers = if field.container == Some(Container::Set) {
-                            held
-                        } else {
-                            &held[index..=index]
-                        };
-                        peers.iter().any(|held| self.agrees(block, &at.index(index), item, held))
-                    };
-                    items.len() == held.len() && items.iter().enumerate().all(agrees)
-                }
-                _ => {
-                    is_partly_ignored(self.lifecycle, &at.0)
-                        || holds(field, &to_json(&entry.value), held)
-                }
+            None => Some(self.block(block, argument, first, state.first())),
+            // The order of a set depends on values that may be unknown.
+            Some(Container::Set) if bodies.len() > 1 => None,
+            Some(_) => {
+                let items = bodies.iter().enumerate().map(|(index, body)| {
+                    self.block(block, &argument.index(index), body, state.get(index))
+                });
+                Some(Value::list(ListKind::List, items, first.origin))
             }
-        })
+        }
     }
 }
 
-fn holds(field: &FieldSchema, configured: &Json, held: Option<&Json>) -> bool {
-    let held = held.unwrap_or(&Json::Null);
-    match configured {
-        _ if wire::is_zero(field, configured) => {
-            wire::is_zero(field, held) || field.is(FieldFlag::Computed)
-        }
-        Json::Map(map) => {
-            let same = |(key, value): &(SmolStr, Json)| {
-                held.get(key).is_some_and(|held| wire::is_equal(field, value, held))
-            };
-            !map.open
-                && map.entries().len() == held.entries().len()
-                && map.entries().iter().all(same)
-        }
-        Json::List(items) if field.container == Some(Container::Set) => {
-            items.iter().all(|item| held.items().contains(item))
-        }
-        _ => wire::is_equal(field, configured, held),
+fn state_value(field: &FieldSchema, state: &Json) -> Value {
+    from_json(state).sensitive_if(field.has(FieldFlag::Sensitive))
+}
+
+/// An argument with no default stays unknown, since the state decides whether it reads as null or
+/// as zero.
+fn unset_value(field: &FieldSchema) -> Option<Value> {
+    if let Some(default) = &field.default {
+        return Some(from_json(default));
     }
+    if field.is_block() && field.container.is_some() && !field.has(FieldFlag::Computed) {
+        return Some(Value::list(ListKind::List, [], Span::NOWHERE));
+    }
+    None
 }
 
-/// Whether an argument with no default reads as null or as zero depends on the state, so it stays
-/// unknown.
-fn unset(field: &FieldSchema) -> Option<Value> {
-    let is_empty_list =
-        field.is_block() && field.container.is_some() && !field.is(FieldFlag::Computed);
-    let empty = is_empty_list.then(|| Value::list(ListKind::List, [], Span::NOWHERE));
-    field.default.as_ref().map(from_json).or(empty)
-}
-
-fn as_declared(field: &FieldSchema, value: &Value) -> Value {
+fn with_declared_type(field: &FieldSchema, value: &Value) -> Value {
     match (&value.data, field.container) {
         (Data::List(list), Some(Container::Set)) => {
             Value::set(list.items.iter().cloned(), value.origin).sensitive_if(value.sensitive)
         }
         _ => value.clone(),
+    }
+}
+
+/// Whether the state holds all that the block at the path `argument` configures.
+fn block_matches_state(
+    lifecycle: &Lifecycle,
+    block: &BlockSchema,
+    argument: &FieldPath,
+    body: &Value,
+    state: &Json,
+) -> bool {
+    is_closed_object(body)
+        && entries(body).iter().all(|entry| match block.field(&entry.key) {
+            Some(field) if !field.has(FieldFlag::ProviderOnly) && field.sent_if.is_none() => {
+                let argument = argument.key(field.name);
+                let state = state.get(field.name);
+                field_matches_state(lifecycle, field, &argument, &entry.value, state)
+            }
+            _ => true,
+        })
+}
+
+fn field_matches_state(
+    lifecycle: &Lifecycle,
+    field: &FieldSchema,
+    argument: &FieldPath,
+    value: &Value,
+    state: Option<&Json>,
+) -> bool {
+    if ignore_changes::covers(lifecycle, &argument.0) {
+        return true;
+    }
+    let (Some(block), Some((ListKind::Blocks, bodies))) = (field.nested(), as_blocks(value)) else {
+        return ignore_changes::overlaps(lifecycle, &argument.0)
+            || value_matches_state(field, &to_json(value), state.unwrap_or(&Json::Null));
+    };
+
+    let items = items_of(state);
+    let is_set = field.container == Some(Container::Set);
+    bodies.len() == items.len()
+        && bodies.iter().enumerate().all(|(index, body)| {
+            let argument = argument.index(index);
+            let peers = if is_set { items } else { &items[index..=index] };
+            peers.iter().any(|item| block_matches_state(lifecycle, block, &argument, body, item))
+        })
+}
+
+fn value_matches_state(field: &FieldSchema, configured: &Json, state: &Json) -> bool {
+    if wire::is_zero(field, configured) {
+        return wire::is_zero(field, state) || field.has(FieldFlag::Computed);
+    }
+    match configured {
+        Json::Map(map) => {
+            !map.open
+                && map.entries().len() == state.entries().len()
+                && map.entries().iter().all(|(key, value)| {
+                    state.get(key).is_some_and(|in_state| wire::is_equal(field, value, in_state))
+                })
+        }
+        Json::List(items) if field.container == Some(Container::Set) => {
+            items.iter().all(|item| state.items().contains(item))
+        }
+        _ => wire::is_equal(field, configured, state),
     }
 }

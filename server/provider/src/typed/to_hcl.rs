@@ -1,5 +1,5 @@
-//! The way back from the API's names and values to the resource's own, for fixes and
-//! `ignore_changes`.
+//! Translates the API's names and values back to the resource's own, for fixes and
+//! `ignore_changes`. This is the reverse of `expand`.
 
 use kubetf_hcl::Value;
 use kubetf_kubernetes::{FieldPath, Json, JsonMap, Step};
@@ -8,125 +8,155 @@ use super::schema::{BlockSchema, FieldFlag, FieldSchema, Role};
 use super::{partial, resource_of, wire};
 use crate::desired::DesiredObject;
 
-/// The path in the resource's body of a field of the object, and a value for that field as it is
-/// written there. A block is a map, and the blocks of one type a list. `None` where the provider
-/// has no way to say it.
+/// Returns the path in the resource's body of a field of the object, and a value for that field as
+/// it is written there. A block is given as a map, and the blocks of one type as a list. Returns
+/// `None` if the provider has no way to express the field or the value.
 pub fn to_argument(
     desired: &DesiredObject,
     path: &FieldPath,
     value: Option<&Json>,
 ) -> Option<(FieldPath, Option<Json>)> {
     let resource = resource_of(&desired.instance)?;
-    let (block, body, top) = (resource.block(), &desired.instance.body, FieldPath::default());
-    let found = match resource.role {
-        Role::Part => block.fields.iter().find_map(|field| {
+    let body = &desired.instance.body;
+    let root = FieldPath::default();
+    let argument = if resource.role == Role::Partial {
+        resource.block().fields.iter().find_map(|field| {
             let rest = path.0.strip_prefix(partial::api_path(field, body)?.0.as_slice())?;
-            in_field(field, &top, body, rest)
-        }),
-        _ => in_block(block, &top, body, &path.0),
+            resolve_in_field(field, &root, body, rest)
+        })?
+    } else {
+        resolve_in_block(resource.block(), &root, body, &path.0)?
     };
-    let (argument, field, is_one_block) = found?;
-    let spelt = |value| match field.nested() {
-        Some(block) if is_one_block => Some(members(block, value)),
-        _ => written(field, value),
+
+    let Some(value) = value else { return Some((argument.path, None)) };
+    let value = match argument.field.nested() {
+        Some(block) if argument.is_single_block => block_from_api(block, value),
+        _ => field_from_api(argument.field, value)?,
     };
-    Some((argument, value.map_or(Some(None), |value| spelt(value).map(Some))?))
+    Some((argument.path, Some(value)))
 }
 
-/// The path, the field that it ends in, and whether it ends on a single block of that field.
-type Found = (FieldPath, &'static FieldSchema, bool);
-
-fn in_block(
-    block: &'static BlockSchema,
-    at: &FieldPath,
-    body: &Value,
-    path: &[Step],
-) -> Option<Found> {
-    let (Step::Key(key), rest) = path.split_first()? else { return None };
-    let named = || block.fields.iter().filter(|field| field.api == Some(key.as_str()));
-    // Of the arguments that share a Secret's data, the one that sets the key; else the plain one.
-    let sets_key = |field: &&FieldSchema| match rest.first() {
-        Some(Step::Key(key)) => argument(body, at, field).is_some_and(|map| map.get(key).is_some()),
-        _ => false,
-    };
-    if let Some(field) = named()
-        .find(sets_key)
-        .or_else(|| named().find(|field| field.name == key))
-        .or(named().next())
-    {
-        return in_field(field, at, body, rest);
-    }
-    block
-        .fields
-        .iter()
-        .filter(|field| field.is(FieldFlag::Inline))
-        .find_map(|field| in_field(field, at, body, path))
-}
-
-fn argument<'a>(body: &'a Value, at: &FieldPath, field: &FieldSchema) -> Option<&'a Value> {
-    at.0.is_empty().then(|| body.get(field.name))?
-}
-
-fn in_field(
+/// The place in the resource's body where a field of the object is written.
+struct ResolvedArgument {
+    path: FieldPath,
+    /// The path ends at or inside this field.
     field: &'static FieldSchema,
-    at: &FieldPath,
-    body: &Value,
-    rest: &[Step],
-) -> Option<Found> {
-    let at = at.key(field.name);
-    let Some(block) = field.nested() else {
-        return Some((FieldPath([&at.0, rest].concat()), field, false));
-    };
-    let (at, rest) = match (field.is(FieldFlag::ApiList), rest) {
-        (true, [Step::Index(index), rest @ ..]) => (at.index(*index), rest),
-        (true, _) => return rest.is_empty().then_some((at, field, false)),
-        (false, _) if field.container.is_some() => (at.index(0), rest),
-        (false, _) => (at, rest),
-    };
-    if rest.is_empty() { Some((at, field, true)) } else { in_block(block, &at, body, rest) }
+    /// The path ends at one block of the field, and not at the list of all of them.
+    is_single_block: bool,
 }
 
-fn written(field: &FieldSchema, value: &Json) -> Option<Json> {
+/// `parent` is the block's path in `body`, and `api_path` is the field's path inside the block.
+fn resolve_in_block(
+    block: &'static BlockSchema,
+    parent: &FieldPath,
+    body: &Value,
+    api_path: &[Step],
+) -> Option<ResolvedArgument> {
+    let (Step::Key(property), rest) = api_path.split_first()? else { return None };
+    let mut fields = block.fields.iter().filter(|field| field.api == Some(property.as_str()));
+
+    // Several arguments share a Secret's data. The one that sets the key wins, then the plain one.
+    if parent.0.is_empty()
+        && let Some(Step::Key(key)) = rest.first()
+        && let Some(field) = fields.clone().find(|field| sets_key(body, field, key))
+    {
+        return resolve_in_field(field, parent, body, rest);
+    }
+    if let Some(field) = fields.clone().find(|field| field.name == property).or(fields.next()) {
+        return resolve_in_field(field, parent, body, rest);
+    }
+
+    let mut inline_blocks = block.fields.iter().filter(|field| field.has(FieldFlag::Inline));
+    inline_blocks.find_map(|field| resolve_in_field(field, parent, body, api_path))
+}
+
+fn sets_key(body: &Value, field: &FieldSchema, key: &str) -> bool {
+    body.get(field.name).is_some_and(|map| map.get(key).is_some())
+}
+
+fn resolve_in_field(
+    field: &'static FieldSchema,
+    parent: &FieldPath,
+    body: &Value,
+    mut api_path: &[Step],
+) -> Option<ResolvedArgument> {
+    let mut path = parent.key(field.name);
+    let Some(block) = field.nested() else {
+        path.0.extend_from_slice(api_path);
+        return Some(ResolvedArgument { path, field, is_single_block: false });
+    };
+
+    if field.has(FieldFlag::ApiList) {
+        let Some((step, rest)) = api_path.split_first() else {
+            return Some(ResolvedArgument { path, field, is_single_block: false });
+        };
+        let Step::Index(index) = step else { return None };
+        path = path.index(*index);
+        api_path = rest;
+    } else if field.container.is_some() {
+        path = path.index(0);
+    }
+
+    if api_path.is_empty() {
+        return Some(ResolvedArgument { path, field, is_single_block: true });
+    }
+    resolve_in_block(block, &path, body, api_path)
+}
+
+fn field_from_api(field: &FieldSchema, value: &Json) -> Option<Json> {
     match (field.nested(), value) {
         (Some(block), Json::List(items)) => {
-            Some(Json::List(items.iter().map(|item| members(block, item)).collect()))
+            Some(Json::List(items.iter().map(|item| block_from_api(block, item)).collect()))
         }
         (Some(block), _) if field.container.is_some() => {
-            Some(Json::List([members(block, value)].into()))
+            Some(Json::List([block_from_api(block, value)].into()))
         }
-        (Some(block), _) => Some(members(block, value)),
+        (Some(block), _) => Some(block_from_api(block, value)),
         (None, Json::Map(map)) => {
-            let entries = map
+            let members = map
                 .entries()
                 .iter()
-                .map(|(key, value)| Some((key.clone(), wire::from_api(field, value)?)));
-            entries.collect::<Option<JsonMap>>().map(Json::Map)
+                .map(|(key, member)| Some((key.clone(), wire::from_api(field, member)?)));
+            members.collect::<Option<JsonMap>>().map(Json::Map)
         }
         (None, _) => wire::from_api(field, value),
     }
 }
 
-/// Leaves out what reads the same when it is not written.
-fn members(block: &BlockSchema, object: &Json) -> Json {
-    let entries = block.fields.iter().filter_map(|field| {
-        let value = if field.is(FieldFlag::Inline) { Some(object) } else { object.get(field.api?) };
-        let default = field.default.as_ref().map(|default| wire::to_api(field, default));
-        let value = match (value, &default) {
-            // What is absent reads as zero, which is not the default.
-            (None, Some(Json::Bool(true))) if !field.is(FieldFlag::AbsentIsDefault) => {
-                &Json::Bool(false)
-            }
-            (value, _) => value?,
-        };
-        let is_implied = default
-            .as_ref()
-            .map_or_else(|| wire::is_zero(field, value), |default| default == value);
-        let is_implied = is_implied
-            && (!field.is_block()
-                || field.is(FieldFlag::Computed)
-                || field.is(FieldFlag::EmptyIsAbsent));
-        let is_needed = field.is(FieldFlag::Required) || !is_implied;
-        Some((field.name.into(), written(field, value).filter(|_| is_needed)?))
-    });
-    Json::Map(entries.collect())
+fn block_from_api(block: &BlockSchema, object: &Json) -> Json {
+    let members = block
+        .fields
+        .iter()
+        .filter_map(|field| Some((field.name.into(), member_from_api(field, object)?)));
+    Json::Map(members.collect())
+}
+
+/// Returns `None` for a field that reads the same when it is not written.
+fn member_from_api(field: &FieldSchema, object: &Json) -> Option<Json> {
+    if !field.is_in_api() {
+        return None;
+    }
+    let default = wire::default_in_api(field);
+    let value = match field.value_in(object) {
+        Some(value) => value,
+        // An absent flag reads as false, so that must be written where the default is true.
+        None if default == Some(Json::Bool(true)) && !field.has(FieldFlag::AbsentIsDefault) => {
+            &Json::Bool(false)
+        }
+        None => return None,
+    };
+
+    let is_default = match &default {
+        Some(default) => default == value,
+        None => wire::is_zero(field, value),
+    };
+    // Most empty blocks mean something else than no block.
+    let may_be_left_out = !field.has(FieldFlag::Required)
+        && (!field.is_block()
+            || field.has(FieldFlag::Computed)
+            || field.has(FieldFlag::EmptyIsAbsent));
+    if is_default && may_be_left_out {
+        return None;
+    }
+    field_from_api(field, value)
 }

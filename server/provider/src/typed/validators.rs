@@ -1,4 +1,4 @@
-//! The provider's own rules for a value, some of them stricter than the API's.
+//! The provider's own rules for a value. Some of them are stricter than the API's.
 
 use std::net::IpAddr;
 
@@ -9,51 +9,56 @@ use kubetf_kubernetes::{Json, decode_base64, is_dns_label, nearest};
 use super::schema::{FieldFlag, FieldSchema, StringFormat, WireFormat};
 use crate::convert::to_json;
 
+/// A message does not quote a longer value.
+const MAX_QUOTED_LEN: usize = 80;
+
 pub(super) struct Rejection {
-    pub kind: Code,
-    /// Follows the argument's name.
+    pub code: Code,
+    /// This follows the argument's name in the message.
     pub reason: String,
-    pub meant: Option<Json>,
+    pub suggestion: Option<Json>,
 }
 
-/// `value` has the argument's type already.
-pub(super) fn refusal(field: &FieldSchema, value: &Value) -> Option<Rejection> {
-    let (kind, wanted, meant) = match to_json(value) {
-        Json::Int(number) => (Code::InvalidValue, out_of_range(field, number)?, None),
+/// `value` has already been converted to the argument's type.
+pub(super) fn validate(field: &FieldSchema, value: &Value) -> Option<Rejection> {
+    let (code, expected, suggestion) = match to_json(value) {
+        Json::Int(number) => (Code::InvalidValue, expected_range(field, number)?, None),
+        // Mirrors `validateTypeStringNullableInt` in the provider's `kubernetes/validators.go`.
         Json::String(text) if field.wire == Some(WireFormat::Integer) && !text.is_empty() => {
             match text.parse() {
-                Ok(number) => (Code::InvalidValue, out_of_range(field, number)?, None),
+                Ok(number) => (Code::InvalidValue, expected_range(field, number)?, None),
                 Err(_) => (Code::WrongType, "a whole number".to_owned(), None),
             }
         }
         Json::String(text) => {
-            let (wanted, meant) = unacceptable(field, &text)?;
-            (Code::InvalidValue, wanted, meant)
+            let (expected, suggestion) = expected_text(field, &text)?;
+            (Code::InvalidValue, expected, suggestion)
         }
         _ => return None,
     };
-    let advice =
-        meant.as_ref().filter(|_| !value.sensitive).map(|meant| format!("; did you mean {meant}?"));
-    Some(Rejection {
-        kind,
-        reason: format!("must be {wanted}, not {}{}", shown(value), advice.unwrap_or_default()),
-        meant,
-    })
+
+    let advice = match &suggestion {
+        Some(suggestion) if !value.sensitive => format!("; did you mean {suggestion}?"),
+        _ => String::new(),
+    };
+    let reason = format!("must be {expected}, not {}{advice}", describe(value));
+    Some(Rejection { code, reason, suggestion })
 }
 
-/// The value itself where it is short and may be shown; else its type.
-pub(super) fn shown(value: &Value) -> String {
-    const LONGEST: usize = 80;
-    let is_scalar = value.as_items().is_none() && value.as_object().is_none();
-    let text = is_scalar.then(|| to_json(value).to_string()).filter(|text| text.len() <= LONGEST);
-    match text {
-        Some(text) if !value.sensitive => text,
-        _ if is_scalar => "what is written".to_owned(),
-        _ => value.type_name().to_owned(),
+/// Quotes a scalar that is short and may be shown. Any other value is only described.
+pub(super) fn describe(value: &Value) -> String {
+    if value.as_items().is_some() || value.as_object().is_some() {
+        return value.type_name().to_owned();
     }
+    let text = to_json(value).to_string();
+    if value.sensitive || text.len() > MAX_QUOTED_LEN {
+        return "what is written".to_owned();
+    }
+    text
 }
 
-fn out_of_range(field: &FieldSchema, number: i64) -> Option<String> {
+/// Describes the allowed range, if the number is outside it.
+fn expected_range(field: &FieldSchema, number: i64) -> Option<String> {
     match (field.min, field.max) {
         (Some(min), Some(max)) if !(min..=max).contains(&number) => {
             Some(format!("between {min} and {max}"))
@@ -63,46 +68,61 @@ fn out_of_range(field: &FieldSchema, number: i64) -> Option<String> {
     }
 }
 
-/// What is wanted in place of the text, and the text that was probably meant.
-fn unacceptable(field: &FieldSchema, text: &str) -> Option<(String, Option<Json>)> {
-    let allowed = || field.one_of.iter().map(String::as_str);
-    if allowed()
-        .any(|one| one == text || field.is(FieldFlag::AnyCase) && one.eq_ignore_ascii_case(text))
-    {
+/// If the text is not allowed, describes what is, and gives the text that was probably meant.
+fn expected_text(field: &FieldSchema, text: &str) -> Option<(String, Option<Json>)> {
+    let allowed = field.one_of.iter().map(String::as_str);
+    let ignores_case = field.has(FieldFlag::AnyCase);
+    if allowed.clone().any(|one| one == text || (ignores_case && one.eq_ignore_ascii_case(text))) {
         return None;
     }
-    let wanted = match (field.format, field.wire) {
-        (Some(StringFormat::Address), _) if text.parse::<IpAddr>().is_err() => "an IP address",
-        (Some(StringFormat::Subdomain), _)
-            if text.len() > 253 || !text.split('.').all(is_dns_label) =>
-        {
-            "at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each end"
+    if let Some(format) = field.format {
+        return Some((expected_format(format, text)?.to_owned(), None));
+    }
+
+    match field.wire {
+        // Mirrors `validateBase64Encoded` in the provider's `kubernetes/validators.go`.
+        Some(WireFormat::Encoded) if decode_base64(text).is_none() => {
+            Some(("base64".to_owned(), None))
         }
-        (Some(StringFormat::LabelPrefix), _)
-            if text.len() > 64 || !is_dns_label(text.trim_end_matches('-')) =>
-        {
-            "at most 63 lower-case letters, digits and `-`, starting with a letter or digit"
+        Some(WireFormat::Octal) if !is_file_mode(text) => {
+            let expected = "an octal string from \"0\" to \"0777\"".to_owned();
+            Some((expected, with_leading_zero(text)))
         }
-        (None, Some(WireFormat::Encoded)) if decode_base64(text).is_none() => "base64",
-        (None, Some(WireFormat::Octal)) if !is_mode(text) => {
-            let meant = Some(format!("0{text}")).filter(|meant| text.len() == 3 && is_mode(meant));
-            return Some((
-                "an octal string from \"0\" to \"0777\"".to_owned(),
-                meant.as_deref().map(Json::from),
-            ));
+        _ if !field.one_of.is_empty() => {
+            let quoted: Vec<_> = allowed.clone().map(|one| Json::from(one).to_string()).collect();
+            let suggestion = nearest(text, allowed).map(Json::from);
+            Some((format!("one of {}", quoted.join(", ")), suggestion))
         }
-        (None, _) if !field.one_of.is_empty() => {
-            let listed: Vec<_> = allowed().map(|one| Json::from(one).to_string()).collect();
-            return Some((
-                format!("one of {}", listed.join(", ")),
-                nearest(text, allowed()).map(Json::from),
-            ));
-        }
-        _ => return None,
-    };
-    Some((wanted.to_owned(), None))
+        _ => None,
+    }
 }
 
-fn is_mode(text: &str) -> bool {
+/// Describes the format, if the text does not have it.
+fn expected_format(format: StringFormat, text: &str) -> Option<&'static str> {
+    match format {
+        StringFormat::Address if text.parse::<IpAddr>().is_err() => Some("an IP address"),
+        // Mirrors `validateName` in the provider's `kubernetes/validators.go`.
+        StringFormat::Subdomain if text.len() > 253 || !text.split('.').all(is_dns_label) => Some(
+            "at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each \
+             end",
+        ),
+        // Mirrors `validateGenerateName` in the provider's `kubernetes/validators.go`.
+        StringFormat::LabelPrefix
+            if text.len() > 64 || !is_dns_label(text.trim_end_matches('-')) =>
+        {
+            Some("at most 63 lower-case letters, digits and `-`, starting with a letter or digit")
+        }
+        _ => None,
+    }
+}
+
+/// Mirrors `validateModeBits` in the provider's `kubernetes/validators.go`.
+fn is_file_mode(text: &str) -> bool {
     text.starts_with('0') && u32::from_str_radix(text, 8).is_ok_and(|mode| mode <= 0o777)
+}
+
+/// Turns `644` into `0644`.
+fn with_leading_zero(text: &str) -> Option<Json> {
+    let mode = format!("0{text}");
+    if text.len() == 3 && is_file_mode(&mode) { Some(mode.as_str().into()) } else { None }
 }

@@ -1,14 +1,13 @@
-//! Scalars between their form in Terraform and their form in the API.
+//! Converts scalars between their form in Terraform and their form in the API.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use kubetf_hcl::Value;
 use kubetf_kubernetes::{Json, Quantity};
 
 use super::schema::{FieldFlag, FieldSchema, Scalar, WireFormat};
-use crate::convert::to_json;
+use crate::convert::{decode_base64_text, is_closed_object, to_json};
 
-/// A scalar, configured or recorded, as the provider sends it.
+/// Converts a scalar from the configuration or the state to what the provider sends.
 pub(super) fn to_api(field: &FieldSchema, scalar: &Json) -> Json {
     let Some(text) = scalar.as_str() else { return scalar.clone() };
     let converted = match field.wire {
@@ -18,39 +17,50 @@ pub(super) fn to_api(field: &FieldSchema, scalar: &Json) -> Json {
         }
         Some(WireFormat::Octal) => i64::from_str_radix(text, 8).ok().map(Json::Int),
         Some(WireFormat::Bytes) => Some(Json::String(BASE64_STANDARD.encode(text).into())),
+        // Go's decoder skips line breaks. Mirrors `expandBase64MapToByteMap` in the provider's
+        // `kubernetes/structures.go`.
         Some(WireFormat::Encoded) => Some(Json::String(text.replace(['\r', '\n'], "").into())),
         Some(WireFormat::Quantity) | None => None,
     };
     converted.unwrap_or_else(|| scalar.clone())
 }
 
-/// A scalar of the API as a user writes it. `None` for bytes that are not text.
-pub(super) fn from_api(field: &FieldSchema, scalar: &Json) -> Option<Json> {
-    Some(match (field.wire, scalar) {
-        (Some(WireFormat::Octal), Json::Int(mode)) => Json::String(format!("0{mode:o}").into()),
-        (Some(WireFormat::Bytes), Json::String(text)) => {
-            String::from_utf8(BASE64_STANDARD.decode(text.as_bytes()).ok()?).ok()?.as_str().into()
-        }
-        _ => scalar.clone(),
-    })
+pub(super) fn default_in_api(field: &FieldSchema) -> Option<Json> {
+    field.default.as_ref().map(|default| to_api(field, default))
 }
 
-/// The text that the state will hold for a configured one, where the provider takes the two for
-/// different values.
+/// Converts a scalar of the API to what a user writes. Returns `None` for bytes that are not text.
+pub(super) fn from_api(field: &FieldSchema, scalar: &Json) -> Option<Json> {
+    match (field.wire, scalar) {
+        (Some(WireFormat::Octal), Json::Int(mode)) => Some(Json::String(format_mode(*mode).into())),
+        (Some(WireFormat::Bytes), Json::String(text)) => {
+            decode_base64_text(text).map(|text| text.as_str().into())
+        }
+        _ => Some(scalar.clone()),
+    }
+}
+
+/// Mirrors `flattenConfigMapVolumeSource` in the provider's `kubernetes/structures_pod.go`.
+fn format_mode(mode: i64) -> String {
+    format!("0{mode:o}")
+}
+
+/// Returns the text that the state will hold for a configured one, if the provider takes the two
+/// for different values.
 pub(super) fn normalized(field: &FieldSchema, text: &str) -> Option<String> {
-    let read = match (field.wire?, to_api(field, &text.into())) {
-        (WireFormat::Quantity, quantity) if field.is(FieldFlag::ComparedAsText) => {
+    let read_back = match (field.wire?, to_api(field, &text.into())) {
+        (WireFormat::Quantity, quantity) if field.has(FieldFlag::ComparedAsText) => {
             Quantity::stored_text(&quantity, field.container.is_some())?
         }
-        (WireFormat::Octal, Json::Int(mode)) => format!("0{mode:o}"),
+        (WireFormat::Octal, Json::Int(mode)) => format_mode(mode),
         (WireFormat::Integer | WireFormat::IntOrString, Json::Int(number)) => number.to_string(),
         _ => return None,
     };
-    (read != text).then_some(read)
+    if read_back == text { None } else { Some(read_back) }
 }
 
-/// Whether the provider takes a value in the API's form for no value. An integer held in a string
-/// can be 0.
+/// Whether the provider takes a value in the API's form for no value. An integer that Terraform
+/// holds in a string can be 0.
 pub(super) fn is_zero(field: &FieldSchema, value: &Json) -> bool {
     match value {
         Json::Null | Json::Bool(false) => true,
@@ -62,22 +72,26 @@ pub(super) fn is_zero(field: &FieldSchema, value: &Json) -> bool {
     }
 }
 
-/// Whether two scalars in the API's form have one value, however they are spelt.
+/// Whether two scalars in the API's form have one value, however they are spelt. Mirrors
+/// `suppressEquivalentResourceQuantity` in the provider's `kubernetes/diff_supress_funcs.go`.
 pub(super) fn is_equal(field: &FieldSchema, a: &Json, b: &Json) -> bool {
-    let quantity =
-        |node| Quantity::from_json(node).filter(|_| field.wire == Some(WireFormat::Quantity));
-    a == b || quantity(a).is_some_and(|a| Some(a) == quantity(b))
+    if a == b {
+        return true;
+    }
+    field.wire == Some(WireFormat::Quantity)
+        && Quantity::from_json(a).is_some_and(|a| Some(a) == Quantity::from_json(b))
 }
 
-/// Whether the field's neighbours in `body` let it be sent. `None` where that is not known.
+/// Whether the field's neighbours in `body` let it be sent. Returns `None` if that is not known.
 pub(super) fn is_sent(field: &FieldSchema, body: &Value) -> Option<bool> {
-    let Some(condition) = field.sent_if else { return Some(!field.is(FieldFlag::NeverSent)) };
-    let (name, wanted) =
-        condition.split_once('=').map_or((condition, None), |(name, value)| (name, Some(value)));
-    match (body.get(name).map(to_json), wanted) {
+    let Some((neighbour, required)) = field.send_condition() else {
+        return Some(!field.has(FieldFlag::NeverSent));
+    };
+    match (body.get(neighbour).map(to_json), required) {
         (Some(Json::Unknown), _) => None,
-        (None, _) => body.as_object().filter(|body| !body.is_open).map(|_| false),
-        (Some(value), Some(wanted)) => Some(value.as_str() == Some(wanted)),
+        (Some(value), Some(required)) => Some(value.as_str() == Some(required)),
         (Some(value), None) => Some(value != Json::Int(0)),
+        (None, _) if is_closed_object(body) => Some(false),
+        (None, _) => None,
     }
 }

@@ -5,7 +5,7 @@ use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Entry, ProviderAddress, Span, Value, types, write};
 use kubetf_kubernetes::{FieldPath, validate};
 use kubetf_provider::convert::to_json;
-use kubetf_provider::{DesiredObject, manifest};
+use kubetf_provider::{DesiredObject, is_schemaless};
 
 use super::uses::Use;
 use crate::convert::{in_written_order, normalize, value_writer_for};
@@ -230,7 +230,7 @@ fn is_convertible(analysis: &Analysis, object: &CheckedObject) -> bool {
     let provider = &object.instance().provider;
     provider.alias.is_none()
         && stays_in_its_cluster(analysis, provider)
-        && object.api_resource.as_ref().is_some_and(|resource| !manifest::is_schemaless(resource))
+        && object.api_resource.as_ref().is_some_and(|resource| !is_schemaless(resource))
         && !object.desired.is_sensitive(&FieldPath::default())
 }
 

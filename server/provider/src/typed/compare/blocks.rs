@@ -5,209 +5,224 @@ use kubetf_hcl::value::ListKind;
 use kubetf_kubernetes::Json;
 
 use super::{Comparison, FieldPaths, FieldValues, effect};
+use crate::convert::{entries, to_json};
+use crate::ignore_changes;
 use crate::planned_change::{DiffEffect, FieldDiff};
-use crate::typed::arguments::blocks_in;
 use crate::typed::hidden;
-use crate::typed::quirks::{is_ignored, is_partly_ignored};
+use crate::typed::nested::{as_blocks, items_of};
 use crate::typed::schema::{BlockSchema, Container, FieldFlag, FieldSchema};
 
-/// The blocks of one type.
+/// The blocks of one type in the resource's body, the state and the live object.
 struct BlockLists<'a> {
     field: &'a FieldSchema,
     block: &'a BlockSchema,
-    trail: &'a FieldPaths,
+    paths: &'a FieldPaths,
     configured: &'a [Value],
-    recorded: &'a [Json],
-    /// The items that the provider reads, each with its index among all.
+    state: &'a [Json],
+    /// These are the items that the provider reads, each with its index among all live items.
     live: Vec<(usize, &'a Json)>,
 }
 
-/// Indexes into [`Lists::configured`] and [`Lists::live`].
-type Pair = (Option<usize>, Option<usize>);
+/// The blocks that are left to compare, as indexes into [`BlockLists::configured`] and
+/// [`BlockLists::live`]. Those at the same position make a pair.
+struct Unmatched {
+    configured: Vec<usize>,
+    live: Vec<usize>,
+}
 
 impl Comparison<'_> {
-    pub(super) fn blocks(
+    pub(super) fn diff_blocks(
         &self,
         field: &FieldSchema,
         block: &BlockSchema,
-        trail: &FieldPaths,
-        sides: FieldValues<'_>,
+        paths: &FieldPaths,
+        values: FieldValues<'_>,
     ) -> Vec<FieldDiff> {
-        let (kind, mut configured) =
-            sides.configured.and_then(blocks_in).unwrap_or((ListKind::Blocks, &[]));
-        if !field.is(FieldFlag::ApiList) {
-            configured = &configured[..configured.len().min(1)];
-        }
-        let keeps_live = configured.is_empty() && field.is(FieldFlag::Computed);
-        if kind == ListKind::OpenBlocks
-            || keeps_live
-            || configured.iter().any(|item| is_never_read(field, item))
-        {
+        let Some(configured) = comparable_blocks(field, values.configured) else {
             return Vec::new();
+        };
+        let live = items_of(values.live);
+        let state = items_of(values.state);
+        let mut lists = BlockLists { field, block, paths, configured, state, live: Vec::new() };
+
+        // Mirrors `patchRbacRule` and `patchRbacSubject` in the provider's
+        // `kubernetes/structures_rbac.go`.
+        if field.has(FieldFlag::AddedByIndex) && live.is_empty() && !configured.is_empty() {
+            let diff = self.new_diff(field, paths, None, lists.length_matches_state());
+            return vec![FieldDiff { effect: DiffEffect::PatchFails, ..diff }];
         }
-        if field.is(FieldFlag::AddedByIndex)
-            && items_of(sides.live).is_empty()
-            && !configured.is_empty()
-        {
-            let as_recorded = items_of(sides.state).len() == configured.len();
-            return vec![FieldDiff {
-                effect: DiffEffect::PatchFails,
-                ..self.difference(field, trail, None, as_recorded)
-            }];
-        }
-        let live = items_of(sides.live).iter().enumerate();
-        let live = live
-            .filter(|(index, item)| self.reads(field, block, trail, configured, *index, item))
-            .collect();
-        let lists =
-            BlockLists { field, block, trail, configured, recorded: items_of(sides.state), live };
-        let mut next = items_of(sides.live).len();
-        let compare = |pair| match pair {
-            (Some(index), Some(live)) => self.pair(&lists, index, lists.live[live]),
-            (Some(index), None) => {
-                next += 1;
-                self.added(&lists, index, next - 1).into_iter().collect()
+
+        for (index, item) in live.iter().enumerate() {
+            if self.reads_item(&lists, index, item) {
+                lists.live.push((index, item));
             }
-            (None, Some(live)) => self.removed(&lists, live).into_iter().collect(),
-            (None, None) => Vec::new(),
-        };
-        let mut found: Vec<_> = self.pairs(&lists).into_iter().flat_map(compare).collect();
-        if field.is(FieldFlag::ReadIfWritten) && self.has_state && lists.recorded.is_empty() {
-            // The provider has not read what else is there, so it removes none of it.
-            found.retain(|difference| difference.desired.is_some());
         }
-        found
+        let mut diffs = self.diff_lists(&lists, live.len());
+
+        // The provider has not read what else is there, so it removes none of it. Mirrors
+        // `flattenStatefulSetSpec` in the provider's `kubernetes/structures_stateful_set.go`.
+        if field.has(FieldFlag::ReadIfWritten) && self.has_state && state.is_empty() {
+            diffs.retain(|diff| diff.desired.is_some());
+        }
+        diffs
     }
 
-    fn reads(
-        &self,
-        field: &FieldSchema,
-        block: &BlockSchema,
-        trail: &FieldPaths,
-        configured: &[Value],
-        index: usize,
-        item: &Json,
-    ) -> bool {
-        let name = item.get("name").and_then(Json::as_str);
-        let names_it = |body: &Value| {
-            body.get("name").is_some_and(|it| it.is_unknown() || it.as_str() == name)
-        };
-        if self.is_part && field.name == "env" {
-            return configured.iter().any(names_it) || self.owns(&trail.live_path.index(index));
+    /// Whether the provider reads a live item into the state.
+    fn reads_item(&self, lists: &BlockLists<'_>, index: usize, item: &Json) -> bool {
+        let field = lists.field;
+        // Mirrors `resourceKubernetesEnvRead` in the provider's
+        // `kubernetes/resource_kubernetes_env.go`.
+        if self.is_partial && field.name == "env" {
+            return lists.may_configure(item) || self.owns(&lists.paths.live.index(index));
         }
-        let is_empty = || {
-            block.fields.iter().filter_map(|member| member.api).all(|api| item.get(api).is_none())
-        };
-        let is_hidden = hidden::is_hidden_item(field, item) && !configured.iter().any(names_it);
-        !(is_hidden || field.is(FieldFlag::EmptyIsAbsent) && is_empty())
+        if hidden::is_hidden_item(field, item) && !lists.may_configure(item) {
+            return false;
+        }
+        if field.has(FieldFlag::EmptyIsAbsent) {
+            let mut properties = lists.block.fields.iter().filter_map(|member| member.api);
+            return properties.any(|api| item.get(api).is_some());
+        }
+        true
     }
 
-    /// A plan pairs lists by position, so that one item added in the middle changes all the later
-    /// ones. That is one cause, so the equal items at the end are paired first.
-    fn pairs(&self, lists: &BlockLists<'_>) -> Vec<Pair> {
-        let is_equal =
-            |index: usize, live: usize| self.pair(lists, index, lists.live[live]).is_empty();
-        let (mut left, mut right): (Vec<_>, Vec<_>) =
-            ((0..lists.configured.len()).collect(), (0..lists.live.len()).collect());
+    /// `live_len` counts all live items, so it is the index at which the first new one lands.
+    fn diff_lists(&self, lists: &BlockLists<'_>, live_len: usize) -> Vec<FieldDiff> {
+        let Unmatched { configured, live } = self.unmatched(lists);
+        let mut diffs = Vec::new();
+        for (&index, &position) in configured.iter().zip(&live) {
+            diffs.extend(self.diff_pair(lists, index, position));
+        }
+        if configured.len() == live.len() || self.ignores_length(lists) {
+            return diffs;
+        }
+
+        for (offset, &index) in configured.iter().skip(live.len()).enumerate() {
+            let paths = lists.item_paths(index, live_len + offset);
+            diffs.push(self.new_diff(lists.field, &paths, None, lists.length_matches_state()));
+        }
+        for &position in live.iter().skip(configured.len()) {
+            diffs.push(self.removed_item(lists, position));
+        }
+        diffs
+    }
+
+    /// Leaves out the blocks that have an equal partner at another position.
+    ///
+    /// Mirrors `schemaMap.diffSet` and `schemaMap.diffList` in the plugin SDK's
+    /// `helper/schema/schema.go`.
+    fn unmatched(&self, lists: &BlockLists<'_>) -> Unmatched {
+        let all_configured = 0..lists.configured.len();
+        let all_live = 0..lists.live.len();
+        let mut configured: Vec<_> = all_configured.clone().collect();
+        let mut live: Vec<_> = all_live.clone().collect();
+
         if lists.field.container == Some(Container::Set) {
-            let mut all = right.clone();
-            left.retain(|&index| !all.iter().any(|&live| is_equal(index, live)));
-            all.retain(|&live| !(0..lists.configured.len()).any(|index| is_equal(index, live)));
-            right = all;
-        } else if !self.by_position
-            && left.len() != right.len()
-            && !is_partly_ignored(self.lifecycle, &lists.trail.argument.0)
+            configured.retain(|&index| {
+                !all_live.clone().any(|position| self.is_equal_pair(lists, index, position))
+            });
+            live.retain(|&position| {
+                !all_configured.clone().any(|index| self.is_equal_pair(lists, index, position))
+            });
+        } else if !self.pairs_by_index
+            && configured.len() != live.len()
+            && !ignore_changes::overlaps(self.lifecycle, &lists.paths.argument.0)
         {
-            while left.last().zip(right.last()).is_some_and(|(&index, &live)| is_equal(index, live))
+            // A plan pairs lists by index, so one item added in the middle changes all later ones.
+            // That has one cause and should be one diff, so equal items at the end pair first.
+            while let (Some(&index), Some(&position)) = (configured.last(), live.last())
+                && self.is_equal_pair(lists, index, position)
             {
-                left.pop();
-                right.pop();
+                configured.pop();
+                live.pop();
             }
         }
-        (0..left.len().max(right.len()))
-            .map(|at| (left.get(at).copied(), right.get(at).copied()))
-            .collect()
+        Unmatched { configured, live }
     }
 
-    fn pair(
-        &self,
-        lists: &BlockLists<'_>,
-        index: usize,
-        (live_index, live): (usize, &Json),
-    ) -> Vec<FieldDiff> {
-        let sides = FieldValues {
+    fn is_equal_pair(&self, lists: &BlockLists<'_>, index: usize, position: usize) -> bool {
+        self.diff_pair(lists, index, position).is_empty()
+    }
+
+    /// Compares the configured block at `index` with the item at `position` in `lists.live`.
+    fn diff_pair(&self, lists: &BlockLists<'_>, index: usize, position: usize) -> Vec<FieldDiff> {
+        let (live_index, live) = lists.live[position];
+        let values = FieldValues {
             configured: lists.configured.get(index),
-            state: lists.recorded.get(index),
+            state: lists.state.get(index),
             live: Some(live),
         };
-        self.block(lists.block, &lists.item(index, live_index), sides)
+        self.diff_block(lists.block, &lists.item_paths(index, live_index), values)
     }
 
-    fn added(&self, lists: &BlockLists<'_>, index: usize, live_index: usize) -> Option<FieldDiff> {
-        let trail = lists.item(index, live_index);
-        let difference = self.difference(lists.field, &trail, None, lists.is_as_recorded());
-        self.compares_length(lists).then_some(difference)
-    }
-
-    fn removed(&self, lists: &BlockLists<'_>, position: usize) -> Option<FieldDiff> {
+    fn removed_item(&self, lists: &BlockLists<'_>, position: usize) -> FieldDiff {
         let (live_index, live) = lists.live[position];
-        let trail = lists.item(position, live_index);
-        self.compares_length(lists).then(|| FieldDiff {
-            path: lists.trail.path.clone(),
+        let live_path = lists.item_paths(position, live_index).live;
+        FieldDiff {
+            path: lists.paths.desired.clone(),
             desired: None,
             live: Some(live.clone()),
-            cause: self.cause(&trail.live_path, lists.is_as_recorded()),
-            effect: effect::of(lists.field, None, Some(live), self.live),
-            live_path: trail.live_path,
-        })
+            cause: self.cause(&live_path, lists.length_matches_state()),
+            effect: effect::of_change(lists.field, None, Some(live), self.live),
+            live_path,
+        }
     }
 
-    /// Terraform passes over an ignored index that either side lacks, so only a path to every item
-    /// counts.
-    fn compares_length(&self, lists: &BlockLists<'_>) -> bool {
-        !is_ignored(self.lifecycle, &lists.item(usize::MAX, 0).argument.0)
+    /// Terraform skips an ignored index that either side lacks. So an added or removed block is
+    /// ignored only by a path that covers every index, even one that no list has.
+    fn ignores_length(&self, lists: &BlockLists<'_>) -> bool {
+        self.is_ignored(&lists.item_paths(usize::MAX, 0))
     }
 }
 
 impl BlockLists<'_> {
-    fn item(&self, index: usize, live_index: usize) -> FieldPaths {
-        let mut trail = self.trail.clone();
+    fn item_paths(&self, index: usize, live_index: usize) -> FieldPaths {
+        let mut paths = self.paths.clone();
         if self.field.container.is_some() {
-            trail.argument = trail.argument.index(index);
+            paths.argument = paths.argument.index(index);
         }
-        if self.field.is(FieldFlag::ApiList) {
-            (trail.path, trail.live_path) =
-                (trail.path.index(index), trail.live_path.index(live_index));
+        if self.field.has(FieldFlag::ApiList) {
+            paths.desired = paths.desired.index(index);
+            paths.live = paths.live.index(live_index);
         }
-        trail
+        paths
     }
 
-    fn is_as_recorded(&self) -> bool {
-        self.recorded.len() == self.configured.len()
+    fn length_matches_state(&self) -> bool {
+        self.state.len() == self.configured.len()
+    }
+
+    /// Whether a configured block has the name of this live item, or an unknown name.
+    fn may_configure(&self, item: &Json) -> bool {
+        let live_name = item.get("name").and_then(Json::as_str);
+        let mut names = self.configured.iter().filter_map(|body| body.get("name"));
+        names.any(|name| name.is_unknown() || name.as_str() == live_name)
     }
 }
 
-/// Such a block differs for ever, which is reported with or without a live object.
-fn is_never_read(field: &FieldSchema, item: &Value) -> bool {
-    let members = item.as_object().map(|item| item.entries()).unwrap_or_default();
-    let inner = || {
-        members
-            .iter()
-            .filter_map(|member| member.value.as_items())
-            .map(<[Value]>::len)
-            .sum::<usize>()
-    };
-    field.is(FieldFlag::Spread) && inner() != 1
-        || field.is(FieldFlag::EmptyIsAbsent) && members.is_empty()
-        || field.is(FieldFlag::HidesNodeTolerations)
-            && hidden::is_node_toleration(&crate::convert::to_json(item))
+/// Returns the configured blocks that the API can hold, or `None` if the field is not compared.
+fn comparable_blocks<'a>(field: &FieldSchema, value: Option<&'a Value>) -> Option<&'a [Value]> {
+    let (kind, mut blocks) = value.and_then(as_blocks).unwrap_or((ListKind::Blocks, &[]));
+    if !field.has(FieldFlag::ApiList) {
+        blocks = &blocks[..blocks.len().min(1)];
+    }
+    let keeps_live = blocks.is_empty() && field.has(FieldFlag::Computed);
+    if kind == ListKind::OpenBlocks
+        || keeps_live
+        || blocks.iter().any(|body| is_never_read_back(field, body))
+    {
+        return None;
+    }
+    Some(blocks)
 }
 
-/// An object stands for a list of one.
-pub(in crate::typed) fn items_of(node: Option<&Json>) -> &[Json] {
-    match node {
-        Some(object @ Json::Map(_)) => std::slice::from_ref(object),
-        Some(list) => list.items(),
-        None => &[],
-    }
+/// Such a block differs for ever. `quirks` reports that, with or without a live object.
+fn is_never_read_back(field: &FieldSchema, body: &Value) -> bool {
+    (field.has(FieldFlag::Spread) && count_inner_blocks(body) != 1)
+        || (field.has(FieldFlag::EmptyIsAbsent) && entries(body).is_empty())
+        || (field.has(FieldFlag::HidesNodeTolerations)
+            && hidden::is_node_toleration(&to_json(body)))
+}
+
+fn count_inner_blocks(body: &Value) -> usize {
+    entries(body).iter().filter_map(|member| member.value.as_items()).map(<[Value]>::len).sum()
 }

@@ -2,49 +2,59 @@
 
 use kubetf_kubernetes::{Json, Quantity};
 
-use super::blocks::items_of;
 use crate::planned_change::DiffEffect;
+use crate::typed::nested::items_of;
 use crate::typed::schema::{FieldFlag, FieldSchema};
 use crate::typed::wire;
 
-/// Values are in the API's form. For a block, one of them is `None`.
-pub(super) fn of(
+/// The values are in the API's form. For a block that is added or removed, one of them is `None`.
+pub(super) fn of_change(
     field: &FieldSchema,
     desired: Option<&Json>,
     live: Option<&Json>,
-    object: &Json,
+    live_object: &Json,
 ) -> DiffEffect {
-    let is_frozen = field.is(FieldFlag::ReplacesIfImmutable)
-        && object.get("immutable") == Some(&Json::Bool(true));
-    let size = |node: Option<&Json>| node.and_then(Quantity::from_json);
-    let shrinks = field.is(FieldFlag::ReplacesIfSmaller)
-        && size(desired).zip(size(live)).is_some_and(|(new, old)| new < old);
-    if field.is(FieldFlag::Replaces)
-        || is_frozen
-        || shrinks
-        || holds_replacing(field, desired.or(live))
+    if field.has(FieldFlag::Replaces)
+        || (field.has(FieldFlag::ReplacesIfImmutable) && is_immutable(live_object))
+        || (field.has(FieldFlag::ReplacesIfSmaller) && shrinks(desired, live))
+        || contains_replacing_value(field, desired.or(live))
     {
         DiffEffect::Replace
-    } else if field.is(FieldFlag::UpdateIgnored) {
+    } else if field.has(FieldFlag::UpdateIgnored) {
         DiffEffect::NeverSent
     } else {
         DiffEffect::Update
     }
 }
 
-/// Whether a block that comes or goes takes with it a value whose change replaces the object.
-fn holds_replacing(field: &FieldSchema, node: Option<&Json>) -> bool {
+/// Mirrors the `CustomizeDiff` of `resourceKubernetesSecretV1` in the provider's
+/// `kubernetes/resource_kubernetes_secret_v1.go`. A ConfigMap has the same.
+fn is_immutable(object: &Json) -> bool {
+    object.get("immutable") == Some(&Json::Bool(true))
+}
+
+/// Mirrors the `CustomizeDiff` of `resourceKubernetesPersistentVolumeClaimV1` in the provider's
+/// `kubernetes/resource_kubernetes_persistent_volume_claim_v1.go`.
+fn shrinks(desired: Option<&Json>, live: Option<&Json>) -> bool {
+    match (desired.and_then(Quantity::from_json), live.and_then(Quantity::from_json)) {
+        (Some(desired), Some(live)) => desired < live,
+        _ => false,
+    }
+}
+
+/// Whether a block that is added or removed holds a value whose change replaces the object.
+fn contains_replacing_value(field: &FieldSchema, value: Option<&Json>) -> bool {
     let Some(block) = field.nested() else { return false };
-    items_of(node).iter().any(|item| {
-        block.fields.iter().any(|member| {
-            let value = if member.is(FieldFlag::Inline) {
-                Some(item)
-            } else {
-                member.api.and_then(|api| item.get(api))
-            };
-            let is_set =
-                value.is_some_and(|value| member.is_block() || !wire::is_zero(member, value));
-            is_set && (member.is(FieldFlag::Replaces) || holds_replacing(member, value))
-        })
-    })
+    for item in items_of(value) {
+        for member in &block.fields {
+            if let Some(value) = member.value_in(item)
+                && (member.is_block() || !wire::is_zero(member, value))
+                && (member.has(FieldFlag::Replaces)
+                    || contains_replacing_value(member, Some(value)))
+            {
+                return true;
+            }
+        }
+    }
+    false
 }

@@ -23,12 +23,13 @@ const REFERENCE_WORDS: [&str; 4] = ["arn", "name", "namespace", "version"];
 
 /// A name that ends in one of these, or in its plural, is public unless it has a secret part.
 const PUBLIC_WORDS: &str = "\
-    account address annotation arch architecture bucket chart cidr class cluster context count description digest \
-    domain email endpoint env environment filename fqdn host hostname id identifier image ip ipv4 ipv6 issuer kind \
-    label link location network number partition port prefix project range region registry replica repository \
-    revision role sha size sku stage state status subnet suffix tag tier type uid uri url uuid zone";
+    account address annotation arch architecture bucket chart cidr class cluster context count \
+    description digest domain email endpoint env environment filename fqdn host hostname id \
+    identifier image ip ipv4 ipv6 issuer kind label link location network number partition port \
+    prefix project range region registry replica repository revision role sha size sku stage \
+    state status subnet suffix tag tier type uid uri url uuid zone";
 
-/// Names that are public only as a whole.
+/// These names are public only as a whole.
 const PUBLIC_NAMES: [&str; 5] =
     ["cidr_block", "cidr_blocks", "database", "ipv4_cidr_block", "tags_all"];
 
@@ -36,7 +37,7 @@ const PUBLIC_NAMES: [&str; 5] =
 /// most.
 const MAX_PUBLIC_TEXT_LEN: usize = 512;
 
-pub(super) fn is_public(name: &str, text: &str) -> bool {
+pub(crate) fn is_public(name: &str, text: &str) -> bool {
     let name = snake_case(name);
     let word = last_word(&name);
     let is_public_word = PUBLIC_WORDS.split(' ').any(|public| is_or_is_plural_of(word, public));
@@ -45,9 +46,9 @@ pub(super) fn is_public(name: &str, text: &str) -> bool {
     (is_reference(&name) || is_public_name) && !may_hold_credentials(text)
 }
 
-/// A map under such a name holds one kind of value. An object under a singular name, as `cluster`,
-/// holds many.
-pub(super) fn is_map_of_public_values(name: &str) -> bool {
+/// A map under such a plural holds values of one kind. An object under a singular name, such as
+/// `cluster`, holds all kinds.
+pub(crate) fn is_map_of_public_values(name: &str) -> bool {
     matches!(
         last_word(&snake_case(name)),
         "annotations" | "arns" | "ids" | "ips" | "labels" | "names" | "tags"
@@ -61,7 +62,7 @@ pub(crate) fn is_secret(name: &str) -> bool {
 
 /// Whether the attribute is the secret itself. A `secret_id` or a `secret` is often only the name
 /// of one.
-pub(super) fn is_credential(name: &str) -> bool {
+pub(crate) fn is_credential(name: &str) -> bool {
     matches!(last_word(name), "password" | "token")
 }
 
@@ -95,8 +96,8 @@ fn snake_case(name: &str) -> String {
     snake
 }
 
-/// A document, a connection string, or a URL with a user, a query or a path: a webhook's secret is
-/// its path.
+/// Whether the text is a document, a connection string, or a URL with a user, a query or a path. A
+/// path counts because it is the secret of a webhook.
 fn may_hold_credentials(text: &str) -> bool {
     if text.len() > MAX_PUBLIC_TEXT_LEN || text.contains(['\n', '?', '=', '{']) {
         return true;

@@ -1,0 +1,170 @@
+//! What plan and apply do in each family.
+
+use kubetf_hcl::Value;
+use kubetf_hcl::evaluation::TraversalStep;
+use kubetf_kubernetes::{ApiResource, FieldPath, LiveObject, Step};
+
+use crate::convert::to_field_path;
+use crate::desired::{DesiredObject, Family, PreparedObject};
+use crate::planned_change::{DiffCause, FieldDiff, PlanInput, PlannedChange};
+use crate::state::InstanceState;
+use crate::uncompared::{UncomparedField, assumed_existence};
+use crate::{arguments, ignore_changes, kubectl, manifest, resource_type, typed, untyped};
+
+/// A Secret's data is in these fields and arguments.
+const SECRET_DATA: [&str; 3] = ["data", "binary_data", "stringData"];
+
+impl DesiredObject {
+    pub fn plan(&self, prepared: &PreparedObject, input: &PlanInput<'_>) -> PlannedChange {
+        match self.family {
+            Family::Manifest => manifest::plan(self, prepared, input),
+            Family::Kubectl => kubectl::plan(self, prepared, input),
+            Family::Typed | Family::Partial => typed::plan(self, prepared, input),
+        }
+    }
+
+    /// Returns how the configuration differs from what was last applied, whatever the cluster
+    /// holds.
+    pub fn edits(
+        &self,
+        prepared: &PreparedObject,
+        kind: Option<&ApiResource>,
+        state: &InstanceState,
+    ) -> Vec<FieldDiff> {
+        let applied = match self.family {
+            Family::Manifest => manifest::last_applied(prepared, state, kind),
+            Family::Kubectl => kubectl::last_applied(state, kind),
+            Family::Typed | Family::Partial => typed::last_applied(&self.instance, state),
+        };
+        let Some(applied) = applied else { return Vec::new() };
+        if applied.as_map().is_none() || applied == prepared.object {
+            return Vec::new();
+        }
+
+        let live = LiveObject { body: untyped::as_stored(&applied, kind) };
+        let input =
+            PlanInput { kind, live: &live, state: Some(state), adopts: false, provider: None };
+        let mut diffs = self.plan(prepared, &input).diffs;
+        diffs.retain(|diff| diff.cause == DiffCause::Edited);
+        diffs
+    }
+
+    /// Whether `ignore_changes` keeps a change to the object's name, namespace, kind or version out
+    /// of the plan.
+    pub fn ignores_changes(&self, path: &FieldPath) -> bool {
+        let instance = &self.instance;
+        match self.family {
+            Family::Manifest => ignore_changes::covers_manifest_field(instance, path),
+            Family::Kubectl => ignore_changes::names_attribute(&instance.lifecycle, "yaml_body"),
+            Family::Typed | Family::Partial => typed::ignores_identity(instance, path),
+        }
+    }
+
+    /// Whether a Secret's live data may differ from the configured data without a plan showing it.
+    pub fn leaves_secret_data(&self) -> bool {
+        let body = &self.instance.body;
+        let is_write_only = arguments::non_null(body, "data_wo").is_some()
+            || arguments::non_null(body, "binary_data_wo").is_some();
+        is_write_only
+            || self.instance.lifecycle.ignore_changes.iter().any(|steps| reaches_secret_data(steps))
+            || lists_secret_data(body, "computed_fields")
+            || lists_secret_data(body, "ignore_fields")
+    }
+
+    /// Whether a new `apiVersion` replaces the object.
+    pub fn is_replaced_by_new_version(&self) -> bool {
+        match self.family {
+            Family::Manifest => true,
+            Family::Kubectl => {
+                arguments::flag(&self.instance.body, "upgrade_api_version") == Some(false)
+            }
+            Family::Typed | Family::Partial => false,
+        }
+    }
+
+    /// Whether `force_new` is set, or may be.
+    pub fn may_replace_on_any_edit(&self) -> bool {
+        match self.family {
+            Family::Kubectl => arguments::flag(&self.instance.body, "force_new") != Some(false),
+            Family::Manifest | Family::Typed | Family::Partial => false,
+        }
+    }
+
+    /// Whether the state supplies the name where the configuration has a generated one, or an
+    /// unknown one under `ignore_changes`.
+    pub fn takes_name_from_state(&self) -> bool {
+        match self.family {
+            Family::Typed => true,
+            Family::Manifest | Family::Kubectl | Family::Partial => false,
+        }
+    }
+
+    /// Whether drift makes plan fail with "invalid plan", because `ignore_changes` covers `object`.
+    pub fn fails_plan_on_drift(&self) -> bool {
+        match self.family {
+            Family::Manifest => manifest::ignores_its_object(&self.instance),
+            Family::Kubectl | Family::Typed | Family::Partial => false,
+        }
+    }
+
+    /// Whether creating the resource succeeds though the object exists.
+    pub fn adopts_existing_object(&self) -> bool {
+        resource_type::adopts(self.resource_type())
+    }
+
+    /// Whether a plan never looks at the live object.
+    pub fn is_never_refreshed(&self) -> bool {
+        typed::is_never_refreshed(self.resource_type())
+    }
+
+    /// Whether the resource takes over the account that every namespace is given.
+    pub fn is_default_service_account(&self) -> bool {
+        self.resource_type().starts_with("kubernetes_default_service_account")
+    }
+}
+
+/// Whether an entry of `ignore_changes` covers some of a Secret's data.
+fn reaches_secret_data(steps: &[TraversalStep]) -> bool {
+    let path = to_field_path(steps);
+    let mut keys = path.0.iter().filter_map(Step::as_key);
+    match keys.find(|key| *key != "manifest") {
+        None | Some("yaml_body" | "yaml_incluster") => true,
+        Some(key) => SECRET_DATA.contains(&key),
+    }
+}
+
+/// Whether an argument that lists field paths has one in a Secret's data.
+fn lists_secret_data(body: &Value, argument: &str) -> bool {
+    let paths = body.get(argument).and_then(arguments::strings).unwrap_or_default();
+    let mut first_keys = paths.iter().filter_map(|path| path.split(['.', '[']).next());
+    first_keys.any(|key| SECRET_DATA.contains(&key))
+}
+
+/// Returns the configured values that cannot be compared with the cluster, except those that
+/// `ignore_changes` keeps out of the plan.
+pub fn uncompared(
+    desired: &DesiredObject,
+    kind: Option<&ApiResource>,
+    state: Option<&InstanceState>,
+) -> Vec<UncomparedField> {
+    let instance = &desired.instance;
+    let is_certain = instance.body.is_wholly_known() && instance.assumptions.is_empty();
+    let ignores_all = instance.lifecycle.ignore_changes.iter().any(Vec::is_empty);
+    if is_certain || ignores_all {
+        return Vec::new();
+    }
+
+    let mut fields = match desired.family {
+        Family::Manifest => {
+            let always_replaces = kind.is_some_and(manifest::is_schemaless);
+            untyped::uncompared_fields(desired, "manifest", always_replaces)
+        }
+        Family::Kubectl => {
+            let always_replaces = arguments::flag(&instance.body, "force_new") == Some(true);
+            untyped::uncompared_fields(desired, "yaml_body", always_replaces)
+        }
+        Family::Typed | Family::Partial => typed::uncompared_fields(desired, state),
+    };
+    fields.extend(assumed_existence(instance));
+    fields
+}
