@@ -2,7 +2,7 @@
 //! computes again only those that depend on something that has changed.
 
 mod batch;
-mod batch_files;
+mod checked_batch;
 mod entry;
 mod output;
 mod results;
@@ -21,7 +21,7 @@ use kubetf_provider::refresh::{RefreshResult, RefreshResults};
 use kubetf_provider::{DesiredObject, ProviderVersion, ResourceValues};
 
 use self::batch::Batch;
-use self::batch_files::BatchFiles;
+use self::checked_batch::CheckedBatch;
 use self::output::{Output, OutputBuilder};
 use crate::check::{Check, CheckFn, CheckInputs};
 use crate::checked_object::CheckedObject;
@@ -53,7 +53,7 @@ pub struct Analysis {
     /// The addresses in the state whose objects apply deletes.
     pub(crate) deleted: Vec<Address>,
     refresh: RefreshResults,
-    batch_files: Vec<Arc<BatchFiles>>,
+    checked_batches: Vec<Arc<CheckedBatch>>,
 }
 
 /// A connection's requests come in parts, and each part keeps its `Arc` through edits elsewhere.
@@ -63,7 +63,7 @@ impl Analysis {
     /// The objects that are written in a file, wholly or in part, and the others of their batches.
     pub fn objects_near<'a>(&'a self, path: &Path) -> impl Iterator<Item = &'a CheckedObject> {
         let sources = &self.input.evaluation.sources;
-        let near = self.batch_files.iter().filter(move |batch| batch.includes(path, sources));
+        let near = self.checked_batches.iter().filter(move |batch| batch.includes(path, sources));
         near.flat_map(|batch| &batch.objects).map(Arc::as_ref)
     }
 }
@@ -125,7 +125,7 @@ impl Analyser {
         batch::update_checks(stale, &inputs, self.setup.checks, &changed);
 
         // What concerns the root module as a whole is computed afresh every time.
-        let objects = self.batches.iter().map(|batch| &batch.files.objects).collect();
+        let objects = self.batches.iter().map(|batch| &batch.checked.objects).collect();
         let root = analyse_root(&inputs, self.setup.checks, &objects);
 
         // Put all outputs together. The report applies ignore comments and precedence.
@@ -142,7 +142,7 @@ impl Analyser {
             requests: output::all_requests(&outputs),
             deleted: root.deleted,
             refresh: with_outdated_state(root.refresh, &outputs),
-            batch_files: self.batches.iter().map(|batch| batch.files.clone()).collect(),
+            checked_batches: self.batches.iter().map(|batch| batch.checked.clone()).collect(),
         }
     }
 

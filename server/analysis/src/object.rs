@@ -51,14 +51,14 @@ pub struct Object {
     pub(crate) edited_setting: Option<EditedSetting>,
     pub(crate) uncompared: Vec<UncomparedField>,
     /// Where the state has this object, if the instance's own address holds another one.
-    pub(crate) identity_match: Option<StateMatch>,
+    pub(crate) match_by_identity: Option<StateMatch>,
     pub(crate) former: Option<FormerObject>,
     pub(crate) import: ImportStatus,
     pub(crate) schema: SchemaLookup,
     /// The `provider` block, if one is written.
     pub(crate) provider: Option<Arc<Provider>>,
     anchors: OnceLock<Vec<Anchor>>,
-    known_values: OnceLock<KnownStrings>,
+    known_strings: OnceLock<KnownStrings>,
 }
 
 impl Object {
@@ -95,17 +95,17 @@ impl Object {
             planned_change: None,
             references,
             edits: Vec::new(),
-            identity_match: inputs.identity_match,
+            match_by_identity: inputs.match_by_identity,
             former: inputs.former,
             import: inputs.import,
             schema: inputs.schema,
             provider: inputs.provider.map(|provider| provider.0),
             anchors: OnceLock::new(),
-            known_values: OnceLock::new(),
+            known_strings: OnceLock::new(),
         };
 
         object.planned_change = object.plan();
-        if object.outlasts_apply()
+        if object.keeps_its_identity()
             && let Some(state) = &object.state
         {
             let kind = object.api_resource.as_deref();
@@ -208,7 +208,7 @@ impl Object {
 
     /// The address at which the state has this object, if that has left the configuration.
     pub(crate) fn renamed_from(&self) -> Option<&Address> {
-        match self.identity_match.as_ref().unwrap_or(&self.state_match) {
+        match self.match_by_identity.as_ref().unwrap_or(&self.state_match) {
             StateMatch::Renamed { from, .. } if self.is_whole() => Some(from),
             _ => None,
         }

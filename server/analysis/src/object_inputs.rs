@@ -18,7 +18,7 @@ pub(crate) struct ObjectInputs {
     pub object_ref: Option<ObjectRef>,
     pub live: Live,
     pub state_match: StateMatch,
-    pub identity_match: Option<StateMatch>,
+    pub match_by_identity: Option<StateMatch>,
     pub former: Option<FormerObject>,
     pub import: ImportStatus,
     pub provider: Option<ByAddress<Provider>>,
@@ -59,7 +59,7 @@ impl ObjectInputs {
             state_match: state_match::find(cx, &query),
             object_ref: configured,
             live: Live::Unobserved(Unobserved::Offline),
-            identity_match: None,
+            match_by_identity: None,
             former: None,
             import: ImportStatus::default(),
             provider: cx.provider(&instance.provider).cloned().map(ByAddress),
@@ -105,7 +105,7 @@ impl ObjectInputs {
             self.former = Some(FormerObject { object_ref, live });
         }
         if let Some(object_ref) = &self.object_ref {
-            self.identity_match = Some(state_match::by_identity(cx, instance, Some(object_ref)));
+            self.match_by_identity = Some(state_match::by_identity(cx, instance, Some(object_ref)));
         }
     }
 

@@ -38,7 +38,7 @@ pub(crate) enum SchemaError {
     CrdNotApplied(Address),
 }
 
-type Found = (Option<Arc<ApiResource>>, Option<SchemaError>);
+type SchemaAndError = (Option<Arc<ApiResource>>, Option<SchemaError>);
 
 pub(crate) fn look_up(cx: &RootContext<'_>, desired: &DesiredObject) -> SchemaLookup {
     let cluster = cx.catalog(&desired.instance.provider);
@@ -90,7 +90,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn find(&self) -> Found {
+    fn find(&self) -> SchemaAndError {
         let plans_with_live_schema = self.desired.plans_with_live_schema();
         match (self.catalog.lookup(self.gvk), self.cx.definition(self.gvk)) {
             (KindLookup::Found(found), None) => (Some(found), None),
@@ -113,7 +113,7 @@ impl Search<'_> {
         }
     }
 
-    fn until_the_schema_comes(&self) -> Found {
+    fn until_the_schema_comes(&self) -> SchemaAndError {
         let builtin = Catalog::builtin();
         // A newer cluster has fields that the built-in schemas lack.
         if self.catalog.minor_version() <= builtin.minor_version()

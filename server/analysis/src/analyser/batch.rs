@@ -8,7 +8,7 @@ use kubetf_hcl::{Address, ByAddress, Instance, parallel, same_arcs};
 use rustc_hash::FxHashMap;
 
 use super::Setup;
-use super::batch_files::BatchFiles;
+use super::checked_batch::CheckedBatch;
 use super::entry::Entry;
 use super::output::{Output, OutputBuilder};
 use crate::check::{Check, CheckFn, CheckInputs};
@@ -30,7 +30,7 @@ pub(super) struct Batch {
     /// The first resource of unknown kind, or with a CRD that cannot be read.
     pub unreadable: Option<Address>,
     pub objects: ByAddress<[Arc<Object>]>,
-    pub files: Arc<BatchFiles>,
+    pub checked: Arc<CheckedBatch>,
     pub output: Arc<Output>,
     /// The output is out of date, whatever has changed.
     needs_checks: bool,
@@ -114,8 +114,8 @@ pub(super) fn update_checks(
     for_each_entry(&mut batches, |entry| entry.update_checks(inputs, checks, changed));
     for batch in batches {
         let checked: Vec<_> = batch.entries().filter_map(Entry::checked_object).cloned().collect();
-        if !same_arcs(&checked, &batch.files.objects) {
-            batch.files = Arc::new(BatchFiles::new(checked));
+        if !same_arcs(&checked, &batch.checked.objects) {
+            batch.checked = Arc::new(CheckedBatch::new(checked));
         }
         batch.output = Arc::new(batch.collect_output(inputs, checks));
         // The cause of a panic may have gone by the next analysis.
@@ -172,7 +172,7 @@ impl Batch {
             definitions,
             unreadable,
             objects: ByAddress::default(),
-            files: Arc::default(),
+            checked: Arc::default(),
             output: Arc::default(),
             needs_checks: true,
         }

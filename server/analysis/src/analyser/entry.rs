@@ -27,13 +27,13 @@ pub(super) struct Entry {
     pub definitions: Vec<Definition>,
     /// The object is of unknown kind, or is a CRD that cannot be read.
     pub is_unreadable: bool,
-    built: Option<Arc<Built>>,
+    built: Option<Arc<BuiltObject>>,
     results: Option<Results>,
 }
 
 /// The object, with the inputs that it was made from and what was read to find those.
 #[derive(Debug)]
-struct Built {
+struct BuiltObject {
     object: Arc<Object>,
     inputs: ObjectInputs,
     reads: Reads,
@@ -107,7 +107,7 @@ impl Entry {
                 Arc::new(Object::new(self.desired.clone(), prepared, inputs.clone()))
             }
         };
-        self.built = Some(Arc::new(Built { object, inputs, reads: cx.finish() }));
+        self.built = Some(Arc::new(BuiltObject { object, inputs, reads: cx.finish() }));
     }
 
     pub fn update_checks(

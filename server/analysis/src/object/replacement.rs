@@ -33,13 +33,13 @@ impl Object {
     }
 
     /// Whether the state has the object, and it is neither gone nor [replaced](Self::is_replaced).
-    pub(super) fn outlasts_apply(&self) -> bool {
+    pub(super) fn keeps_its_identity(&self) -> bool {
         self.in_state().is_some() && !self.is_replaced() && self.live != Live::Absent
     }
 
     /// Whether apply updates the object in the state, or leaves it alone.
     pub(crate) fn stays_in_place(&self) -> bool {
-        self.outlasts_apply()
+        self.keeps_its_identity()
             && !self.planned_change.as_ref().is_some_and(PlannedChange::replaces)
             && self.replacing_edits().is_empty()
     }

@@ -10,15 +10,15 @@ use rustc_hash::FxHashSet;
 use crate::checked_object::CheckedObject;
 
 #[derive(Debug, Default)]
-pub(super) struct BatchFiles {
+pub(super) struct CheckedBatch {
     pub objects: ByAddress<[Arc<CheckedObject>]>,
     /// The files of the blocks, and of the locals, variables and YAML that the blocks use.
     paths: OnceLock<FxHashSet<PathBuf>>,
 }
 
-impl BatchFiles {
-    pub fn new(objects: Vec<Arc<CheckedObject>>) -> BatchFiles {
-        BatchFiles { objects: ByAddress(objects.into()), paths: OnceLock::new() }
+impl CheckedBatch {
+    pub fn new(objects: Vec<Arc<CheckedObject>>) -> CheckedBatch {
+        CheckedBatch { objects: ByAddress(objects.into()), paths: OnceLock::new() }
     }
 
     pub fn includes(&self, path: &Path, sources: &Sources) -> bool {
