@@ -28,7 +28,7 @@ use crate::checked_object::CheckedObject;
 use crate::checks::CHECKS;
 use crate::context::RootContext;
 use crate::dependency::Dependencies;
-use crate::input::{AnalysisInput, Connection};
+use crate::input::{AnalysisInput, Connection, Options};
 use crate::object_index::ObjectIndex;
 use crate::object_reads::ObjectReadIndex;
 use crate::refresh;
@@ -52,6 +52,7 @@ pub struct Analysis {
     pub requests: RequestsByConnection,
     /// The addresses in the state whose objects apply deletes.
     pub(crate) deleted: Vec<Address>,
+    /// What a plan's refresh would find, for the next evaluation.
     refresh: RefreshResults,
     checked_batches: Vec<Arc<CheckedBatch>>,
 }
@@ -95,55 +96,42 @@ impl Default for Setup {
 }
 
 impl Analyser {
-    /// Runs every check on one unit. The result is the same as that of a new analyser, but what the
-    /// changes since the last call cannot have affected is taken from that call.
+    /// Runs every check on one root module, with its variables, state and clusters.
+    ///
+    /// The result is the same as a new analyser would give, but most of it comes from the last
+    /// call. The resource instances are cached in batches of neighbouring blocks. Whatever is
+    /// computed for a batch records the inputs that it reads, and the batch is stale once one of
+    /// those changes.
     pub fn analyse(&mut self, input: AnalysisInput) -> Analysis {
-        // Any result may depend on the options, so other options leave nothing to reuse.
-        if self.facts.as_ref().is_some_and(|facts| facts.options != input.options) {
-            *self = Analyser { setup: self.setup, ..Analyser::default() };
-        }
+        self.start_afresh_if_options_differ(&input.options);
 
         // Keep the batches whose instances are unchanged, and find the desired objects of the rest.
         self.batches = batch::reuse_batches(std::mem::take(&mut self.batches), &input, self.setup);
 
-        // Gather the facts about the root module. `changed` lists those that differ from last time.
+        // The facts are the inputs that many objects share: the state, the clusters, the CRDs, the
+        // `import` blocks and so on. `changed` lists those that differ from the last call.
         let (facts, mut changed) = self.update_facts(&input);
 
-        // Join each desired object with its schema, its state and its live object. This passes over
-        // the batches that are new, or that have read one of the changed facts.
+        // In each stale batch, join the desired objects with their schemas, state and live objects.
         batch::update_objects(stale_batches(&mut self.batches, &changed), &facts, &changed);
 
-        // A check can look up other objects, and the expressions that read its own. Both indexes
-        // add their changed entries to `changed`, which can make more batches stale.
+        // Checks search two indexes: of all objects, and of the expressions that read an object.
+        // The entries that change in them are added to `changed`, which can make more batches
+        // stale.
         let objects = self.batches.iter().map(|batch| &batch.objects).collect();
         self.object_index.update(objects, &facts, &mut changed);
         self.object_reads.update(&input.evaluation, &mut changed);
 
-        // Run the checks of new objects, and again each check that has read something in `changed`.
+        // Run all checks on a new object. On an old one, run only those whose inputs have changed.
         let inputs = CheckInputs::new(&facts, &self.object_index, &self.object_reads);
         let stale = stale_batches(&mut self.batches, &changed);
         batch::update_checks(stale, &inputs, self.setup.checks, &changed);
 
-        // What concerns the root module as a whole is computed afresh every time.
-        let objects = self.batches.iter().map(|batch| &batch.checked.objects).collect();
-        let root = analyse_root(&inputs, self.setup.checks, &objects);
+        // The checks of the root module as a whole run every time.
+        let checked_objects = self.batches.iter().map(|batch| &batch.checked.objects).collect();
+        let root = analyse_root(&inputs, self.setup.checks, &checked_objects);
 
-        // Put all outputs together. The report applies ignore comments and precedence.
-        let mut outputs: Vec<&Output> = self.batches.iter().map(|batch| &*batch.output).collect();
-        outputs.push(&root.output);
-        let placed = outputs.iter().flat_map(|output| &output.placed);
-        let findings = self.report.update(placed, &input.evaluation.sources);
-        Analysis {
-            input,
-            objects,
-            findings,
-            skipped: output::all_skips(&outputs),
-            checked: outputs.iter().map(|output| output.checked).sum(),
-            requests: output::all_requests(&outputs),
-            deleted: root.deleted,
-            refresh: with_outdated_state(root.refresh, &outputs),
-            checked_batches: self.batches.iter().map(|batch| batch.checked.clone()).collect(),
-        }
+        self.assemble(input, checked_objects, root)
     }
 
     /// Analyses, and then evaluates and analyses again for as long as the analysis tells `values`
@@ -164,6 +152,38 @@ impl Analyser {
                 self.analyse(AnalysisInput { evaluation: evaluate(values), ..analysis.input });
         }
         analysis
+    }
+
+    /// Any result may depend on the options, so other options leave nothing to reuse.
+    fn start_afresh_if_options_differ(&mut self, options: &Options) {
+        if self.facts.as_ref().is_some_and(|facts| *facts.options != *options) {
+            *self = Analyser { setup: self.setup, ..Analyser::default() };
+        }
+    }
+
+    /// Joins the outputs of all batches and of the root module. The report leaves out the findings
+    /// that a comment ignores, or that another finding hides.
+    fn assemble(
+        &mut self,
+        input: AnalysisInput,
+        objects: Batches<Arc<CheckedObject>>,
+        root: RootResults,
+    ) -> Analysis {
+        let mut outputs: Vec<&Output> = self.batches.iter().map(|batch| &*batch.output).collect();
+        outputs.push(&root.output);
+        let placed = outputs.iter().flat_map(|output| &output.placed);
+        let findings = self.report.update(placed, &input.evaluation.sources);
+        Analysis {
+            input,
+            objects,
+            findings,
+            skipped: output::all_skips(&outputs),
+            checked: outputs.iter().map(|output| output.checked).sum(),
+            requests: output::all_requests(&outputs),
+            deleted: root.deleted,
+            refresh: with_outdated_state(root.refresh, &outputs),
+            checked_batches: self.batches.iter().map(|batch| batch.checked.clone()).collect(),
+        }
     }
 
     fn update_facts(&mut self, input: &AnalysisInput) -> (Arc<RootFacts>, Dependencies) {
@@ -204,10 +224,12 @@ fn analyse_root(
     let deleted = cx.deletions().iter().map(|deletion| deletion.object.address.clone()).collect();
     let refresh = refresh::predict(&cx, objects);
 
-    let mut output = OutputBuilder::new(RootContext::new(inputs.facts()));
-    output.add_requested(&cx.clusters().requested);
-    output.add_unranked(&cx.finish(), None);
-    RootResults { output: output.finish(), deleted, refresh }
+    let clusters = cx.clusters();
+    let mut builder = OutputBuilder::new(RootContext::new(inputs.facts()));
+    builder.add_unranked(&cx.finish(), None);
+    let mut output = builder.finish();
+    output.requests.extend_from_slice(&clusters.requests);
+    RootResults { output, deleted, refresh }
 }
 
 fn with_outdated_state(mut refresh: RefreshResults, outputs: &[&Output]) -> RefreshResults {

@@ -1,9 +1,12 @@
 //! The clusters that a unit is checked against. A bound cluster that has none of the state's
 //! objects is taken for the wrong one, and is not used: every finding from it would mislead.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use kubetf_hcl::ProviderAddress;
 use kubetf_kubernetes::snapshot::Unobserved;
-use kubetf_kubernetes::{Json, Live, LiveObject, ObjectRef, Snapshot};
+use kubetf_kubernetes::{ClusterRequests, Json, Live, LiveObject, ObjectRef, Snapshot};
 
 use crate::cluster_id::{ClusterId, kube_system, shares_server};
 use crate::input::{ClusterBinding, ClusterBindings, Connection};
@@ -12,15 +15,17 @@ use crate::state_index::{StateIndex, StateObject};
 /// With fewer objects than this, it is as likely that someone deleted them all by hand.
 const MIN_MISSING_OBJECTS: usize = 3;
 
-#[derive(Debug, PartialEq)]
+type Requests = BTreeMap<Connection, ClusterRequests>;
+
+#[derive(Debug)]
 pub(crate) struct Clusters {
     pub bindings: ClusterBindings,
     pub wrong: Vec<WrongCluster>,
     /// These objects tell the clusters apart, and show whether each is the right one.
-    pub requested: Vec<(Connection, ObjectRef)>,
+    pub requests: Vec<(Connection, Arc<ClusterRequests>)>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 pub(crate) struct WrongCluster {
     /// The first provider configuration that is bound to the cluster.
     pub provider: ProviderAddress,
@@ -30,12 +35,12 @@ pub(crate) struct WrongCluster {
 impl Clusters {
     pub fn new(bindings: &ClusterBindings, state: Option<&StateIndex>) -> Clusters {
         let mut wrong = Vec::new();
-        let mut requested = Vec::new();
+        let mut requests = Requests::new();
         let mut visited = Vec::new();
         for (provider, binding) in bindings {
             let Some((connection, _)) = binding.bound() else { continue };
             if shares_server(connection, bindings) {
-                requested.push((connection.clone(), kube_system()));
+                requests.entry(connection.clone()).or_default().objects.insert(kube_system());
             }
             let cluster = ClusterId::of(provider, bindings);
             if visited.contains(&cluster) {
@@ -43,13 +48,15 @@ impl Clusters {
             }
             visited.push(cluster);
             if let Some(state) = state
-                && let Some(count) = count_missing(state, cluster, bindings, &mut requested)
+                && let Some(count) = count_missing(state, cluster, bindings, &mut requests)
                 && count >= MIN_MISSING_OBJECTS
             {
                 wrong.push(WrongCluster { provider: provider.clone(), missing_objects: count });
             }
         }
-        Clusters { bindings: bindings.clone(), wrong, requested }
+        let requests =
+            requests.into_iter().map(|(connection, part)| (connection, Arc::new(part))).collect();
+        Clusters { bindings: bindings.clone(), wrong, requests }
     }
 
     pub fn id<'a>(&'a self, provider: &'a ProviderAddress) -> ClusterId<'a> {
@@ -81,7 +88,7 @@ fn count_missing(
     state: &StateIndex,
     cluster: ClusterId<'_>,
     bindings: &ClusterBindings,
-    requested: &mut Vec<(Connection, ObjectRef)>,
+    requests: &mut Requests,
 ) -> Option<usize> {
     let mut count = 0;
     let mut is_settled = true;
@@ -93,7 +100,7 @@ fn count_missing(
         let (connection, snapshot) = bindings.get(provider).and_then(ClusterBinding::bound)?;
         let Some(object_ref) = object.in_cluster(snapshot.catalog.as_ref()?) else { continue };
         let live = observed(snapshot, &object_ref);
-        requested.push((connection.clone(), object_ref));
+        requests.entry(connection.clone()).or_default().objects.insert(object_ref);
         match live {
             Live::Present(live) if !has_another_uid(object, &live) => return None,
             Live::Present(_) | Live::Absent => count += 1,

@@ -52,13 +52,27 @@ pub struct Fix {
 
 /// The fixes for a finding of the current unit, the best first.
 pub fn resolve(units: &dyn UnitLookup, finding: &Finding) -> Vec<Fix> {
-    finding.fixes.iter().filter_map(|proposed| resolve_one(units, finding, proposed)).collect()
+    finding.fixes.iter().filter_map(|proposed| resolve_one(units, finding, proposed).ok()).collect()
 }
 
-/// Returns `None` if the proposed fix cannot be written, would not help, or would do harm.
-fn resolve_one(units: &dyn UnitLookup, finding: &Finding, proposed: &ProposedFix) -> Option<Fix> {
+/// Why a proposed fix is not offered.
+#[derive(Clone, Copy, Debug)]
+enum Refusal {
+    CannotBeWritten,
+    /// The finding would remain, another would appear, or something else would change.
+    FailsVerification,
+    MayReplaceForOtherInputs,
+    HarmsAnotherUnit,
+}
+
+/// Gives the last candidate's refusal if none of them serves.
+fn resolve_one(
+    units: &dyn UnitLookup,
+    finding: &Finding,
+    proposed: &ProposedFix,
+) -> Result<Fix, Refusal> {
     if let Action::Run(command) = &proposed.action {
-        return Some(Fix {
+        return Ok(Fix {
             title: proposed.title.clone(),
             safe: proposed.safe,
             edits: Vec::new(),
@@ -68,34 +82,46 @@ fn resolve_one(units: &dyn UnitLookup, finding: &Finding, proposed: &ProposedFix
 
     let cx = FixContext::new(units, finding, proposed);
     let mut tried = Vec::new();
-    let mut fallback = None;
+    let mut best = Err(Refusal::CannotBeWritten);
     for candidate in candidate::all(&cx) {
         if candidate.edits.is_empty() || tried.contains(&candidate.edits) {
             continue;
         }
         tried.push(candidate.edits.clone());
-
-        let Some(after) = units.current().analyse_with(&candidate.edits) else { continue };
-        let Some(pairs) = compare::pair_objects(cx.analysis, &after) else { continue };
-        if !verify::succeeds(&cx, &candidate, &after, &pairs) {
-            continue;
+        match judge(&cx, candidate) {
+            Ok(Judged { fix, has_side_effects: false }) => return Ok(fix),
+            // A later candidate may leave the other units alone.
+            judged if best.is_err() => best = judged.map(|judged| judged.fix),
+            _ => {}
         }
-        let Some(label) = risks::assess(&cx, &candidate, &pairs) else { continue };
-        let Some(impact) = other_units::impact(units, &candidate, &after) else { continue };
-
-        let fix = Fix {
-            title: label.title + &impact.title_suffix(),
-            safe: label.safe && !impact.has_side_effects,
-            edits: candidate.edits,
-            command: None,
-        };
-        if !impact.has_side_effects {
-            return Some(fix);
-        }
-        // A later candidate may leave the other units alone.
-        fallback.get_or_insert(fix);
     }
-    fallback
+    best
+}
+
+struct Judged {
+    fix: Fix,
+    /// The fix also changes the objects of another unit.
+    has_side_effects: bool,
+}
+
+fn judge(cx: &FixContext, candidate: Candidate) -> Result<Judged, Refusal> {
+    let after =
+        cx.units.current().analyse_with(&candidate.edits).ok_or(Refusal::CannotBeWritten)?;
+    let pairs = compare::pair_objects(cx.analysis, &after).ok_or(Refusal::FailsVerification)?;
+    if !verify::succeeds(cx, &candidate, &after, &pairs) {
+        return Err(Refusal::FailsVerification);
+    }
+    let label = risks::assess(cx, &candidate, &pairs).ok_or(Refusal::MayReplaceForOtherInputs)?;
+    let impact =
+        other_units::impact(cx.units, &candidate, &after).ok_or(Refusal::HarmsAnotherUnit)?;
+
+    let fix = Fix {
+        title: label.title + &impact.title_suffix(),
+        safe: label.safe && !impact.has_side_effects,
+        edits: candidate.edits,
+        command: None,
+    };
+    Ok(Judged { fix, has_side_effects: impact.has_side_effects })
 }
 
 /// Makes one fix of migrations that no finding has proposed. Returns `None` if they would lose an

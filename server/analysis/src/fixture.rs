@@ -7,7 +7,7 @@
 //! - `#- live` has the cluster's objects, as documents. Without it, kubetf is offline.
 //! - `#- dry-run` switches dry runs on, and has the answers: see [`FakeCluster::answer`].
 //!
-//! A line that should have a finding ends in `# expect: CODE`.
+//! A line that should have a finding ends in `# expect: CODE`: see [`check`] and [`check_absent`].
 
 mod cluster;
 #[cfg(test)]
@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use kubetf_finding::{Finding, Severity};
+use kubetf_finding::{Code, Finding, Severity};
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Evaluator, Inputs, MemoryHost, Span, Value};
 use kubetf_kubernetes::Json;
@@ -151,6 +151,14 @@ pub fn check(text: &str) -> Analysis {
     }
     assert_eq!(found, expected, "\n{}", listing(&analysis).join("\n"));
     analysis
+}
+
+/// Asserts that there is no finding of this code. [`check`] cannot tell that of an info.
+#[track_caller]
+pub fn check_absent(code: Code, text: &str) {
+    let analysis = check(text);
+    let is_absent = analysis.findings.iter().all(|finding| finding.code != code);
+    assert!(is_absent, "\n{}", listing(&analysis).join("\n"));
 }
 
 /// Each finding as `FILE:LINE CODE MESSAGE`.

@@ -50,7 +50,7 @@ pub struct Object {
     pub(crate) edits: Vec<FieldDiff>,
     pub(crate) edited_setting: Option<EditedSetting>,
     pub(crate) uncompared: Vec<UncomparedField>,
-    /// Where the state has this object, if the instance's own address holds another one.
+    /// This is set only if the instance's address holds another object. It says where this one is.
     pub(crate) match_by_identity: Option<StateMatch>,
     pub(crate) former: Option<FormerObject>,
     pub(crate) import: ImportStatus,

@@ -104,10 +104,14 @@ const RULES: &[Rule] = &[
     // These differences are not someone's change, or apply cannot undo them.
     Rule {
         winners: &["dry_run_rewrite", "dry_run_rejection"],
-        losers: &["drift"],
-        applies: is_permanent,
+        losers: &["drift", "pending_edit"],
+        applies: explains_drift,
     },
-    Rule { winners: &["overwritten_part"], losers: &["drift"], applies: overlaps },
+    Rule {
+        winners: &["overwritten_part"],
+        losers: &["drift", "pending_edit"],
+        applies: overlaps_drift,
+    },
 ];
 
 /// The findings of one check of an object.
@@ -239,8 +243,16 @@ fn names_the_reference(pair: &Pair<'_>) -> bool {
     })
 }
 
-fn is_permanent(pair: &Pair<'_>) -> bool {
-    matches!(pair.winner.code, Code::PerpetualDiff | Code::ImmutableField) && is_same_field(pair)
+/// The server itself rewrites the drifted field, or refuses to change it.
+fn explains_drift(pair: &Pair<'_>) -> bool {
+    matches!(pair.winner.code, Code::PerpetualDiff | Code::ImmutableField)
+        && is_same_field(pair)
+        && overlaps_drift(pair)
+}
+
+/// Hiding a drift must not bring back the pending edit that the drift was hiding.
+fn overlaps_drift(pair: &Pair<'_>) -> bool {
+    overlaps(pair) && pair.loser.path.as_ref().is_some_and(|path| pair.object.has_drift_at(path))
 }
 
 #[cfg(test)]
@@ -249,7 +261,7 @@ mod tests {
 
     use super::RULES;
     use crate::checks::CHECKS;
-    use crate::fixture::samples::{namespace_block, namespaces, scaled_deployment};
+    use crate::fixture::samples::{namespace_block, namespaces, scaled_deployment, typed_settings};
     use crate::fixture::{Fixture, check};
 
     fn codes(fixture: &mut Fixture) -> Vec<Code> {
@@ -300,6 +312,15 @@ mod tests {
         let text = fixture.files.get_mut("main.tf").unwrap();
         *text = text.replace("replicas = 2", "replicas = 2 # kubetf:ignore ssa-conflict");
         assert_eq!(codes(&mut fixture), [Code::Drift]);
+    }
+
+    #[test]
+    fn drift_that_the_server_explains_does_not_come_back_as_a_pending_edit() {
+        let text = typed_settings(r#"{ level = "info" }"#, "", "debug", "debug", "");
+        let mut fixture = Fixture::new(&text.replace("WHEN", "2030-01-03T00:00:00Z"));
+        assert_eq!(codes(&mut fixture), [Code::Drift]);
+        fixture.set("dry-run", "settings: {sets: {data.level: debug}}");
+        assert_eq!(codes(&mut fixture), [Code::PerpetualDiff]);
     }
 
     #[test]

@@ -15,7 +15,8 @@ use crate::transport::{self, ClientError, TIMEOUT};
 
 const MAX_RESPONSE_BYTES: usize = 1 << 20;
 
-/// Each message follows the name of the server. None quotes the request or the response.
+/// The caller puts the server's name in front of each message. None quotes the request or the
+/// response.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum HttpError {
     #[error("its address is not a URL")]

@@ -9,7 +9,7 @@ use crate::path::{FieldPath, Step};
 use crate::quantity::Quantity;
 
 #[derive(Clone)]
-pub(crate) struct Field<'a> {
+pub struct Field<'a> {
     /// This is `Null` where nothing is written, and `Unknown` at or below anything unknown.
     pub value: &'a Json,
     last_link: Option<Rc<PathLink>>,

@@ -39,6 +39,7 @@ mod validate;
 pub use api_resource::ApiResource;
 pub use catalog::{Catalog, KindLookup};
 pub use encoding::decode_base64;
+pub use field::Field;
 pub use field_error::{FieldEdit, FieldError, FieldErrorKind};
 pub use identity::{Gvk, ObjectRef};
 pub use json::{Json, JsonMap};

@@ -1,5 +1,5 @@
-//! The files that a batch's objects are written in, so that a question about one file does not pass
-//! over every object.
+//! A batch's checked objects, with the files that they are written in. A question about one file
+//! then visits only a few batches.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};

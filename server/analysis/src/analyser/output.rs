@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use kubetf_finding::{Code, Finding, Skip};
 use kubetf_hcl::{Address, Batches, ByAddress, Instance, Span};
+use kubetf_kubernetes::ClusterRequests;
 use kubetf_kubernetes::snapshot::DryRunRequest;
-use kubetf_kubernetes::{ClusterRequests, ObjectRef};
 use kubetf_provider::refresh::PlanAction;
 
 use crate::check::CheckOutput;
@@ -29,7 +29,7 @@ pub(super) struct Output {
     /// The reasons for the other skips. Several batches may give the same one.
     other_skips: Vec<String>,
     pub checked: usize,
-    requests: Vec<(Connection, Arc<ClusterRequests>)>,
+    pub requests: Vec<(Connection, Arc<ClusterRequests>)>,
     /// The resources whose server-made values in the state are out of date, or will be after apply.
     pub outdated: Vec<(Address, PlanAction)>,
     /// Everything that was read for any part of this output.
@@ -118,11 +118,7 @@ impl<'a> OutputBuilder<'a> {
 
     pub fn add_reads(&mut self, reads: &Reads) {
         self.output.dependencies.extend(&reads.dependencies);
-        self.add_requested(&reads.requested);
-    }
-
-    pub fn add_requested(&mut self, objects: &[(Connection, ObjectRef)]) {
-        for (connection, object) in objects {
+        for (connection, object) in &reads.requested {
             self.requests_to(connection).objects.insert(object.clone());
         }
     }

@@ -5,10 +5,8 @@ use crate::object::Object;
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     let Some(update) = object.update_in_place() else { return };
-    for diff in &update.planned.diffs {
-        if update.converges(diff) && update.is_drift(diff) {
-            cx.report(update.drift_finding(diff));
-        }
+    for diff in update.drifted() {
+        cx.report(update.drift_finding(diff));
     }
 }
 

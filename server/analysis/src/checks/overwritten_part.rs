@@ -29,7 +29,7 @@ pub(super) fn check(cx: &CheckContext<'_>, part: &Object) {
     let mut maps = MAPS.into_iter().map(FieldPath::from_dotted);
     let Some(map) = maps.find(|map| is_undone(part, whole, map)) else { return };
     // While the keys are live, they are drift of the whole resource, and are reported there.
-    if has_drifted(whole, &map) {
+    if whole.has_drift_at(&map) {
         return;
     }
 
@@ -65,13 +65,6 @@ fn is_undone(part: &Object, whole: &Object, map: &FieldPath) -> bool {
     };
     let planned = whole.desired.plan(&whole.prepared, &input);
     planned.diffs.iter().any(|diff| written.contains(&diff.live_path))
-}
-
-fn has_drifted(whole: &Object, map: &FieldPath) -> bool {
-    let Some(comparison) = whole.comparison() else { return false };
-    comparison.planned.diffs.iter().any(|diff| {
-        diff.path.overlaps(map) && comparison.converges(diff) && comparison.is_drift(diff)
-    })
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use crate::object::Object;
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     for finding in object.provider_findings() {
-        // The check `provider_quirk` reports the rest, since they rank below the schema's.
+        // `provider_quirk` reports `perpetual-diff`, so that an error of the schema can hide it.
         if finding.code != Code::PerpetualDiff {
             cx.report(object.finding_from_provider(finding));
         }

@@ -23,12 +23,11 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     errors.retain(|error| fails_apply(object, update, error));
     keep_one_error_for_each_null(object, &mut errors);
     let has_valid_values = errors.iter().all(|error| error.kind == FieldErrorKind::UnknownField);
+    if has_valid_values && let Some(update) = update {
+        check_live_values(cx, update, &errors);
+    }
     for error in errors {
         cx.report(finding(object, kind, error));
-    }
-
-    if has_valid_values && let Some(update) = update {
-        check_live_values(cx, update);
     }
 }
 
@@ -132,15 +131,17 @@ fn finding(object: &Object, kind: &ApiResource, mut error: FieldError) -> Findin
 }
 
 /// An update may also send the live values of unset fields, and an edit can make those invalid.
-fn check_live_values(cx: &CheckContext<'_>, update: Comparison<'_>) {
+fn check_live_values(cx: &CheckContext<'_>, update: Comparison<'_>, known: &[FieldError]) {
     let Comparison { object, kind, planned, live } = update;
     let Some(request) = &planned.request else { return };
     if !object.desired.sends_live_values() {
         return;
     }
     for mut error in validate(&request.body, kind, Some(live)) {
-        if error.kind != FieldErrorKind::InvalidValue || object.prepared.drops_null_at(&error.path)
-        {
+        // Where something is wrong with what is written, the live values are not the cause.
+        let has_another_cause = known.iter().any(|other| other.path.overlaps(&error.path))
+            || object.provider_findings().any(|finding| finding.overlaps(&error.path));
+        if error.kind != FieldErrorKind::InvalidValue || has_another_cause {
             continue;
         }
         error.mask();

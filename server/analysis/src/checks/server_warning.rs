@@ -31,8 +31,27 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object, dry_run: &DryRun<'_>
 
 #[cfg(test)]
 mod tests {
+    use kubetf_finding::Code;
+
     use crate::fixture::samples::LOGIN;
-    use crate::fixture::{check, listing};
+    use crate::fixture::{check, check_absent, listing};
+
+    #[test]
+    fn a_deprecation_in_a_downloaded_module_is_left_to_its_author() {
+        let text = r#"
+module "m" { source = "acme/m/kubernetes" }
+#- .terraform/modules/modules.json
+{ "Modules": [{ "Key": "m", "Dir": ".terraform/modules/m" }] }
+#- .terraform/modules/m/main.tf
+resource "kubernetes_namespace" "shop" {
+  metadata { name = "shop" }
+}
+#- dry-run
+shop: {warnings: [WARNING]}"#;
+        check_absent(Code::ServerWarning, &text.replace("WARNING", "v1 Namespace is deprecated"));
+        let other = check(&text.replace("WARNING", "it is slow"));
+        assert_eq!(other.findings[0].code, Code::ServerWarning);
+    }
 
     #[test]
     fn a_warning_quotes_no_secret() {

@@ -83,7 +83,14 @@ pub(crate) fn describe_fixes(text: &str) -> String {
     let mut text = String::new();
     for (line, finding) in listing(&unit.analysis).iter().zip(&unit.analysis.findings) {
         text += &format!("{line}\n");
-        for fix in resolve(&unit, finding) {
+        for proposed in &finding.fixes {
+            let fix = match super::resolve_one(&unit, finding, proposed) {
+                Ok(fix) => fix,
+                Err(refusal) => {
+                    text += &format!("  not offered ({refusal:?}): {}\n", proposed.title);
+                    continue;
+                }
+            };
             text += &format!("  {} fix: {}\n", if fix.safe { "safe" } else { "unsafe" }, fix.title);
             let before = all_text(fixture);
             let after = all_text(&edited(fixture, &fix.edits));

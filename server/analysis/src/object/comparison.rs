@@ -36,6 +36,12 @@ impl Object {
         self.comparison().filter(|comparison| !comparison.planned.replaces())
     }
 
+    /// Whether an update would undo someone's change at, around or inside this field.
+    pub(crate) fn has_drift_at(&self, path: &FieldPath) -> bool {
+        self.update_in_place()
+            .is_some_and(|update| update.drifted().any(|diff| diff.path.overlaps(path)))
+    }
+
     /// Whether the live object's field managers suggest that this resource made it.
     pub(super) fn seems_applied(&self, live: &Json) -> bool {
         let managers = ownership::managers(live, &FieldPath::default());
@@ -69,6 +75,11 @@ impl Comparison<'_> {
     pub fn converges(&self, diff: &FieldDiff) -> bool {
         diff.cause != DiffCause::Normalized
             && matches!(self.effect_of(diff), DiffEffect::Update | DiffEffect::Replace)
+    }
+
+    /// The differences that someone else has made, and that apply would undo.
+    pub fn drifted(&self) -> impl Iterator<Item = &FieldDiff> {
+        self.planned.diffs.iter().filter(|diff| self.converges(diff) && self.is_drift(diff))
     }
 
     /// Whether someone has changed the field outside Terraform.

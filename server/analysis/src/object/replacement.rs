@@ -32,7 +32,7 @@ impl Object {
         }
     }
 
-    /// Whether the state has the object, and it is neither gone nor [replaced](Self::is_replaced).
+    /// Whether the state has this very object, and only a changed field could still replace it.
     pub(super) fn keeps_its_identity(&self) -> bool {
         self.in_state().is_some() && !self.is_replaced() && self.live != Live::Absent
     }

@@ -82,7 +82,8 @@ impl Object {
         let is_edited_text = diff.cause == DiffCause::Edited
             && !matches!(diff.live, Some(Json::Int(_) | Json::Bool(_)));
         if self.desired.is_marked_whole_in_state() {
-            // A mark that every such resource has is too little reason to hide all edits.
+            // The state marks every resource of this type as sensitive, so the mark alone hides
+            // nothing.
             (is_edited_text && self.desired.written.contains_sensitive())
                 || (self.was_marked() && images::changes_repository(self.known_strings(), diff))
         } else {
@@ -90,8 +91,8 @@ impl Object {
         }
     }
 
-    /// Many workloads hold a secret or its checksum, and the state tells that their image is not
-    /// it.
+    /// Many workloads hold a secret somewhere. Their old image is still shown if the state has not
+    /// marked it.
     fn is_unmarked_image(&self, diff: &FieldDiff) -> bool {
         let (Some(old), Some(state)) = (images::old_image(diff), &self.state) else { return false };
         self.known_strings().recorded.contains(old) && !secrets::was_marked_sensitive(state, old)

@@ -26,17 +26,21 @@ impl Placer {
     ) {
         let mut by_position: Vec<Option<Arc<PlacedFinding>>> = Vec::new();
         for Ranked { finding, hidden_by } in findings {
-            let Some((path, finding)) = place(cx, finding, remote_call) else {
+            let Some(mut finding) = cx.options().graded(Finding::clone(finding)) else {
                 by_position.push(None);
                 continue;
             };
+            let path = place(cx, &mut finding, remote_call);
             let hidden_by = hidden_by
                 .iter()
                 .filter_map(|position| by_position[*position].clone())
                 .filter(|winner| is_severe_enough(&winner.finding, &finding))
                 .collect();
             let placed = Arc::new(PlacedFinding { finding, hidden_by });
-            self.0.entry(path).or_default().push(placed.clone());
+            // A finding with no place is not shown, but may still hide another.
+            if let Some(path) = path {
+                self.0.entry(path).or_default().push(placed.clone());
+            }
             by_position.push(Some(placed));
         }
     }
@@ -46,15 +50,15 @@ impl Placer {
     }
 }
 
-/// Gives `None` for a finding that the user is not to see.
+/// Moves the finding out of a downloaded module, and gives its file. Gives `None` for a finding
+/// that the user can do nothing about.
 fn place(
     cx: &RootContext<'_>,
-    finding: &Finding,
+    finding: &mut Finding,
     remote_call: Option<Span>,
-) -> Option<(PathBuf, Finding)> {
-    let mut finding = cx.options().graded(finding.clone())?;
+) -> Option<PathBuf> {
     let path = match cx.path_of(finding.span) {
-        Some(path) if !cx.is_downloaded(&path) => return Some((path, finding)),
+        Some(path) if !cx.is_downloaded(&path) => return Some(path),
         elsewhere => elsewhere,
     };
 
@@ -67,9 +71,9 @@ fn place(
     }
     finding.span = match remote_call {
         Some(call) => call,
-        None => nearest_own_span(cx.evaluation(), &finding, path.as_deref()),
+        None => nearest_own_span(cx.evaluation(), finding, path.as_deref()),
     };
-    Some((cx.path_of(finding.span)?, finding))
+    cx.path_of(finding.span)
 }
 
 /// The user's own `module` block that leads to the finding's instance or file.
