@@ -106,7 +106,7 @@ impl Fixture {
         loop {
             let binding =
                 self.cluster.as_ref().map_or(ClusterBinding::Offline, FakeCluster::binding);
-            let providers = kubetf_provider::in_use(&evaluation, self.state.as_deref());
+            let providers = kubetf_provider::providers_in_use(&evaluation, self.state.as_deref());
             let input = AnalysisInput {
                 evaluation,
                 state: self.state.clone().ok_or_else(|| "there is none".to_owned()),

@@ -77,7 +77,7 @@ impl Object {
             Err(_) => Vec::new(),
         };
         let mut object = Object {
-            uncompared: kubetf_provider::uncompared(
+            uncompared: kubetf_provider::uncompared_fields(
                 &desired,
                 api_resource.as_deref(),
                 state.as_deref(),

@@ -115,7 +115,7 @@ impl StateIndex {
         }
 
         let start = self.objects.len();
-        let recorded = kubetf_provider::recorded_objects(old_address, state);
+        let recorded = kubetf_provider::objects_in_state(old_address, state);
         let mut recorded: Vec<_> =
             recorded.into_iter().map(|(object_ref, uid)| (Some(object_ref), uid)).collect();
         // The instance is in the state even if its attributes name no object.
@@ -193,7 +193,9 @@ impl StateObject {
     ) -> Option<&'a ProviderAddress> {
         bindings
             .keys()
-            .filter(|provider| kubetf_provider::may_have_made(provider, &self.address, &self.state))
+            .filter(|provider| {
+                kubetf_provider::may_be_provider_of(provider, &self.address, &self.state)
+            })
             .max_by_key(|provider| provider.module.0.len())
     }
 

@@ -77,6 +77,6 @@ fn plain_bodies(cx: &JobContext) -> impl Iterator<Item = String> {
     cx.analysis
         .objects
         .iter()
-        .filter(|object| object.desired.is_marked_needlessly())
+        .filter(|object| object.desired.may_show_in_plan())
         .map(|object| object.address().to_string())
 }

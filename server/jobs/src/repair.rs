@@ -80,7 +80,7 @@ fn import_id(cx: &JobContext, address: &Address) -> Result<String> {
     let Some(object) = cx.analysis.objects.iter().find(|object| object.address() == address) else {
         bail!("{address} is not in the configuration");
     };
-    kubetf_provider::recorded_objects(address, instance)
+    kubetf_provider::objects_in_state(address, instance)
         .get(object.desired.index)
         .and_then(|(object_ref, _)| object.desired.import_id(object_ref))
         .with_context(|| format!("{address} cannot be imported"))

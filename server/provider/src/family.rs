@@ -17,7 +17,7 @@ use kubetf_kubernetes::{ApiResource, FieldPath, Step};
 use smol_str::SmolStr;
 
 pub use findings::AcceptedDryRun;
-pub use planning::uncompared;
+pub use planning::uncompared_fields;
 
 use crate::desired::{DesiredObject, Family, PreparedObject};
 use crate::resource_type::{KUBECTL, MANIFEST};

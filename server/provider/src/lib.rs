@@ -49,14 +49,14 @@ mod untyped;
 mod waits;
 
 pub use desired::{DesiredObject, FieldLocation};
-pub use family::{AcceptedDryRun, desired_objects, uncompared};
+pub use family::{AcceptedDryRun, desired_objects, uncompared_fields};
 pub use manifest::{DEFAULT_COMPUTED_FIELDS, is_schemaless};
 pub use planned_change::PlanInput;
-pub use providers::{in_use, is_kubernetes_provider, may_have_made};
+pub use providers::{is_kubernetes_provider, may_be_provider_of, providers_in_use};
 pub use resource_type::{
-    DEFAULT_FIELD_MANAGERS, adopts, applied_configuration, deletes, handles,
+    DEFAULT_FIELD_MANAGERS, adopts, applied_configuration, body_in_state, deletes, handles,
     is_manifest_data_source, is_opaque_installer, needs_state_repair, object_attribute,
-    recorded_body, recorded_object, recorded_objects, refuses_move, why_unread,
+    object_in_state, objects_in_state, refuses_move, why_unread,
 };
 pub use resource_values::ResourceValues;
 pub use sensitivity::may_give_unmarked_secrets;

@@ -19,12 +19,15 @@ pub(crate) fn is_kubectl_provider(provider: &ProviderAddress) -> bool {
 
 /// Returns the provider configurations that Kubernetes resources use, including the resources that
 /// are only in the state.
-pub fn in_use(evaluation: &Evaluation, state: Option<&State>) -> BTreeSet<ProviderAddress> {
+pub fn providers_in_use(
+    evaluation: &Evaluation,
+    state: Option<&State>,
+) -> BTreeSet<ProviderAddress> {
     let mut used = evaluation.used_providers.clone();
     let Some(state) = state else { return used };
     for (address, instance) in state.sample() {
         if address.mode == ResourceMode::Managed
-            && !used.iter().any(|provider| may_have_made(provider, address, instance))
+            && !used.iter().any(|provider| may_be_provider_of(provider, address, instance))
             && handles(&address.resource_type)
         {
             used.insert(provider_of_orphan(evaluation, address, instance));
@@ -34,7 +37,11 @@ pub fn in_use(evaluation: &Evaluation, state: Option<&State>) -> BTreeSet<Provid
 }
 
 /// Whether the state instance could belong to this provider configuration.
-pub fn may_have_made(provider: &ProviderAddress, address: &Address, state: &InstanceState) -> bool {
+pub fn may_be_provider_of(
+    provider: &ProviderAddress,
+    address: &Address,
+    state: &InstanceState,
+) -> bool {
     let provider_calls = provider.module.0.iter().map(|step| &step.name);
     let resource_calls = address.module.0.iter().map(|step| &step.name);
     provider.alias == state.provider_alias
@@ -49,7 +56,8 @@ fn provider_of_orphan(
     state: &InstanceState,
 ) -> ProviderAddress {
     let mut configured = evaluation.providers.iter().map(|provider| &provider.address);
-    if let Some(provider) = configured.find(|provider| may_have_made(provider, address, state)) {
+    if let Some(provider) = configured.find(|provider| may_be_provider_of(provider, address, state))
+    {
         return provider.clone();
     }
     let name = if address.resource_type == KUBECTL { "kubectl" } else { "kubernetes" };

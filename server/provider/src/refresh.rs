@@ -46,7 +46,7 @@ pub enum PlanAction {
 
 /// Whether a refresh would change one of the server-made values that other resources read.
 pub fn is_state_outdated(address: &Address, state: &InstanceState, live: &Json) -> bool {
-    let Some((object, uid)) = resource_type::recorded_object(address, state) else { return false };
+    let Some((object, uid)) = resource_type::object_in_state(address, state) else { return false };
     if differs(uid.as_deref(), live.at_dotted("metadata.uid")) {
         return true;
     }

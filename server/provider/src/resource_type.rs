@@ -94,15 +94,15 @@ pub fn needs_state_repair(resource_type: &str, state: &InstanceState) -> bool {
 }
 
 /// Returns the objects that the state holds at an address, each with its UID if that is recorded.
-pub fn recorded_objects(
+pub fn objects_in_state(
     address: &Address,
     state: &InstanceState,
 ) -> Vec<(ObjectRef, Option<SmolStr>)> {
-    Vec::from_iter(recorded_object(address, state))
+    Vec::from_iter(object_in_state(address, state))
 }
 
 /// Returns the object that the state holds at an address, and its UID if that is recorded.
-pub fn recorded_object(
+pub fn object_in_state(
     address: &Address,
     state: &InstanceState,
 ) -> Option<(ObjectRef, Option<SmolStr>)> {
@@ -117,7 +117,7 @@ pub fn recorded_object(
 }
 
 /// Returns the object as the state last saw it.
-pub fn recorded_body(resource_type: &str, state: &InstanceState) -> Option<Json> {
+pub fn body_in_state(resource_type: &str, state: &InstanceState) -> Option<Json> {
     match resource_type {
         MANIFEST => manifest::body_in_state(state).cloned(),
         KUBECTL => kubectl::last_applied(state, None),

@@ -78,8 +78,8 @@ pub fn loss_on_destroy(resource_type: &str, address: &str, attributes: &Json) ->
         return None;
     }
 
-    let (object, _uid) = crate::recorded_object(&address.parse().ok()?, &state)?;
-    let body = crate::recorded_body(resource_type, &state).unwrap_or_default();
+    let (object, _uid) = crate::object_in_state(&address.parse().ok()?, &state)?;
+    let body = crate::body_in_state(resource_type, &state).unwrap_or_default();
     let data = stored_data::lost_with_object(&object.gvk, &body)?.to_string();
     Some(Loss::Data { kind: object.gvk.kind, data })
 }

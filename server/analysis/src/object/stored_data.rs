@@ -152,7 +152,7 @@ fn current_body(live: &Live, resource_type: &str, state: Option<&InstanceState>)
         Live::Present(live) => Some(live.body.clone()),
         Live::Absent => None,
         Live::Unobserved(_) => {
-            Some(kubetf_provider::recorded_body(resource_type, state?).unwrap_or_default())
+            Some(kubetf_provider::body_in_state(resource_type, state?).unwrap_or_default())
         }
     }
 }

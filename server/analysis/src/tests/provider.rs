@@ -1,7 +1,6 @@
 //! What the provider makes of a configuration, as an analysis shows it.
 
 use kubetf_kubernetes::{FieldPath, Json};
-use kubetf_provider::typed;
 
 use crate::fixture::samples::{scaled_deployment, service, typed_pod, typed_settings};
 use crate::fixture::{Fixture, check};
@@ -107,8 +106,7 @@ fn a_reference_takes_the_state_only_while_the_configuration_is_unchanged() {
 fn api_paths_and_values_are_spelt_as_the_resource_writes_them() {
     let analysis = check(&typed_pod("", ""));
     let spell = |path: FieldPath, value| {
-        let (path, value) =
-            typed::to_argument(&analysis.objects[0].desired, &path, Some(&json(value)))?;
+        let (path, value) = analysis.objects[0].desired.to_argument(&path, Some(&json(value)))?;
         Some((path.to_string(), value?))
     };
     let volume = FieldPath::from_dotted("spec.volumes").index(1);

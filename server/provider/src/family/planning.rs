@@ -142,7 +142,7 @@ fn lists_secret_data(body: &Value, argument: &str) -> bool {
 
 /// Returns the configured values that cannot be compared with the cluster, except those that
 /// `ignore_changes` keeps out of the plan.
-pub fn uncompared(
+pub fn uncompared_fields(
     desired: &DesiredObject,
     kind: Option<&ApiResource>,
     state: Option<&InstanceState>,

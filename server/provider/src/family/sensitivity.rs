@@ -16,9 +16,9 @@ impl DesiredObject {
         }
     }
 
-    /// Whether Terraform marks the whole object as sensitive, although all of it is known and none
-    /// of it comes from a sensitive value.
-    pub fn is_marked_needlessly(&self) -> bool {
+    /// Whether a plan may show the object, although Terraform marks all of it as sensitive. That is
+    /// so where all of it is known, and none of it comes from a sensitive value.
+    pub fn may_show_in_plan(&self) -> bool {
         let body = &self.instance.body;
         match self.family {
             Family::Kubectl => {

@@ -11,7 +11,7 @@ use crate::desired::DesiredObject;
 /// Returns the path in the resource's body of a field of the object, and a value for that field as
 /// it is written there. A block is given as a map, and the blocks of one type as a list. Returns
 /// `None` if the provider has no way to express the field or the value.
-pub fn to_argument(
+pub(crate) fn to_argument(
     desired: &DesiredObject,
     path: &FieldPath,
     value: Option<&Json>,

@@ -66,8 +66,8 @@ impl SelectionInput {
             trusted: request.trusted,
             unknown_providers: request.unknown_providers.map(String::from),
         };
-        let in_use = kubetf_provider::in_use(request.evaluation, request.state);
-        input.set_providers(in_use, request.evaluation, request.state, environment);
+        let providers_in_use = kubetf_provider::providers_in_use(request.evaluation, request.state);
+        input.set_providers(providers_in_use, request.evaluation, request.state, environment);
         input
     }
 

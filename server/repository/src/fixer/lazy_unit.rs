@@ -154,7 +154,7 @@ impl LazyUnit {
 
     fn offline_input(&self) -> AnalysisInput {
         let evaluation = self.unit.evaluation();
-        let bindings = kubetf_provider::in_use(evaluation, self.state.as_deref().ok())
+        let bindings = kubetf_provider::providers_in_use(evaluation, self.state.as_deref().ok())
             .into_iter()
             .filter(kubetf_provider::is_kubernetes_provider)
             .map(|provider| (provider, ClusterBinding::Offline))
