@@ -37,7 +37,10 @@ impl<'a> RootContext<'a> {
     }
 
     pub fn finish(self) -> Reads {
-        Reads { dependencies: self.recorder.finish(), requested: self.requested.into_inner() }
+        let mut requested = self.requested.into_inner();
+        // Most objects request only themselves, and each keeps its reads.
+        requested.shrink_to_fit();
+        Reads { dependencies: self.recorder.finish(), requested }
     }
 
     /// An index that tracks its own reads takes this.

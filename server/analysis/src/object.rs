@@ -51,8 +51,8 @@ pub struct Object {
     pub(crate) edited_setting: Option<EditedSetting>,
     pub(crate) uncompared: Vec<UncomparedField>,
     /// This is set only if the instance's address holds another object. It says where this one is.
-    pub(crate) match_by_identity: Option<StateMatch>,
-    pub(crate) former: Option<FormerObject>,
+    pub(crate) match_by_identity: Option<Box<StateMatch>>,
+    pub(crate) former: Option<Box<FormerObject>>,
     pub(crate) import: ImportStatus,
     pub(crate) schema: SchemaLookup,
     /// The `provider` block, if one is written.
@@ -208,7 +208,7 @@ impl Object {
 
     /// The address at which the state has this object, if that has left the configuration.
     pub(crate) fn renamed_from(&self) -> Option<&Address> {
-        match self.match_by_identity.as_ref().unwrap_or(&self.state_match) {
+        match self.match_by_identity.as_deref().unwrap_or(&self.state_match) {
             StateMatch::Renamed { from, .. } if self.is_whole() => Some(from),
             _ => None,
         }
@@ -224,7 +224,7 @@ impl Object {
 
     /// Why the object was not checked against a schema.
     pub fn schema_skip(&self) -> Option<&str> {
-        match &self.schema.error {
+        match self.schema.error.as_deref() {
             Some(SchemaError::Unavailable(why)) => Some(why),
             _ if self.api_resource.is_none() => {
                 Some("its kind is not served, so there is no schema")

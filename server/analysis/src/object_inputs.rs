@@ -12,14 +12,15 @@ use crate::schema_lookup::SchemaLookup;
 use crate::state_index::{StateMatch, StateObject};
 use crate::state_match::{self, Query};
 
+/// What few objects have is boxed, since every object keeps its inputs.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ObjectInputs {
     pub schema: SchemaLookup,
     pub object_ref: Option<ObjectRef>,
     pub live: Live,
     pub state_match: StateMatch,
-    pub match_by_identity: Option<StateMatch>,
-    pub former: Option<FormerObject>,
+    pub match_by_identity: Option<Box<StateMatch>>,
+    pub former: Option<Box<FormerObject>>,
     pub import: ImportStatus,
     pub provider: Option<ByAddress<Provider>>,
 }
@@ -39,7 +40,7 @@ pub(crate) struct ImportStatus {
     /// kubetf cannot tell which object is imported, so apply may replace that object.
     pub has_unknown_id: bool,
     /// The `import` block names this object, and the cluster does not have it.
-    pub absent_object: Option<ObjectRef>,
+    pub absent_object: Option<Box<ObjectRef>>,
 }
 
 impl ObjectInputs {
@@ -102,10 +103,11 @@ impl ObjectInputs {
             && let Some(object_ref) = in_state.in_cluster(catalog)
         {
             let live = cx.live(&instance.provider, &object_ref);
-            self.former = Some(FormerObject { object_ref, live });
+            self.former = Some(Box::new(FormerObject { object_ref, live }));
         }
         if let Some(object_ref) = &self.object_ref {
-            self.match_by_identity = Some(state_match::by_identity(cx, instance, Some(object_ref)));
+            let found = state_match::by_identity(cx, instance, Some(object_ref));
+            self.match_by_identity = Some(Box::new(found));
         }
     }
 
@@ -131,10 +133,10 @@ impl ObjectInputs {
         {
             let live = cx.live(&instance.provider, &object_ref);
             if live == Live::Absent {
-                self.import.absent_object = Some(object_ref.clone());
+                self.import.absent_object = Some(Box::new(object_ref.clone()));
             }
             if object_ref != *configured {
-                self.former = Some(FormerObject { object_ref, live });
+                self.former = Some(Box::new(FormerObject { object_ref, live }));
             }
         }
     }

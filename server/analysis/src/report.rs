@@ -39,7 +39,7 @@ struct FileReport {
 
 impl PlacedFinding {
     fn is_shown(&self, is_ignored: &mut impl FnMut(&Finding) -> bool) -> bool {
-        !is_ignored(&self.finding) && !self.hidden_by.iter().any(|other| other.is_shown(is_ignored))
+        !self.hidden_by.iter().any(|other| other.is_shown(is_ignored)) && !is_ignored(&self.finding)
     }
 }
 

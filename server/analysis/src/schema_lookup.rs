@@ -19,7 +19,7 @@ pub(crate) struct SchemaLookup {
     pub is_served: bool,
     /// The release of Kubernetes that deprecations are judged by.
     pub minor_version: u32,
-    pub error: Option<SchemaError>,
+    pub error: Option<Box<SchemaError>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,7 +53,7 @@ pub(crate) fn look_up(cx: &RootContext<'_>, desired: &DesiredObject) -> SchemaLo
                 is_namespaced: None,
                 is_served: false,
                 minor_version,
-                error: Some(SchemaError::Unavailable(why.clone())),
+                error: Some(Box::new(SchemaError::Unavailable(why.clone()))),
             };
         }
     };
@@ -76,7 +76,13 @@ pub(crate) fn look_up(cx: &RootContext<'_>, desired: &DesiredObject) -> SchemaLo
         None => discovered.map(|discovered| discovered.namespaced),
     };
     let api_resource = api_resource.map(ByAddress);
-    SchemaLookup { api_resource, is_namespaced, is_served, minor_version, error }
+    SchemaLookup {
+        api_resource,
+        is_namespaced,
+        is_served,
+        minor_version,
+        error: error.map(Box::new),
+    }
 }
 
 struct Search<'a> {

@@ -20,7 +20,7 @@ use crate::precedence::{self, Group};
 pub(super) struct Results {
     pub checked: Arc<CheckedObject>,
     outputs: Outputs,
-    dry_run: Option<DryRunResults>,
+    dry_run: Option<Box<DryRunResults>>,
 }
 
 #[derive(Clone, Debug)]
@@ -97,7 +97,7 @@ impl Results {
         Results {
             checked: Arc::new(CheckedObject::new(object.clone(), findings)),
             outputs,
-            dry_run: request.map(DryRunResults::new),
+            dry_run: request.map(|request| Box::new(DryRunResults::new(request))),
         }
     }
 }
@@ -161,6 +161,7 @@ impl Runner<'_> {
                 outputs.push((position, Arc::new(output)));
             }
         }
+        outputs.shrink_to_fit();
         Outputs(outputs)
     }
 

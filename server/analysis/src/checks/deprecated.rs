@@ -10,7 +10,7 @@ use crate::state_index::StateMatch;
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     // An API that is gone is past being deprecated.
-    if matches!(object.schema.error, Some(SchemaError::UnservedVersion { .. })) {
+    if matches!(object.schema.error.as_deref(), Some(SchemaError::UnservedVersion { .. })) {
         return;
     }
     if let Some(finding) = deprecated_type(cx, object).or_else(|| deprecated_api(object)) {

@@ -10,7 +10,7 @@ use crate::object::Object;
 use crate::schema_lookup::SchemaError;
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
-    let (Some(gvk), Some(error)) = (object.gvk(), &object.schema.error) else { return };
+    let (Some(gvk), Some(error)) = (object.gvk(), object.schema.error.as_deref()) else { return };
     match error {
         SchemaError::Unavailable(_) => {}
         SchemaError::UnknownKind { nearest_kind, other_api_version } => {

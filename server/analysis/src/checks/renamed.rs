@@ -12,7 +12,7 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     if !object.is_whole() || object.live == Live::Absent {
         return;
     }
-    match (&object.state_match, &object.match_by_identity) {
+    match (&object.state_match, object.match_by_identity.as_deref()) {
         (StateMatch::Renamed { from, module: Some(module), .. }, _) => {
             cx.report(renamed_module(object, from, module));
         }

@@ -10,7 +10,7 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     if object.live_object().is_none() || object.desired.adopts_existing_object() {
         return;
     }
-    let fix = match (&object.state_match, &object.match_by_identity) {
+    let fix = match (&object.state_match, object.match_by_identity.as_deref()) {
         (StateMatch::NotInState, _) => Some(ProposedFix::add_import()),
         // The address holds another object, so Terraform would ignore an `import` block.
         (_, Some(StateMatch::NotInState | StateMatch::Imported))

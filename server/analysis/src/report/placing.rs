@@ -1,19 +1,20 @@
 //! Gives each finding the user's severity, and a place in one of the user's own files.
 
-use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kubetf_finding::{Code, Finding};
 use kubetf_hcl::{Evaluation, Span};
+use rustc_hash::FxHashMap;
 
 use super::{PlacedFinding, PlacedFindings};
 use crate::context::RootContext;
 use crate::precedence::{Ranked, is_severe_enough};
 
-/// Collects the findings of one batch by file.
+/// Collects the findings of one batch by file. An `OsString` is a quicker key than a `PathBuf`.
 #[derive(Default)]
-pub(crate) struct Placer(BTreeMap<PathBuf, Vec<Arc<PlacedFinding>>>);
+pub(crate) struct Placer(FxHashMap<OsString, Vec<Arc<PlacedFinding>>>);
 
 impl Placer {
     /// Adds the findings of one object. `remote_call` is the user's `module` block that leads to
@@ -39,14 +40,14 @@ impl Placer {
             let placed = Arc::new(PlacedFinding { finding, hidden_by });
             // A finding with no place is not shown, but may still hide another.
             if let Some(path) = path {
-                self.0.entry(path).or_default().push(placed.clone());
+                self.0.entry(path.into_os_string()).or_default().push(placed.clone());
             }
             by_position.push(Some(placed));
         }
     }
 
     pub fn finish(self) -> Vec<(PathBuf, PlacedFindings)> {
-        self.0.into_iter().map(|(path, list)| (path, list.into_iter().collect())).collect()
+        self.0.into_iter().map(|(path, list)| (path.into(), list.into_iter().collect())).collect()
     }
 }
 
