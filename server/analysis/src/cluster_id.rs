@@ -54,8 +54,7 @@ impl<'a> ClusterId<'a> {
 impl AnalysisInput {
     /// Gives `None` unless the provider is bound.
     pub(crate) fn connection(&self, provider: &ProviderAddress) -> Option<&Connection> {
-        let (connection, _) = self.bindings.get(provider)?.bound()?;
-        Some(connection)
+        connection_of(provider, &self.bindings)
     }
 
     pub(crate) fn cluster_id<'a>(&'a self, provider: &'a ProviderAddress) -> ClusterId<'a> {
@@ -67,6 +66,15 @@ impl AnalysisInput {
         let second = self.cluster_id(second);
         first == second || !first.is_known() || !second.is_known()
     }
+}
+
+/// Gives `None` unless the provider is bound.
+pub(crate) fn connection_of<'a>(
+    provider: &ProviderAddress,
+    bindings: &'a ClusterBindings,
+) -> Option<&'a Connection> {
+    let (connection, _) = bindings.get(provider)?.bound()?;
+    Some(connection)
 }
 
 /// Kubernetes has no ID for a cluster, but this namespace lasts as long as its cluster does.

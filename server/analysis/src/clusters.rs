@@ -8,7 +8,7 @@ use kubetf_hcl::ProviderAddress;
 use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{ClusterRequests, Json, Live, LiveObject, ObjectRef, Snapshot};
 
-use crate::cluster_id::{ClusterId, kube_system, shares_server};
+use crate::cluster_id::{ClusterId, connection_of, kube_system, shares_server};
 use crate::input::{ClusterBinding, ClusterBindings, Connection};
 use crate::state_index::{StateIndex, StateObject};
 
@@ -64,8 +64,7 @@ impl Clusters {
     }
 
     pub fn connection(&self, provider: &ProviderAddress) -> Option<&Connection> {
-        let (connection, _) = self.bindings.get(provider)?.bound()?;
-        Some(connection)
+        connection_of(provider, &self.bindings)
     }
 
     /// Gives `None` unless the provider is bound, and to the right cluster.

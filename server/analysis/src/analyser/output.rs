@@ -117,10 +117,7 @@ impl<'a> OutputBuilder<'a> {
     }
 
     pub fn add_reads(&mut self, reads: &Reads) {
-        self.output.dependencies.extend(&reads.dependencies);
-        for (connection, object) in &reads.requested {
-            self.requests_to(connection).objects.insert(object.clone());
-        }
+        merge_reads(reads, &mut self.output.dependencies, &mut self.requests);
     }
 
     fn requests_to(&mut self, connection: &Connection) -> &mut ClusterRequests {
@@ -129,11 +126,7 @@ impl<'a> OutputBuilder<'a> {
 
     pub fn finish(self) -> Output {
         let OutputBuilder { cx, placer, object_skips, mut requests, mut output } = self;
-        let own_reads = cx.finish();
-        output.dependencies.extend(&own_reads.dependencies);
-        for (connection, object) in own_reads.requested {
-            requests.entry(connection).or_default().objects.insert(object);
-        }
+        merge_reads(&cx.finish(), &mut output.dependencies, &mut requests);
 
         output.placed = placer.finish();
         output.object_skips = ByAddress(object_skips.into());
@@ -142,6 +135,17 @@ impl<'a> OutputBuilder<'a> {
             .map(|(connection, requests)| (connection, Arc::new(requests)))
             .collect();
         output
+    }
+}
+
+fn merge_reads(
+    reads: &Reads,
+    dependencies: &mut Dependencies,
+    requests: &mut BTreeMap<Connection, ClusterRequests>,
+) {
+    dependencies.extend(&reads.dependencies);
+    for (connection, object) in &reads.requested {
+        requests.entry(connection.clone()).or_default().objects.insert(object.clone());
     }
 }
 

@@ -14,6 +14,8 @@ pub(crate) struct Orphan {
     pub object: Arc<StateObject>,
     /// This is `None` where the configuration may still have the address.
     pub reason: Option<OrphanReason>,
+    /// The configuration has the same object at another address.
+    is_renamed: bool,
 }
 
 /// An orphan that apply deletes for good.
@@ -28,12 +30,21 @@ impl<'a> CheckContext<'a> {
     pub fn orphans(&self) -> &'a [Orphan] {
         let evaluation = self.evaluation();
         let unmatched = self.inputs.objects.unmatched(self.recorder());
+        let objects = self.objects();
         self.inputs.orphans.get_or_init(|| {
-            unmatched
-                .filter(|object| !is_forgotten(evaluation, object))
+            let orphans: Vec<_> =
+                unmatched.filter(|object| !is_forgotten(evaluation, object)).collect();
+            if orphans.is_empty() {
+                return Vec::new();
+            }
+            let renamed: FxHashSet<_> =
+                objects.iter().filter_map(|object| object.renamed_from()).collect();
+            orphans
+                .into_iter()
                 .map(|object| Orphan {
                     object: object.clone(),
                     reason: orphan_reason(evaluation, &object.address),
+                    is_renamed: renamed.contains(&object.address),
                 })
                 .collect()
         })
@@ -42,16 +53,11 @@ impl<'a> CheckContext<'a> {
     /// Leaves out an object that is gone already, and one that the configuration has at another
     /// address. Gives nothing while a syntax error may hide blocks.
     pub fn deletions(&self) -> Vec<Deletion<'a>> {
-        if self.has_syntax_errors() || self.orphans().is_empty() {
+        if self.has_syntax_errors() {
             return Vec::new();
         }
-        let renamed: FxHashSet<_> =
-            self.objects().iter().filter_map(|object| object.renamed_from()).collect();
-        let orphans = self.orphans().iter();
-        orphans
-            .filter(|orphan| !renamed.contains(&orphan.object.address))
-            .filter_map(|orphan| self.deletion_of(orphan))
-            .collect()
+        let orphans = self.orphans().iter().filter(|orphan| !orphan.is_renamed);
+        orphans.filter_map(|orphan| self.deletion_of(orphan)).collect()
     }
 
     fn deletion_of(&self, orphan: &'a Orphan) -> Option<Deletion<'a>> {
