@@ -1,5 +1,5 @@
 //! Runs `kubetf check` on each folder in `tests/cases`, after its `setup.sh` has prepared a cluster
-//! and a state.
+//! and a state. A file `flags` may hold more flags for `check`.
 //!
 //! Errors and warnings must start on exactly the lines marked `# expect: CODE`, and a snapshot pins
 //! the messages and fixes. Each case is a test of its folder's name, so
@@ -46,7 +46,9 @@ fn mismatches(plane: &ControlPlane, case: &Path) -> Vec<String> {
     if setup.status != Some(0) {
         return vec![format!("setup.sh failed: {}", setup.stderr)];
     }
-    let check = project.check(&["."]);
+    let flags = std::fs::read_to_string(case.join("flags")).unwrap_or_default();
+    let arguments: Vec<_> = flags.split_whitespace().chain(["."]).collect();
+    let check = project.check(&arguments);
     if !matches!(check.status, Some(0 | 1)) {
         return vec![format!("exit status {:?}: {}", check.status, check.stderr)];
     }
@@ -80,14 +82,16 @@ fn mismatches(plane: &ControlPlane, case: &Path) -> Vec<String> {
     }
     if mismatches.is_empty() {
         let name = case.file_name().unwrap().display().to_string();
-        insta::assert_snapshot!(name, messages_and_fixes(plane, &project), "kubetf check");
+        let report = messages_and_fixes(plane, &project, &arguments);
+        insta::assert_snapshot!(name, report, "kubetf check");
     }
     mismatches
 }
 
 /// The text report without its source lines, and without the values that differ from run to run.
-fn messages_and_fixes(plane: &ControlPlane, project: &Project) -> String {
-    let report = project.kubetf(&["check", "."]).stdout.replace(&plane.server(), "SERVER");
+fn messages_and_fixes(plane: &ControlPlane, project: &Project, arguments: &[&str]) -> String {
+    let report = project.kubetf(&[&["check"], arguments].concat()).stdout;
+    let report = report.replace(&plane.server(), "SERVER");
     let time = Regex::new(r"\d{4}-\d\d-\d\dT[\d:]+Z").unwrap();
     let node_port = Regex::new(r"TCP 3\d{4}").unwrap();
     let report = time.replace_all(&report, "TIME");

@@ -5,6 +5,7 @@ mod batch;
 mod checked_batch;
 mod entry;
 mod output;
+mod releases;
 mod results;
 #[cfg(test)]
 mod tests;
@@ -15,20 +16,23 @@ use std::path::Path;
 use std::sync::Arc;
 
 use kubetf_finding::{Finding, Skip};
-use kubetf_hcl::{Address, Batches, Evaluation, Instance};
+use kubetf_hcl::{Address, Batches, Evaluation, Instance, Span};
 use kubetf_kubernetes::ClusterRequests;
+use kubetf_provider::helm::{HelmOptions, Release};
 use kubetf_provider::refresh::{RefreshResult, RefreshResults};
 use kubetf_provider::{DesiredObject, ProviderVersion, ResourceValues};
 
 use self::batch::Batch;
 use self::checked_batch::CheckedBatch;
 use self::output::{Output, OutputBuilder};
+use self::releases::Releases;
 use crate::check::{Check, CheckFn, CheckInputs};
 use crate::checked_object::CheckedObject;
 use crate::checks::CHECKS;
 use crate::context::RootContext;
 use crate::dependency::Dependencies;
 use crate::input::{AnalysisInput, Connection, Options};
+use crate::object::Object;
 use crate::object_index::ObjectIndex;
 use crate::object_reads::ObjectReadIndex;
 use crate::refresh;
@@ -50,6 +54,8 @@ pub struct Analysis {
     pub checked: usize,
     /// What the analysis wants to know of the clusters. The caller fetches it and analyses again.
     pub requests: RequestsByConnection,
+    /// The Helm releases. Each has the render that it wants, if it wants one.
+    pub releases: Vec<Arc<Release>>,
     /// The addresses in the state whose objects apply deletes.
     pub(crate) deleted: Vec<Address>,
     /// What a plan's refresh would find, for the next evaluation.
@@ -67,6 +73,30 @@ impl Analysis {
         let near = self.checked_batches.iter().filter(move |batch| batch.includes(path, sources));
         near.flat_map(|batch| &batch.objects).map(Arc::as_ref)
     }
+
+    /// The release that an object is, or that has rendered it.
+    pub fn release_of(&self, object: &Object) -> Option<&Arc<Release>> {
+        self.releases.iter().find(|release| release.instance().address == *object.address())
+    }
+
+    /// The `resource` line that brings an object. A rendered object has that of its release.
+    pub fn header_of(&self, object: &Object) -> Span {
+        match object.desired.rendered().and_then(|_| self.release_of(object)) {
+            Some(release) => release.instance().block.header,
+            None => object.header(),
+        }
+    }
+
+    /// The objects of the chart of the release at this address.
+    pub fn rendered_objects(&self, address: &Address) -> &[Arc<CheckedObject>] {
+        let mut batches = self.checked_batches.iter().map(|batch| &*batch.objects);
+        let is_of_release = |first: &CheckedObject| {
+            first.desired.rendered().is_some() && first.address() == address
+        };
+        batches
+            .find(|objects| objects.first().is_some_and(|first| is_of_release(first)))
+            .unwrap_or_default()
+    }
 }
 
 /// Each unit has an analyser of its own. A clone is cheap, and starts with all the results so far.
@@ -77,6 +107,8 @@ pub struct Analyser {
     facts: Option<Arc<RootFacts>>,
     /// The resource instances, a few dozen to a batch, with their objects and results.
     batches: Vec<Arc<Batch>>,
+    /// The Helm releases, each with a batch for the objects of its chart.
+    releases: Releases,
     object_index: ObjectIndex,
     object_reads: ObjectReadIndex,
     report: Report,
@@ -86,7 +118,7 @@ pub struct Analyser {
 #[derive(Clone, Copy, Debug)]
 struct Setup {
     checks: &'static [Check],
-    desired_objects: fn(&Arc<Instance>, ProviderVersion) -> Vec<DesiredObject>,
+    desired_objects: fn(&Arc<Instance>, ProviderVersion, &HelmOptions) -> Vec<DesiredObject>,
 }
 
 impl Default for Setup {
@@ -109,27 +141,32 @@ impl Analyser {
         self.batches = batch::reuse_batches(std::mem::take(&mut self.batches), &input, self.setup);
 
         // The facts are the inputs that many objects share: the state, the clusters, the CRDs, the
-        // `import` blocks and so on. `changed` lists those that differ from the last call.
+        // `import` blocks and so on. `changed` lists those that differ from the last call. The Helm
+        // releases are worked out on the way, since their CRDs are among the facts.
         let (facts, mut changed) = self.update_facts(&input);
 
         // In each stale batch, join the desired objects with their schemas, state and live objects.
-        batch::update_objects(stale_batches(&mut self.batches, &changed), &facts, &changed);
+        batch::update_objects(
+            stale_batches(&mut self.batches, &mut self.releases, &changed),
+            &facts,
+            &changed,
+        );
 
         // Checks search two indexes: of all objects, and of the expressions that read an object.
         // The entries that change in them are added to `changed`, which can make more batches
         // stale.
-        let objects = self.batches.iter().map(|batch| &batch.objects).collect();
+        let objects = self.all_batches().map(|batch| &batch.objects).collect();
         self.object_index.update(objects, &facts, &mut changed);
         self.object_reads.update(&input.evaluation, &mut changed);
 
         // Run all checks on a new object. On an old one, run only those whose inputs have changed.
         let inputs = CheckInputs::new(&facts, &self.object_index, &self.object_reads);
-        let stale = stale_batches(&mut self.batches, &changed);
+        let stale = stale_batches(&mut self.batches, &mut self.releases, &changed);
         batch::update_checks(stale, &inputs, self.setup.checks, &changed);
 
         // The checks of the root module as a whole run every time.
-        let checked_objects = self.batches.iter().map(|batch| &batch.checked.objects).collect();
-        let root = analyse_root(&inputs, self.setup.checks, &checked_objects);
+        let checked_objects = self.all_batches().map(|batch| &batch.checked.objects).collect();
+        let root = analyse_root(&inputs, self.setup.checks, &checked_objects, &self.releases);
 
         self.assemble(input, checked_objects, root)
     }
@@ -169,7 +206,8 @@ impl Analyser {
         objects: Batches<Arc<CheckedObject>>,
         root: RootResults,
     ) -> Analysis {
-        let mut outputs: Vec<&Output> = self.batches.iter().map(|batch| &*batch.output).collect();
+        let mut outputs: Vec<&Output> =
+            self.batches.iter().chain(&self.releases.batches).map(|batch| &*batch.output).collect();
         outputs.push(&root.output);
         let placed = outputs.iter().flat_map(|output| &output.placed);
         let findings = self.report.update(placed, &input.evaluation.sources);
@@ -180,17 +218,30 @@ impl Analyser {
             skipped: output::all_skips(&outputs),
             checked: outputs.iter().map(|output| output.checked).sum(),
             requests: output::all_requests(&outputs),
+            releases: self.releases.iter().cloned().collect(),
             deleted: root.deleted,
             refresh: with_outdated_state(root.refresh, &outputs),
-            checked_batches: self.batches.iter().map(|batch| batch.checked.clone()).collect(),
+            checked_batches: self.all_batches().map(|batch| batch.checked.clone()).collect(),
         }
+    }
+
+    fn all_batches(&self) -> impl Iterator<Item = &Arc<Batch>> {
+        self.batches.iter().chain(&self.releases.batches)
     }
 
     fn update_facts(&mut self, input: &AnalysisInput) -> (Arc<RootFacts>, Dependencies) {
         let previous = self.facts.take();
-        let definitions = self.batches.iter().flat_map(|batch| &batch.definitions);
-        let unreadable = self.batches.iter().find_map(|batch| batch.unreadable.as_ref());
-        let facts = Arc::new(RootFacts::new(input, definitions, unreadable, previous.as_deref()));
+        let mut facts = RootFacts::new(input, previous.as_deref());
+        let releases = self.batches.iter().flat_map(|batch| &batch.desired_releases).collect();
+        let has_news = previous.as_ref().is_none_or(|previous| facts.has_other_clusters(previous));
+        self.releases.update(releases, input, &facts, has_news);
+
+        // A resource's own CRD comes last, and so wins over a chart's.
+        let batches = self.releases.batches.iter().chain(&self.batches);
+        let definitions = batches.clone().flat_map(|batch| &batch.definitions);
+        let unreadable = batches.clone().find_map(|batch| batch.unreadable.as_ref());
+        facts.add_objects(input, definitions, unreadable, self.releases.iter());
+        let facts = Arc::new(facts);
         self.facts = Some(facts.clone());
 
         // In the first analysis every batch is new, so no change needs to be listed.
@@ -200,8 +251,13 @@ impl Analyser {
 }
 
 /// A batch that a clone of the analyser shares is copied before it is changed.
-fn stale_batches<'a>(batches: &'a mut [Arc<Batch>], changed: &Dependencies) -> Vec<&'a mut Batch> {
-    batches.iter_mut().filter(|batch| batch.is_stale(changed)).map(Arc::make_mut).collect()
+fn stale_batches<'a>(
+    batches: &'a mut [Arc<Batch>],
+    releases: &'a mut Releases,
+    changed: &Dependencies,
+) -> Vec<&'a mut Batch> {
+    let batches = batches.iter_mut().chain(&mut releases.batches);
+    batches.filter(|batch| batch.is_stale(changed)).map(Arc::make_mut).collect()
 }
 
 struct RootResults {
@@ -214,6 +270,7 @@ fn analyse_root(
     inputs: &CheckInputs<'_>,
     checks: &[Check],
     objects: &Batches<Arc<CheckedObject>>,
+    releases: &Releases,
 ) -> RootResults {
     let cx = inputs.context();
     for check in checks {
@@ -227,6 +284,9 @@ fn analyse_root(
     let clusters = cx.clusters();
     let mut builder = OutputBuilder::new(RootContext::new(inputs.facts()));
     builder.add_unranked(&cx.finish(), None);
+    for reads in &releases.reads {
+        builder.add_reads(reads);
+    }
     let mut output = builder.finish();
     output.requests.extend_from_slice(&clusters.requests);
     RootResults { output, deleted, refresh }

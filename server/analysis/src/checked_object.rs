@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use kubetf_finding::{Code, Finding, Severity, Skip};
 use kubetf_kubernetes::{Live, stored_data};
+use kubetf_provider::helm::{NextRelease, Operation};
 use kubetf_provider::planned_change::DiffEffect;
 use kubetf_provider::refresh::{self, PlanAction};
 
@@ -40,10 +41,15 @@ impl CheckedObject {
 
         // With one of these findings the plan fails, or is never empty.
         let has_no_empty_plan = findings.iter().any(|finding| {
-            finding.severity == Severity::Error || finding.code == Code::PerpetualDiff
+            finding.severity == Severity::Error
+                || matches!(finding.code, Code::PerpetualDiff | Code::Release)
         });
         // Only the state shows a taint or a new address, and an update often follows an import.
-        let is_in_sync = object.in_state().is_some()
+        let is_applied = match object.desired.rendered() {
+            Some(rendered) => object.state_match == StateMatch::InRelease && !rendered.is_outdated,
+            None => object.in_state().is_some(),
+        };
+        let is_in_sync = is_applied
             && object.planned_change.is_some()
             && partial_skip.is_none()
             && !has_no_empty_plan;
@@ -71,10 +77,15 @@ fn certain_action(object: &Object) -> Option<PlanAction> {
     let imports_another =
         object.former.as_ref().is_some_and(|former| matches!(former.live, Live::Present(_)));
     match &object.state_match {
-        StateMatch::InState(_) if is_gone(object) => return Some(PlanAction::Create),
+        StateMatch::InState(_) | StateMatch::InRelease if is_gone(object) => {
+            return Some(PlanAction::Create);
+        }
         StateMatch::InState(_) if object.is_replaced() => return Some(PlanAction::Replace),
         StateMatch::Imported if imports_another => return Some(PlanAction::Replace),
-        StateMatch::InState(_) | StateMatch::Imported | StateMatch::Unknown => {}
+        StateMatch::InState(_)
+        | StateMatch::InRelease
+        | StateMatch::Imported
+        | StateMatch::Unknown => {}
         StateMatch::NotInState | StateMatch::Renamed { .. } | StateMatch::ManagedElsewhere => {
             return Some(PlanAction::Create);
         }
@@ -93,6 +104,7 @@ fn certain_action(object: &Object) -> Option<PlanAction> {
     let is_updated = !diffs.is_empty()
         || is_sent && object.prepared.object.is_known()
         || object.edited_setting.is_some()
+        || object.release.as_ref().is_some_and(|release| release.why_plan_upgrades().is_some())
         || object.uncompared.iter().any(|field| field.reason.is_after_apply);
     is_updated.then_some(PlanAction::Update)
 }
@@ -109,11 +121,37 @@ fn exists(object: &Object) -> bool {
 
 /// Objects that share a cause get the same reason, so that a report can group them.
 fn partial_skip(object: &Object, action: Option<PlanAction>) -> Option<Skip> {
-    let (reason, risks_data) = match possible_loss(object, action) {
-        Some(reason) => (reason, true),
-        None => (why_not_compared(object)?, false),
+    let (reason, risks_data) = match (possible_loss(object, action), why_not_rendered(object)) {
+        (Some(reason), _) => (reason, true),
+        (None, Some(skip)) => skip,
+        (None, None) => (why_not_compared(object)?, false),
     };
-    Some(Skip { is_partial: true, risks_data, ..Skip::of_object(object.address().clone(), reason) })
+    Some(Skip { risks_data, ..Skip::of_part(object.address().clone(), reason) })
+}
+
+/// Says what is not known of a release's objects, and whether that puts data at risk.
+fn why_not_rendered(object: &Object) -> Option<(String, bool)> {
+    let release = object.release.as_ref()?;
+    let risks_data = release.may_lose_data();
+    let why = match &release.next {
+        NextRelease::Skipped(why) if object.schema_skip().is_none() || risks_data => why,
+        NextRelease::Pending(_) => "Helm has not answered yet",
+        NextRelease::Rendered(_) if risks_data && release.base().is_none() => {
+            "the installed release was not seen"
+        }
+        NextRelease::Rendered(_) if release.has_untraceable_edits() => {
+            "the edited chart makes random values, or looks some up"
+        }
+        _ => return None,
+    };
+    let what = match release.operation {
+        _ if risks_data => "kubetf cannot tell whether the upgrade deletes data",
+        Operation::Nothing if release.base().is_some() => {
+            "the chart is not compared with the installed one"
+        }
+        _ => "the objects that apply sends are not checked",
+    };
+    Some((format!("{what}: {why}"), risks_data))
 }
 
 fn possible_loss(object: &Object, action: Option<PlanAction>) -> Option<String> {

@@ -1,9 +1,11 @@
 //! The list of checks. Each check has a file of its own, with its tests at the end.
 
+mod chart;
 mod cluster;
 mod dangling_reference;
 mod deprecated;
 mod drift;
+mod dropped_object;
 mod dry_run_rejection;
 mod dry_run_rewrite;
 mod duplicate_object;
@@ -24,6 +26,7 @@ mod pending_update;
 mod provider_quirk;
 mod provider_rule;
 mod refused_move;
+mod release_status;
 mod renamed;
 mod replacement;
 mod replacing_field;
@@ -36,8 +39,11 @@ mod state_id;
 mod syntax;
 mod unawaited;
 mod unhealthy;
+mod unknown_value;
 mod unmanaged_object;
 mod unread_resource;
+mod unsent_edit;
+mod values_schema;
 mod wrong_cluster;
 
 use crate::check::{Check, CheckFn};
@@ -51,6 +57,13 @@ pub(crate) const CHECKS: &[Check] = &[
     Check { name: "provider_quirk", run: CheckFn::Object(provider_quirk::check) },
     Check { name: "null_selector", run: CheckFn::Object(null_selector::check) },
     Check { name: "deprecated", run: CheckFn::Object(deprecated::check) },
+    // A Helm release's chart, values and status.
+    Check { name: "chart", run: CheckFn::Object(chart::check) },
+    Check { name: "values_schema", run: CheckFn::Object(values_schema::check) },
+    Check { name: "unknown_value", run: CheckFn::Object(unknown_value::check) },
+    Check { name: "release_status", run: CheckFn::Object(release_status::check) },
+    Check { name: "dropped_object", run: CheckFn::Object(dropped_object::check) },
+    Check { name: "unsent_edit", run: CheckFn::Object(unsent_edit::check) },
     // Which object it is, in the configuration, the state and the cluster.
     Check { name: "duplicate_object", run: CheckFn::Object(duplicate_object::check) },
     Check { name: "state_id", run: CheckFn::Object(state_id::check) },

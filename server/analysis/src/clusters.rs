@@ -9,8 +9,11 @@ use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{ClusterRequests, Json, Live, LiveObject, ObjectRef, Snapshot};
 
 use crate::cluster_id::{ClusterId, connection_of, kube_system, shares_server};
-use crate::input::{ClusterBinding, ClusterBindings, Connection};
+use crate::input::{AnalysisInput, ClusterBinding, ClusterBindings, Connection};
+use crate::installed;
 use crate::state_index::{StateIndex, StateObject};
+use kubetf_chart::storage::ALL_REVISIONS;
+use kubetf_provider::helm;
 
 /// With fewer objects than this, it is as likely that someone deleted them all by hand.
 const MIN_MISSING_OBJECTS: usize = 3;
@@ -33,7 +36,8 @@ pub(crate) struct WrongCluster {
 }
 
 impl Clusters {
-    pub fn new(bindings: &ClusterBindings, state: Option<&StateIndex>) -> Clusters {
+    pub fn new(input: &AnalysisInput, state: Option<&StateIndex>) -> Clusters {
+        let bindings = &input.bindings;
         let mut wrong = Vec::new();
         let mut requests = Requests::new();
         let mut visited = Vec::new();
@@ -48,7 +52,7 @@ impl Clusters {
             }
             visited.push(cluster);
             if let Some(state) = state
-                && let Some(count) = count_missing(state, cluster, bindings, &mut requests)
+                && let Some(count) = count_missing(state, cluster, input, &mut requests)
                 && count >= MIN_MISSING_OBJECTS
             {
                 wrong.push(WrongCluster { provider: provider.clone(), missing_objects: count });
@@ -86,9 +90,10 @@ pub(crate) fn observed(snapshot: &Snapshot, object: &ObjectRef) -> Live {
 fn count_missing(
     state: &StateIndex,
     cluster: ClusterId<'_>,
-    bindings: &ClusterBindings,
+    input: &AnalysisInput,
     requests: &mut Requests,
 ) -> Option<usize> {
+    let bindings = &input.bindings;
     let mut count = 0;
     let mut is_settled = true;
     for object in state.objects.iter().filter(|object| object.is_whole()) {
@@ -98,12 +103,27 @@ fn count_missing(
         }
         let (connection, snapshot) = bindings.get(provider).and_then(ClusterBinding::bound)?;
         let Some(object_ref) = object.in_cluster(snapshot.catalog.as_ref()?) else { continue };
-        let live = observed(snapshot, &object_ref);
-        requests.entry(connection.clone()).or_default().objects.insert(object_ref);
-        match live {
-            Live::Present(live) if !has_another_uid(object, &live) => return None,
-            Live::Present(_) | Live::Absent => count += 1,
-            Live::Unobserved(_) => is_settled = false,
+        let requests = requests.entry(connection.clone()).or_default();
+        let is_there = if helm::is_release(&object_ref.gvk) {
+            let block = input.evaluation.providers.iter().find(|block| block.address == *provider);
+            let storage = helm::storage_kind(block.map(AsRef::as_ref), &input.options.helm).ok()?;
+            let listing = installed::listing_of(&storage, &object_ref, ALL_REVISIONS);
+            let latest = installed::latest_in(snapshot, &listing, &object_ref);
+            requests.listings.insert(listing);
+            latest.ok().map(|revision| revision.is_some())
+        } else {
+            let live = observed(snapshot, &object_ref);
+            requests.objects.insert(object_ref);
+            match live {
+                Live::Present(live) => Some(!has_another_uid(object, &live)),
+                Live::Absent => Some(false),
+                Live::Unobserved(_) => None,
+            }
+        };
+        match is_there {
+            Some(true) => return None,
+            Some(false) => count += 1,
+            None => is_settled = false,
         }
     }
     is_settled.then_some(count)

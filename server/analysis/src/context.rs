@@ -14,13 +14,19 @@ use crate::cluster_id::ClusterId;
 use crate::clusters::{self, Clusters};
 use crate::dependency::{Dependencies, Recorder};
 use crate::input::{Connection, Options};
+use crate::installed::Revisions;
 use crate::root_facts::{Definition, Import, RootFacts};
 use crate::state_index::{StateIndex, StateObject};
+use kubetf_hcl::{Address, ByAddress};
+use kubetf_kubernetes::snapshot::ListingRef;
+use kubetf_provider::helm::{self, Release};
+use smol_str::SmolStr;
 
 pub(crate) struct RootContext<'a> {
     facts: &'a RootFacts,
     recorder: Recorder,
     requested: RefCell<Vec<(Connection, ObjectRef)>>,
+    listings: RefCell<Vec<(Connection, ListingRef)>>,
 }
 
 /// What was read through a context.
@@ -29,18 +35,28 @@ pub(crate) struct Reads {
     pub dependencies: Dependencies,
     /// The live objects that were read, which the clusters must be asked for.
     pub requested: Vec<(Connection, ObjectRef)>,
+    pub listings: Vec<(Connection, ListingRef)>,
 }
 
 impl<'a> RootContext<'a> {
     pub fn new(facts: &'a RootFacts) -> RootContext<'a> {
-        RootContext { facts, recorder: Recorder::default(), requested: RefCell::default() }
+        RootContext {
+            facts,
+            recorder: Recorder::default(),
+            requested: RefCell::default(),
+            listings: RefCell::default(),
+        }
     }
 
     pub fn finish(self) -> Reads {
         let mut requested = self.requested.into_inner();
         // Most objects request only themselves, and each keeps its reads.
         requested.shrink_to_fit();
-        Reads { dependencies: self.recorder.finish(), requested }
+        Reads {
+            dependencies: self.recorder.finish(),
+            requested,
+            listings: self.listings.into_inner(),
+        }
     }
 
     /// An index that tracks its own reads takes this.
@@ -73,10 +89,30 @@ impl<'a> RootContext<'a> {
         *self.facts.has_syntax_errors.read(&self.recorder)
     }
 
-    /// Names something that this apply may run and that kubetf cannot read, such as a Helm release.
-    /// It may bring any CRD, namespace or object.
+    /// Names something that this apply may run and that kubetf cannot read, such as a provisioner or a
+    /// chart that is not rendered. It may bring any CRD, namespace or object.
     pub fn opaque_installer(&self) -> Option<&'a str> {
         self.facts.opaque_installer.read(&self.recorder).as_deref()
+    }
+
+    /// Whether there is an opaque installer besides the Helm releases.
+    pub fn has_unread_installer(&self) -> bool {
+        *self.facts.has_unread_installer.read(&self.recorder)
+    }
+
+    /// The Helm release at this address.
+    pub fn release(&self, address: &Address) -> Option<&'a ByAddress<Release>> {
+        self.facts.releases.read(address, &self.recorder)
+    }
+
+    /// Whether the `create_namespace` of a Helm release creates this namespace, or may do so.
+    pub fn is_created_for_a_release(&self, namespace: &SmolStr) -> bool {
+        self.facts.release_namespaces.read(namespace, &self.recorder).is_some()
+    }
+
+    /// The decoded revisions need no tracking, since each is kept by its live object.
+    pub fn revisions(&self) -> &'a Revisions {
+        &self.facts.revisions
     }
 
     pub fn imports(&self) -> &'a [Import] {
@@ -131,6 +167,9 @@ impl<'a> RootContext<'a> {
     /// Gives what has been seen of an object, and has the provider's cluster asked for it. The
     /// analysis runs again when the answer comes.
     pub fn live(&self, provider: &ProviderAddress, object: &ObjectRef) -> Live {
+        if helm::is_release(&object.gvk) {
+            return self.installed(provider, object).live();
+        }
         let clusters = self.clusters();
         if let Some(connection) = clusters.connection(provider) {
             self.requested.borrow_mut().push((connection.clone(), object.clone()));
@@ -138,6 +177,12 @@ impl<'a> RootContext<'a> {
         match clusters.snapshot(provider) {
             Some(snapshot) => clusters::observed(snapshot, object),
             None => Live::Unobserved(Unobserved::Offline),
+        }
+    }
+
+    pub fn request_listing(&self, provider: &ProviderAddress, listing: &ListingRef) {
+        if let Some(connection) = self.clusters().connection(provider) {
+            self.listings.borrow_mut().push((connection.clone(), listing.clone()));
         }
     }
 

@@ -56,6 +56,10 @@ impl<T: PartialEq> Tracked<T> {
         Tracked { name, value }
     }
 
+    pub fn set(&mut self, value: T) {
+        self.value = value;
+    }
+
     pub fn read(&self, recorder: &Recorder) -> &T {
         recorder.record(self.name);
         &self.value
@@ -76,8 +80,12 @@ pub(crate) struct TrackedMap<K, V> {
 }
 
 impl<K: Eq + Hash, V: PartialEq> TrackedMap<K, V> {
-    pub fn new(name: &'static str, entries: FxHashMap<K, V>) -> TrackedMap<K, V> {
-        TrackedMap { name, entries }
+    pub fn empty(name: &'static str) -> TrackedMap<K, V> {
+        TrackedMap { name, entries: FxHashMap::default() }
+    }
+
+    pub fn insert(&mut self, key: K, value: V) {
+        self.entries.insert(key, value);
     }
 
     pub fn read(&self, key: &K, recorder: &Recorder) -> Option<&V> {

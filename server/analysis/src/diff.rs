@@ -136,7 +136,7 @@ fn why_not_compared(object: &CheckedObject) -> String {
     }
 }
 
-/// The skipped resources that have no object, such as Helm releases, each with the reason.
+/// The skipped resources that have no object, each with the reason.
 fn skipped_resources(analysis: &Analysis) -> impl Iterator<Item = (&Address, &str)> {
     let with_objects: FxHashSet<_> =
         analysis.objects.iter().map(|object| object.address()).collect();
@@ -160,6 +160,7 @@ fn field_lines(object: &CheckedObject, diff: &FieldDiff) -> String {
     text += match diff.effect {
         DiffEffect::Replace => "; replaces the object",
         DiffEffect::NeverSent
+        | DiffEffect::Kept
         | DiffEffect::NotRemovable
         | DiffEffect::PatchFails
         | DiffEffect::PlanFails

@@ -17,16 +17,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use kubetf_chart::Chart;
+use kubetf_chart::requests::ChartLookup;
+use kubetf_conversion::to_json;
 use kubetf_finding::{Code, Finding, Severity};
+use kubetf_hcl::files::join;
 use kubetf_hcl::yaml::{self, Dialect};
-use kubetf_hcl::{Evaluator, Inputs, MemoryHost, Span, Value};
+use kubetf_hcl::{Evaluation, Evaluator, Inputs, MemoryHost, Span, Value};
 use kubetf_kubernetes::Json;
-use kubetf_provider::convert::to_json;
+use kubetf_provider::helm::ChartSource;
 use kubetf_provider::{InstanceState, ResourceValues, State};
 
 use self::cluster::FakeCluster;
 use crate::analyser::{Analyser, Analysis};
-use crate::input::{AnalysisInput, ClusterBinding, Options};
+use crate::input::{AnalysisInput, Charts, ClusterBinding, Options};
 
 pub const ROOT: &str = "/project";
 
@@ -103,6 +107,7 @@ impl Fixture {
         };
 
         let mut evaluation = evaluate(&self.values);
+        let charts = Arc::new(local_charts(&evaluation, &host));
         loop {
             let binding =
                 self.cluster.as_ref().map_or(ClusterBinding::Offline, FakeCluster::binding);
@@ -115,6 +120,7 @@ impl Fixture {
                     .map(|provider| (provider, binding.clone()))
                     .collect(),
                 saved_api_resources: Vec::new(),
+                charts: charts.clone(),
                 options: Arc::new(self.options.clone()),
             };
             let analysis =
@@ -125,6 +131,20 @@ impl Fixture {
             evaluation = analysis.input.evaluation;
         }
     }
+}
+
+/// Finds the charts among the fixture's files. Nothing is rendered, since that needs `helm`.
+fn local_charts(evaluation: &Evaluation, host: &MemoryHost) -> Charts {
+    let mut charts =
+        Charts { why_no_renders: Some("there is no `helm`".into()), ..Charts::default() };
+    for instance in evaluation.instances.iter() {
+        if let Some(Ok(ChartSource { path: Some(path), .. })) = ChartSource::of_instance(instance)
+            && let Ok(chart) = Chart::from_folder(&join(Path::new(ROOT), &path), host)
+        {
+            charts.lookups.insert(instance.address.clone(), ChartLookup::Local(Arc::new(chart)));
+        }
+    }
+    charts
 }
 
 /// Asserts that the findings are on exactly the lines marked `# expect: CODE`. An info counts only

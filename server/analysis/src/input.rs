@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use kubetf_chart::requests::{ChartLookup, Render};
 use kubetf_finding::{Code, Finding, ProposedFix, Severity};
-use kubetf_hcl::{Evaluation, ProviderAddress};
+use kubetf_hcl::{Address, Evaluation, ProviderAddress};
 use kubetf_kubernetes::{ApiResource, Snapshot};
 use kubetf_provider::State;
+use kubetf_provider::helm::HelmOptions;
 
 #[derive(Clone, Debug)]
 pub struct AnalysisInput {
@@ -16,7 +18,18 @@ pub struct AnalysisInput {
     pub bindings: ClusterBindings,
     /// The kinds from saved schemas and CRD files, which serve where no cluster is bound.
     pub saved_api_resources: Vec<Arc<ApiResource>>,
+    pub charts: Arc<Charts>,
     pub options: Arc<Options>,
+}
+
+/// What has been found and rendered for the Helm releases, by their addresses.
+#[derive(Clone, Debug, Default)]
+pub struct Charts {
+    pub lookups: BTreeMap<Address, ChartLookup>,
+    /// The last render of each release, which may be for older values.
+    pub renders: BTreeMap<Address, Arc<Render>>,
+    /// This is set where nothing will be rendered. It says why, and how to mend that.
+    pub why_no_renders: Option<Arc<str>>,
 }
 
 /// There is one binding for each provider configuration that a Kubernetes resource uses.
@@ -91,6 +104,7 @@ pub struct Options {
     pub kubernetes_minor: Option<u32>,
     /// The major and minor version of hashicorp/kubernetes in the lock file.
     pub provider_version: Option<(u32, u32)>,
+    pub helm: HelmOptions,
     /// The user's own severities. `None` switches a code off.
     pub severities: BTreeMap<Code, Option<Severity>>,
 }

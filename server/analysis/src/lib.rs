@@ -17,6 +17,7 @@ pub mod fixes;
 #[cfg(any(test, feature = "fixture"))]
 pub mod fixture;
 pub mod input;
+mod installed;
 mod object;
 mod object_index;
 mod object_inputs;
@@ -25,6 +26,7 @@ mod precedence;
 mod prefetch;
 pub mod refactor;
 mod refresh;
+mod release;
 pub mod render;
 mod report;
 mod root_facts;
@@ -38,8 +40,9 @@ pub mod unit;
 
 pub use analyser::{Analyser, Analysis, RequestsByConnection};
 pub use checked_object::CheckedObject;
-pub use input::{AnalysisInput, ClusterBinding, Connection};
+pub use input::{AnalysisInput, Charts, ClusterBinding, Connection};
 pub use kubetf_finding::{Action, Code, Command, Finding, ObjectId, ProposedFix, Severity, Skip};
 pub use kubetf_provider::refresh::PlanAction;
 pub use object::Object;
+pub use release::value_behind;
 pub use state_index::StateMatch;

@@ -16,6 +16,7 @@ use kubetf_hcl::{Address, Anchor, Instance, Span};
 use kubetf_kubernetes::references::{self, Reference};
 use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Live, LiveObject, ObjectRef};
 use kubetf_provider::desired::PreparedObject;
+use kubetf_provider::helm::{ChartUse, Release};
 use kubetf_provider::planned_change::{FieldDiff, PlannedChange};
 use kubetf_provider::{DesiredObject, EditedSetting, InstanceState, PlanInput, UncomparedField};
 use rustc_hash::FxHashSet;
@@ -23,10 +24,12 @@ use rustc_hash::FxHashSet;
 pub(crate) use self::comparison::Comparison;
 pub(crate) use self::replacement::NAME_IS_TAKEN;
 use self::secrets::KnownStrings;
-pub(crate) use self::stored_data::{lost_on_deletion, scales_claims_away};
+pub(crate) use self::stored_data::{lost_on_deletion, lost_on_uninstall, scales_claims_away};
 use crate::object_inputs::{FormerObject, ImportStatus, ObjectInputs};
 use crate::schema_lookup::{SchemaError, SchemaLookup};
 use crate::state_index::{StateMatch, StateObject};
+
+pub(crate) const PANICKED: &str = "kubetf failed while checking this object: please report it";
 
 #[derive(Debug)]
 pub struct Object {
@@ -46,6 +49,8 @@ pub struct Object {
     pub planned_change: Option<PlannedChange>,
     /// The fields that name other objects.
     pub references: Vec<Reference>,
+    /// This is set if the object is a Helm release.
+    pub release: Option<Arc<Release>>,
     /// How the configuration differs from what was last applied, whatever the cluster holds.
     pub(crate) edits: Vec<FieldDiff>,
     pub(crate) edited_setting: Option<EditedSetting>,
@@ -94,6 +99,7 @@ impl Object {
             state,
             planned_change: None,
             references,
+            release: inputs.release.map(|release| release.0),
             edits: Vec::new(),
             match_by_identity: inputs.match_by_identity,
             former: inputs.former,
@@ -118,16 +124,25 @@ impl Object {
     fn plan(&self) -> Option<PlannedChange> {
         let live = self.live_object()?;
         let kind = self.api_resource.as_deref()?;
-        let takes_over = self.desired.adopts_existing_object();
+        let takes_over = match self.desired.rendered() {
+            Some(rendered) => {
+                rendered.is_owned() && rendered.can_take(&live.body) && !rendered.is_reinstalled
+            }
+            None => self.desired.adopts_existing_object(),
+        };
         let adopts = match &self.state_match {
             StateMatch::InState(_) if self.is_replaced() => return None,
-            StateMatch::InState(_) => false,
+            StateMatch::InState(_) | StateMatch::InRelease => false,
             StateMatch::Imported if self.former.is_none() => true,
             StateMatch::NotInState if takes_over => true,
             // Either the state holds the object already, or this apply imports it.
             StateMatch::Unknown if self.import.has_block && self.former.is_none() => false,
             // With no state, only the field managers show that the object is this resource's.
-            StateMatch::Unknown if takes_over || self.seems_applied(&live.body) => false,
+            StateMatch::Unknown
+                if takes_over || self.is_release() || self.seems_applied(&live.body) =>
+            {
+                false
+            }
             _ => return None,
         };
         let input = PlanInput {
@@ -159,6 +174,11 @@ impl Object {
 
     pub fn gvk(&self) -> Option<&Gvk> {
         self.desired.gvk.as_ref().ok()
+    }
+
+    /// Whether this is a Helm release itself, which is no Kubernetes object.
+    pub fn is_release(&self) -> bool {
+        self.desired.release_config().is_some()
     }
 
     /// Whether the resource creates a whole object, and does not just manage some fields of one.
@@ -224,6 +244,12 @@ impl Object {
 
     /// Why the object was not checked against a schema.
     pub fn schema_skip(&self) -> Option<&str> {
+        match self.release.as_ref().map(|release| &release.chart) {
+            Some(ChartUse::Unavailable(why)) => return Some(why),
+            Some(ChartUse::Invalid(_)) => return Some("its chart cannot be used"),
+            None if self.is_release() => return Some(PANICKED),
+            _ => {}
+        }
         match self.schema.error.as_deref() {
             Some(SchemaError::Unavailable(why)) => Some(why),
             _ if self.api_resource.is_none() => {
@@ -249,8 +275,20 @@ impl Object {
         Some(self.desired.plan(&self.prepared, &input).diffs)
     }
 
-    /// The object as a message names it, such as `Deployment shop/web`.
+    /// The object as a message names it, such as `Deployment shop/web` or `the release shop/web`.
     pub fn label(&self) -> String {
+        match &self.object_ref {
+            Some(ObjectRef { namespace: Some(namespace), name, .. })
+                if self.is_release() && !self.has_sensitive_name() =>
+            {
+                format!("the release {namespace}/{name}")
+            }
+            _ => self.title(),
+        }
+    }
+
+    /// The object as a list names it, such as `Deployment shop/web` or `Release shop/web`.
+    pub fn title(&self) -> String {
         match (&self.object_ref, self.gvk()) {
             (Some(object_ref), _) if !self.has_sensitive_name() => object_ref.to_string(),
             (_, Some(gvk)) => format!("the {}", gvk.kind),

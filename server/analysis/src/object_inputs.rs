@@ -6,6 +6,7 @@ use kubetf_hcl::evaluation::Provider;
 use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{FieldPath, Json, Live, ObjectRef};
 use kubetf_provider::DesiredObject;
+use kubetf_provider::helm::Release;
 
 use crate::context::RootContext;
 use crate::schema_lookup::SchemaLookup;
@@ -23,6 +24,7 @@ pub(crate) struct ObjectInputs {
     pub former: Option<Box<FormerObject>>,
     pub import: ImportStatus,
     pub provider: Option<ByAddress<Provider>>,
+    pub release: Option<ByAddress<Release>>,
 }
 
 /// Another object that the state has at the instance's address, or that an `import` brings there.
@@ -64,12 +66,17 @@ impl ObjectInputs {
             former: None,
             import: ImportStatus::default(),
             provider: cx.provider(&instance.provider).cloned().map(ByAddress),
+            release: desired.release_config().and_then(|_| cx.release(&instance.address)).cloned(),
         };
 
         match inputs.state_match.clone() {
             StateMatch::InState(in_state) => inputs.add_state(cx, desired, body, &in_state),
+            _ if desired.rendered().is_some() => {}
             StateMatch::Imported | StateMatch::Unknown => inputs.add_import(cx, desired),
-            StateMatch::NotInState | StateMatch::Renamed { .. } | StateMatch::ManagedElsewhere => {}
+            StateMatch::InRelease
+            | StateMatch::NotInState
+            | StateMatch::Renamed { .. }
+            | StateMatch::ManagedElsewhere => {}
         }
         if instance.existence_known
             && let Some(object_ref) = &inputs.object_ref

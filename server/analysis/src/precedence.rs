@@ -40,6 +40,15 @@ const RULES: &[Rule] = &[
         losers: &["failing_update", "pending_update", "pending_edit"],
         applies: is_removed_by_misspelling,
     },
+    // A key that the schema forbids is not read either, and a wrong value is no pending change.
+    Rule { winners: &["values_schema"], losers: &["unknown_value"], applies: is_same_field },
+    Rule {
+        winners: &["values_schema", "unknown_value"],
+        losers: &["pending_update", "pending_edit"],
+        applies: overlaps,
+    },
+    // Importing a release whose status blocks apply would not help.
+    Rule { winners: &["release_status"], losers: &["unmanaged_object"], applies: always },
     // Importing the object would not help the second of two resources that create it.
     Rule { winners: &["duplicate_object"], losers: &["unmanaged_object"], applies: always },
     // Nothing else about the state matters until the provider can read it.

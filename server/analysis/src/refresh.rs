@@ -36,7 +36,8 @@ pub(crate) fn predict(
     }
 
     // An instance is in sync only if all of its objects are.
-    for object in objects {
+    // A plan never looks at the objects of a chart.
+    for object in objects.iter().filter(|object| object.desired.rendered().is_none()) {
         if let Some(action @ (None | Some(PlanAction::NoOp))) = actions.get_mut(object.address()) {
             *action = Some(object.change);
         }

@@ -16,7 +16,8 @@ pub struct RenderedObject {
 }
 
 pub fn objects(analysis: &Analysis, show_secrets: bool) -> Vec<RenderedObject> {
-    analysis.objects.iter().map(|object| RenderedObject::of(object, show_secrets)).collect()
+    let objects = analysis.objects.iter().filter(|object| !object.is_release());
+    objects.map(|object| RenderedObject::of(object, show_secrets)).collect()
 }
 
 impl RenderedObject {

@@ -109,9 +109,7 @@ impl FileReport {
     }
 
     fn is_current(&self, sources: &Sources) -> bool {
-        self.files_read.iter().all(|file| {
-            sources.source(&file.path).is_some_and(|current| Arc::ptr_eq(current, &file.0))
-        })
+        self.files_read.iter().all(|file| sources.is_current(&file.0))
     }
 }
 

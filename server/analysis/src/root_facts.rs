@@ -4,16 +4,20 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use kubetf_conversion::to_json;
 use kubetf_hcl::evaluation::Provider;
 use kubetf_hcl::{Address, ByAddress, Evaluation, Span, Value};
 use kubetf_kubernetes::{ApiResource, Gvk};
 use kubetf_provider::State;
-use kubetf_provider::convert::to_json;
 
 use crate::clusters::Clusters;
 use crate::dependency::{Dependencies, Recorder, Tracked, TrackedMap};
 use crate::input::{AnalysisInput, Options};
+use crate::installed::Revisions;
 use crate::state_index::StateIndex;
+use kubetf_chart::manifest::Role;
+use kubetf_provider::helm::Release;
+use smol_str::SmolStr;
 
 #[derive(Debug)]
 pub(crate) struct RootFacts {
@@ -31,7 +35,12 @@ pub(crate) struct RootFacts {
     pub imports: Tracked<Vec<Import>>,
     pub has_syntax_errors: Tracked<bool>,
     pub opaque_installer: Tracked<Option<String>>,
+    pub has_unread_installer: Tracked<bool>,
     pub downloaded_folders: Tracked<Vec<PathBuf>>,
+    pub releases: TrackedMap<Address, ByAddress<Release>>,
+    /// The namespaces that `create_namespace` creates.
+    pub release_namespaces: TrackedMap<SmolStr, ()>,
+    pub revisions: Revisions,
 }
 
 /// A kind that a CRD in the configuration defines.
@@ -40,6 +49,8 @@ pub(crate) struct Definition {
     pub api_resource: ByAddress<ApiResource>,
     /// The resource that holds the CRD.
     pub address: Address,
+    /// This is set for a CRD of a chart.
+    pub role: Option<Role>,
 }
 
 #[derive(Debug)]
@@ -68,28 +79,21 @@ impl SpanFiles {
 }
 
 impl RootFacts {
-    /// `unreadable` is a resource of unknown kind, or a CRD that cannot be read. The state index
-    /// and the clusters are taken from `previous` if their inputs are the same.
-    pub fn new<'a>(
-        input: &AnalysisInput,
-        definitions: impl Iterator<Item = &'a Definition>,
-        unreadable: Option<&Address>,
-        previous: Option<&RootFacts>,
-    ) -> RootFacts {
+    /// Has the facts that rest on no object. The state index and the clusters are taken from
+    /// `previous` if their inputs are the same.
+    pub fn new(input: &AnalysisInput, previous: Option<&RootFacts>) -> RootFacts {
         let evaluation = &input.evaluation;
         let (state, clusters) = state_and_clusters(input, previous);
         let providers = evaluation.providers.iter().cloned().map(ByAddress).collect();
         let saved = input.saved_api_resources.iter().cloned().map(ByAddress).collect();
-        let definitions = definitions
-            .map(|definition| (definition.api_resource.gvk.clone(), definition.clone()))
-            .collect();
         let imports = evaluation
             .imports
             .iter()
             .map(|import| Import { to: import.to.clone(), id: import.id.clone() })
             .collect();
         let has_syntax_errors = evaluation.modules.iter().any(|module| module.has_syntax_errors);
-        let installer = opaque_installer(input, unreadable, has_syntax_errors);
+        let revisions = previous.map(|facts| facts.revisions.clone()).unwrap_or_default();
+        revisions.prune();
 
         RootFacts {
             options: input.options.clone(),
@@ -99,12 +103,52 @@ impl RootFacts {
             clusters: Tracked::new("clusters", clusters),
             providers: Tracked::new("providers", providers),
             saved_api_resources: Tracked::new("saved API resources", saved),
-            definitions: TrackedMap::new("definitions", definitions),
+            definitions: TrackedMap::empty("definitions"),
             imports: Tracked::new("imports", imports),
             has_syntax_errors: Tracked::new("syntax errors", has_syntax_errors),
-            opaque_installer: Tracked::new("opaque installer", installer),
+            opaque_installer: Tracked::new("opaque installer", None),
+            has_unread_installer: Tracked::new("unread installer", false),
+            releases: TrackedMap::empty("releases"),
+            release_namespaces: TrackedMap::empty("release namespaces"),
+            revisions,
             downloaded_folders: Tracked::new("downloaded folders", downloaded_folders(evaluation)),
         }
+    }
+
+    /// Adds the facts that the objects give. `unreadable` is a resource of unknown kind, or a CRD
+    /// that cannot be read.
+    pub fn add_objects<'a>(
+        &mut self,
+        input: &AnalysisInput,
+        definitions: impl Iterator<Item = &'a Definition>,
+        unreadable: Option<&Address>,
+        releases: impl Iterator<Item = &'a Arc<Release>>,
+    ) {
+        for definition in definitions {
+            self.definitions.insert(definition.api_resource.gvk.clone(), definition.clone());
+        }
+        let mut installer = opaque_installer(input, unreadable);
+        self.has_unread_installer.set(installer.is_some());
+
+        for release in releases {
+            let address = &release.instance().address;
+            self.releases.insert(address.clone(), ByAddress(release.clone()));
+            if release.flag("create_namespace") != Some(false)
+                && let Some(namespace) =
+                    release.name.as_ref().and_then(|name| name.namespace.clone())
+            {
+                self.release_namespaces.insert(namespace, ());
+            }
+            if installer.is_none() && release.may_bring_more() {
+                installer = Some(format!("`{address}`"));
+            }
+        }
+        self.opaque_installer.set(installer);
+    }
+
+    pub fn has_other_clusters(&self, before: &RootFacts) -> bool {
+        let unused = Recorder::default();
+        self.clusters.read(&unused) != before.clusters.read(&unused)
     }
 
     pub fn changes_since(&self, before: &RootFacts) -> Dependencies {
@@ -121,7 +165,11 @@ impl RootFacts {
             imports,
             has_syntax_errors,
             opaque_installer,
+            has_unread_installer,
             downloaded_folders,
+            releases,
+            release_namespaces,
+            revisions: _,
         } = self;
         let mut changed = Dependencies::default();
         evaluation.compare(&before.evaluation, &mut changed);
@@ -133,6 +181,9 @@ impl RootFacts {
         imports.compare(&before.imports, &mut changed);
         has_syntax_errors.compare(&before.has_syntax_errors, &mut changed);
         opaque_installer.compare(&before.opaque_installer, &mut changed);
+        has_unread_installer.compare(&before.has_unread_installer, &mut changed);
+        releases.compare(&before.releases, &mut changed);
+        release_namespaces.compare(&before.release_namespaces, &mut changed);
         downloaded_folders.compare(&before.downloaded_folders, &mut changed);
         changed
     }
@@ -156,7 +207,7 @@ fn state_and_clusters(
     {
         return (state, clusters.clone());
     }
-    let clusters = Clusters::new(&input.bindings, state.as_deref().ok());
+    let clusters = Clusters::new(input, state.as_deref().ok());
     (state, ByAddress(Arc::new(clusters)))
 }
 
@@ -167,17 +218,14 @@ fn downloaded_folders(evaluation: &Evaluation) -> Vec<PathBuf> {
     folders.into_iter().cloned().collect()
 }
 
-fn opaque_installer(
-    input: &AnalysisInput,
-    unreadable: Option<&Address>,
-    has_syntax_errors: bool,
-) -> Option<String> {
+fn opaque_installer(input: &AnalysisInput, unreadable: Option<&Address>) -> Option<String> {
     if let Some(address) = unapplied_installer(input).or(unreadable) {
         return Some(format!("`{address}`"));
     }
     if let Some(call) = input.evaluation.calls.iter().find(|call| call.folder.is_err()) {
         return Some(format!("the module `{}`, which cannot be read", call.name));
     }
+    let has_syntax_errors = input.evaluation.modules.iter().any(|module| module.has_syntax_errors);
     has_syntax_errors.then(|| "a block that does not parse".to_owned())
 }
 

@@ -3,9 +3,11 @@
 
 use std::sync::Arc;
 
+use kubetf_chart::manifest::Role;
 use kubetf_hcl::{Address, ByAddress};
 use kubetf_kubernetes::{ApiResource, Catalog, Gvk, KindLookup, deprecation};
 use kubetf_provider::DesiredObject;
+use kubetf_provider::helm::{self, Rendered};
 use smol_str::{SmolStr, format_smolstr};
 
 use crate::context::RootContext;
@@ -58,6 +60,15 @@ pub(crate) fn look_up(cx: &RootContext<'_>, desired: &DesiredObject) -> SchemaLo
         }
     };
 
+    if desired.release_config().is_some() {
+        return SchemaLookup {
+            api_resource: Some(ByAddress(helm::release_kind().clone())),
+            is_namespaced: Some(true),
+            is_served: cluster.is_some(),
+            minor_version,
+            error: None,
+        };
+    }
     let discovered = catalog.discovered_resource(gvk);
     let is_served = discovered.is_some() && cluster.is_some();
     let search = Search { cx, desired, gvk, catalog, is_bound: cluster.is_some(), is_served };
@@ -100,12 +111,21 @@ impl Search<'_> {
         let plans_with_live_schema = self.desired.plans_with_live_schema();
         match (self.catalog.lookup(self.gvk), self.cx.definition(self.gvk)) {
             (KindLookup::Found(found), None) => (Some(found), None),
-            (KindLookup::Found(found), Some(_)) if plans_with_live_schema => (Some(found), None),
+            // Helm never updates a CRD from `crds/`.
+            (KindLookup::Found(found), Some(definition))
+                if plans_with_live_schema || definition.role == Some(Role::Crd) =>
+            {
+                (Some(found), None)
+            }
             (KindLookup::SchemaPending | KindLookup::Unavailable(_), _) if self.is_served => {
                 self.until_the_schema_comes()
             }
             (_, Some(definition)) => {
-                let fails_plan = plans_with_live_schema
+                // Helm builds all of a manifest before it creates any of it.
+                let is_in_same_manifest = self.desired.rendered().is_some_and(Rendered::is_owned)
+                    && definition.address == self.desired.instance.address
+                    && definition.role == Some(Role::Owned);
+                let fails_plan = (plans_with_live_schema || is_in_same_manifest)
                     && self.is_bound
                     && !self.is_served
                     && self.desired.instance.existence_known;
@@ -139,6 +159,10 @@ impl Search<'_> {
 
     /// A missing kind is an error only where nothing that kubetf cannot see could bring it.
     fn explain(&self, missing: KindLookup) -> SchemaError {
+        // `helm template` says that it has every API that Helm was built with.
+        if self.desired.rendered().is_some_and(Rendered::asks_for_its_api) {
+            return self.unavailable("the chart asks whether the cluster serves it");
+        }
         let error = match missing {
             KindLookup::Unavailable(why) => return self.unavailable(&why),
             KindLookup::UnservedVersion { served } => SchemaError::UnservedVersion { served },

@@ -25,7 +25,7 @@ pub(crate) struct StateIndex {
     moves: Vec<Move>,
     /// The objects are in the order of their addresses in the state.
     pub objects: Vec<Arc<StateObject>>,
-    /// The resources that kubetf does not read, such as Helm releases.
+    /// The resources that kubetf does not read, such as a type of a newer provider.
     pub unread: Vec<Address>,
     /// Maps the new address of each moved instance, of any provider, to its address in the state.
     moved_from: FxHashMap<Address, Address>,
@@ -53,6 +53,8 @@ pub enum StateMatch {
     Unknown,
     /// The state has an object at the instance's address.
     InState(ByAddress<StateObject>),
+    /// The object comes from a chart, and the installed release has it.
+    InRelease,
     NotInState,
     /// The state does not have the object yet, and an `import` block names the instance.
     Imported,

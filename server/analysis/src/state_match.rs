@@ -4,6 +4,7 @@ use kubetf_hcl::value::TextSource;
 use kubetf_hcl::{ByAddress, Instance, InstanceKey};
 use kubetf_kubernetes::{Json, ObjectRef};
 use kubetf_provider::DesiredObject;
+use kubetf_provider::helm::Applied;
 
 use crate::context::RootContext;
 use crate::state_index::{
@@ -21,6 +22,13 @@ pub(crate) struct Query<'a> {
 
 pub(crate) fn find(cx: &RootContext<'_>, query: &Query<'_>) -> StateMatch {
     let instance = &query.desired.instance;
+    if let Some(rendered) = query.desired.rendered() {
+        return match rendered.applied {
+            Applied::Yes(_) => StateMatch::InRelease,
+            Applied::No if instance.existence_known => StateMatch::NotInState,
+            Applied::No | Applied::Unknown => StateMatch::Unknown,
+        };
+    }
     let Ok(state) = cx.state() else { return StateMatch::Unknown };
     if !instance.existence_known {
         return StateMatch::Unknown;

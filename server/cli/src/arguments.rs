@@ -25,6 +25,8 @@ pub enum Command {
     Render(RenderArguments),
     /// Compare the described objects with the live ones, without Terraform
     Diff(DiffArguments),
+    /// Download the charts of the Helm releases, at their pinned versions
+    Fetch(FetchArguments),
     /// Turn YAML into kubernetes_manifest blocks
     Convert {
         /// The YAML file [default: standard input]
@@ -77,7 +79,7 @@ pub struct SharedOptions {
     /// Use this kubeconfig
     #[arg(long, global = true, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
-    /// Contact no cluster and no state backend
+    /// Contact no cluster, state backend or chart repository
     #[arg(long, global = true)]
     pub offline: bool,
     /// Send no dry runs to the cluster
@@ -152,6 +154,13 @@ pub struct DiffArguments {
     /// Exit with 1 if an object differs
     #[arg(long)]
     pub exit_code: bool,
+}
+
+#[derive(Args)]
+pub struct FetchArguments {
+    /// A folder to look through, or a file
+    #[arg(default_value = ".")]
+    pub path: PathBuf,
 }
 
 #[derive(Args)]

@@ -5,6 +5,7 @@ mod baseline;
 mod check;
 mod convert;
 mod explain;
+mod fetch;
 mod finding_key;
 mod fix;
 mod invocation;
@@ -64,6 +65,7 @@ fn run_command() -> Result<ExitStatus> {
         Command::Check(arguments) => return check::run(&arguments, settings),
         Command::Render(arguments) => return objects::render(&arguments, settings),
         Command::Diff(arguments) => return objects::diff(&arguments, settings),
+        Command::Fetch(arguments) => return fetch::run(&arguments, settings),
         Command::Status(arguments) => return status::run(&arguments, settings),
         Command::Schemas(arguments) => return schemas::run(&arguments, settings),
         Command::Lsp { .. } => {

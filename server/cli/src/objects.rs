@@ -108,6 +108,11 @@ fn report_hidden_objects(unit: &LiveUnit, run: &Run, failures: &mut Vec<String>)
         }
     }
 
+    for release in unit.analysis().iter().flat_map(|analysis| &analysis.releases) {
+        if let Some(why) = release.why_objects_are_unknown() {
+            output::note(&format!("`{}` is not rendered: {why}", release.instance().address));
+        }
+    }
     for (finding, location) in unit.findings() {
         if !matches!(finding.code, Code::Syntax | Code::Limit) {
             continue;

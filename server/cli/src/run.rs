@@ -87,6 +87,17 @@ impl Run {
         &self,
         visit: impl Fn(&LiveUnit, &mut Vec<String>) -> T + Sync,
     ) -> RunResults<T> {
+        self.visit_unsettled_units(|unit, failures| {
+            unit.settle(&self.repository);
+            visit(unit, failures)
+        })
+    }
+
+    /// Like [`Self::visit_units`], but it leaves all evaluating and analysing to `visit`.
+    pub fn visit_unsettled_units<T: Send>(
+        &self,
+        visit: impl Fn(&mut LiveUnit, &mut Vec<String>) -> T + Sync,
+    ) -> RunResults<T> {
         let progress = Progress::new(self.unit_count());
         let thread_count = if self.repository.settings.offline {
             parallel::cores()
@@ -111,7 +122,7 @@ impl Run {
     fn visit_unit<T>(
         &self,
         location: &UnitLocation,
-        visit: impl Fn(&LiveUnit, &mut Vec<String>) -> T,
+        visit: impl Fn(&mut LiveUnit, &mut Vec<String>) -> T,
     ) -> UnitResult<T> {
         let mut unit = LiveUnit::new(location, &self.repository);
         let errors = &unit.spec().errors;
@@ -120,9 +131,8 @@ impl Run {
             return UnitResult::failed(failures.collect());
         }
 
-        unit.settle(&self.repository);
         let mut failures = Vec::new();
-        let result = Some(visit(&unit, &mut failures));
+        let result = Some(visit(&mut unit, &mut failures));
         UnitResult {
             result,
             failures,

@@ -42,6 +42,7 @@ pub(crate) struct ListWatch {
     collection: kube::core::Request,
     plural: SmolStr,
     field_selector: Option<String>,
+    label_selector: Option<String>,
     metadata_only: bool,
 }
 
@@ -52,6 +53,7 @@ impl ListWatch {
             collection: kube::core::Request::new(collection_path(api_version, plural, namespace)),
             plural: plural.into(),
             field_selector: None,
+            label_selector: None,
             metadata_only: false,
         }
     }
@@ -60,6 +62,10 @@ impl ListWatch {
     pub fn with_field_selector(self, field: &str, value: &str) -> ListWatch {
         let value = value.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
         ListWatch { field_selector: Some(format!("{field}={value}")), ..self }
+    }
+
+    pub fn with_label_selector(self, selector: &str) -> ListWatch {
+        ListWatch { label_selector: Some(selector.into()), ..self }
     }
 
     pub fn metadata_only(self) -> ListWatch {
@@ -100,6 +106,7 @@ impl ListWatch {
     ) -> Result<Request<Vec<u8>>, RequestError> {
         let params = ListParams {
             field_selector: self.field_selector.clone(),
+            label_selector: self.label_selector.clone(),
             limit: u32::try_from(limit).ok(),
             continue_token: Some(continue_token.to_owned()),
             ..ListParams::default()
@@ -111,6 +118,7 @@ impl ListWatch {
     fn watch_request(&self, resource_version: &str) -> Result<Request<Vec<u8>>, RequestError> {
         let params = WatchParams {
             field_selector: self.field_selector.clone(),
+            label_selector: self.label_selector.clone(),
             // Zero leaves the timeout to the server. kube would end the watch after five minutes.
             timeout: Some(0),
             ..WatchParams::default()

@@ -50,6 +50,7 @@ impl MergedRequests {
         for batch in self.by_requester.values().flat_map(|batches| batches.iter()) {
             all.kinds.extend(batch.kinds.iter().cloned());
             all.objects.extend(batch.objects.iter().cloned());
+            all.listings.extend(batch.listings.iter().cloned());
             all.names.extend(batch.names.iter().cloned());
             all.events.extend(batch.events.iter().cloned());
             all.dry_runs.extend(batch.dry_runs.iter().cloned());
@@ -65,9 +66,10 @@ fn are_all_equal(old: &[Arc<ClusterRequests>], new: &[Arc<ClusterRequests>]) -> 
 
 /// Compares dry runs by id, which is much cheaper than comparing their bodies.
 fn are_equal(old: &ClusterRequests, new: &ClusterRequests) -> bool {
-    let ClusterRequests { kinds, objects, names, events, dry_runs } = old;
+    let ClusterRequests { kinds, objects, listings, names, events, dry_runs } = old;
     *kinds == new.kinds
         && *objects == new.objects
+        && *listings == new.listings
         && *names == new.names
         && *events == new.events
         && dry_runs.iter().map(|run| run.id).eq(new.dry_runs.iter().map(|run| run.id))

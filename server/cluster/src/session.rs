@@ -3,6 +3,7 @@
 
 mod definitions;
 mod dry_runs;
+mod listings;
 mod names_and_events;
 mod objects;
 mod served;
@@ -16,6 +17,7 @@ use tokio::time::Instant;
 
 use self::definitions::Definitions;
 use self::dry_runs::DryRuns;
+use self::listings::Listings;
 use self::names_and_events::NamesAndEvents;
 use self::objects::Objects;
 use crate::api_client::ApiClient;
@@ -58,6 +60,7 @@ pub(crate) struct Session<'a> {
     revision: Option<u64>,
     definitions: Definitions,
     objects: Objects,
+    listings: Listings,
     names_and_events: NamesAndEvents,
     dry_runs: DryRuns,
     probe: Option<Task>,
@@ -76,6 +79,7 @@ impl<'a> Session<'a> {
             revision: None,
             definitions: Definitions::new(handle.clone()),
             objects: Objects::new(handle.clone()),
+            listings: Listings::new(handle.clone()),
             names_and_events: NamesAndEvents::new(handle.clone()),
             dry_runs: DryRuns::new(handle.clone()),
             handle,
@@ -136,6 +140,7 @@ impl<'a> Session<'a> {
         let ClusterState { schemas, publisher, .. } = &mut *self.state;
         self.definitions.reconcile(schemas, &self.requests);
         self.objects.reconcile(&schemas.catalog, &self.requests, publisher);
+        self.listings.reconcile(&schemas.catalog, &self.requests, publisher);
         self.names_and_events.reconcile(&schemas.catalog, &self.requests, publisher);
         self.dry_runs.reconcile(&schemas.catalog, &self.requests, publisher);
     }
@@ -153,6 +158,9 @@ impl<'a> Session<'a> {
             Update::ScopeTooWide { scope, size } => {
                 self.objects.on_scope_too_wide(scope, size);
                 self.objects.reconcile(&schemas.catalog, &self.requests, publisher);
+            }
+            Update::Listing(listing_ref, listing) => {
+                self.listings.on_listing(listing_ref, listing, publisher);
             }
             Update::Names { collection, names } => {
                 self.names_and_events.on_names(collection, names, publisher);
@@ -207,6 +215,7 @@ impl<'a> Session<'a> {
         !self.awaits_probe
             && self.definitions.is_synced()
             && self.objects.is_synced()
+            && self.listings.is_synced()
             && self.names_and_events.is_synced()
             && self.dry_runs.is_synced()
     }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use kubetf_kubernetes::snapshot::{CollectionRef, DryRunResponse, WarningEvent};
+use kubetf_kubernetes::snapshot::{
+    CollectionRef, DryRunResponse, Listing, ListingRef, WarningEvent,
+};
 use kubetf_kubernetes::{Live, ObjectRef};
 use smol_str::SmolStr;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
@@ -28,6 +30,7 @@ pub(crate) enum Update {
         scope: Scope,
         size: usize,
     },
+    Listing(ListingRef, Listing),
     Names {
         collection: CollectionRef,
         names: Arc<[SmolStr]>,

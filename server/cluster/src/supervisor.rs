@@ -88,6 +88,7 @@ fn set_failed(publisher: &mut Publisher, error: &RequestError) {
         publisher.draft.connection = status;
         publisher.draft.dry_runs.clear();
         publisher.draft.events.clear();
+        publisher.draft.listings.clear();
         publisher.mark_changed(ChangeLevel::Major);
     }
 }

@@ -18,6 +18,10 @@ impl Skip {
         Skip { address: None, reason: reason.into(), is_partial: false, risks_data: false }
     }
 
+    pub fn of_part(address: Address, reason: impl Into<String>) -> Skip {
+        Skip { is_partial: true, ..Skip::of_object(address, reason) }
+    }
+
     pub fn of_object(address: Address, reason: impl Into<String>) -> Skip {
         Skip { address: Some(address), ..Skip::of_checks(reason) }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use crate::address::{Address, InstanceKey, ModulePath, ProviderAddress};
-use crate::ast::{Block, File, SyntaxError};
+use crate::ast::{Block, Body, File, Name, SyntaxError};
 use crate::span::Span;
 use crate::value::Value;
 
@@ -35,6 +35,31 @@ pub struct Instance {
     /// In a downloaded module, this is the header of the user's own `module` block that leads to
     /// it.
     pub remote_call: Option<Span>,
+}
+
+impl Instance {
+    /// Returns an instance with this address and provider that is written nowhere, and so stays
+    /// valid whatever is edited.
+    pub fn without_source(&self, existence_known: bool) -> Instance {
+        let nowhere = Span::NOWHERE;
+        let block = Block {
+            kind: Name { text: self.block.kind.text.clone(), span: nowhere },
+            labels: Vec::new(),
+            body: Body::default(),
+            header: nowhere,
+            span: nowhere,
+        };
+        Instance {
+            address: self.address.clone(),
+            block: Arc::new(block),
+            body: Value::object(Vec::new(), false, nowhere),
+            provider: self.provider.clone(),
+            lifecycle: Lifecycle::default(),
+            assumptions: Vec::new(),
+            existence_known,
+            remote_call: None,
+        }
+    }
 }
 
 /// A value that is taken from the state, though the next plan may find it to be different.

@@ -24,8 +24,12 @@ pub fn thread_builder(name: &str) -> thread::Builder {
 
 /// Runs `task` on each item, on a few threads if `is_worth_threads` and otherwise on the caller's.
 pub fn for_each<T: Send>(items: Vec<T>, is_worth_threads: bool, task: impl Fn(T) + Sync) {
-    let threads = if is_worth_threads { cores().min(MAX_THREADS) } else { 1 };
-    map(threads, items, task);
+    map(threads(is_worth_threads), items, task);
+}
+
+/// Returns how many threads to give work that only computes.
+pub fn threads(is_worth_threads: bool) -> usize {
+    if is_worth_threads { cores().min(MAX_THREADS) } else { 1 }
 }
 
 /// Runs `task` on each item on up to `threads` threads, of which the caller's is one. The results

@@ -13,7 +13,13 @@ use crate::syntax::{self, ParsedFile};
 /// The current version of each file. A clone is cheap, and keeps resolving its spans after the
 /// original has moved on.
 #[derive(Clone, Debug, Default)]
-pub struct Sources(Arc<Tables>);
+pub struct Sources {
+    tables: Arc<Tables>,
+    other_files: Arc<OtherFiles>,
+}
+
+/// Files that the evaluation has not read, and that a span may still point into, by their anchors.
+pub type OtherFiles = FxHashMap<Anchor, Arc<SourceFile>>;
 
 #[derive(Clone, Debug, Default)]
 struct Tables {
@@ -38,13 +44,13 @@ impl Sources {
     pub fn parse(&mut self, path: &Path, text: Arc<str>) -> Arc<File> {
         let previous = self.version(path).and_then(|version| version.parsed.clone());
         let id = self.add_text(path, text).anchor;
-        let version = &self.0.versions[&id];
+        let version = &self.tables.versions[&id];
         if let Some(parsed) = &version.parsed {
             return parsed.file.clone();
         }
 
         let parsed = Arc::new(syntax::parse_file(&version.source, id, previous.as_deref()));
-        let tables = Arc::make_mut(&mut self.0);
+        let tables = Arc::make_mut(&mut self.tables);
         for item in &parsed.items {
             tables.anchors.insert(item.anchor, (id, item.range.start as u32));
         }
@@ -55,12 +61,12 @@ impl Sources {
     /// Parses a file for `templatefile`.
     pub fn parse_template(&mut self, path: &Path, text: Arc<str>) -> Arc<Template> {
         let span = self.add_text(path, text);
-        let version = &self.0.versions[&span.anchor];
+        let version = &self.tables.versions[&span.anchor];
         if let Some(template) = &version.template {
             return template.clone();
         }
         let template = Arc::new(syntax::parse_template(&version.source.text, span));
-        let versions = &mut Arc::make_mut(&mut self.0).versions;
+        let versions = &mut Arc::make_mut(&mut self.tables).versions;
         versions.entry(span.anchor).and_modify(|version| version.template = Some(template.clone()));
         template
     }
@@ -69,8 +75,8 @@ impl Sources {
     /// same.
     pub fn add_text(&mut self, path: &Path, text: Arc<str>) -> Span {
         let end = text.len() as u32;
-        if let Some(&anchor) = self.0.ids.get(path) {
-            let known = &self.0.versions[&anchor].source.text;
+        if let Some(&anchor) = self.tables.ids.get(path) {
+            let known = &self.tables.versions[&anchor].source.text;
             if Arc::ptr_eq(known, &text) || *known == text {
                 return Span { anchor, start: 0, end };
             }
@@ -78,7 +84,7 @@ impl Sources {
 
         let anchor = Anchor::unique();
         let source = Arc::new(SourceFile { path: path.to_owned(), text });
-        let tables = Arc::make_mut(&mut self.0);
+        let tables = Arc::make_mut(&mut self.tables);
         tables.remove(path);
         tables.ids.insert(path.into(), anchor);
         tables.anchors.insert(anchor, (anchor, 0));
@@ -88,20 +94,33 @@ impl Sources {
 
     /// Returns `None` for a span that is in no file, or whose text has changed since.
     pub fn locate(&self, span: Span) -> Option<Location> {
-        let (id, offset) = self.0.anchors.get(&span.anchor)?;
-        let file = self.0.versions.get(id)?.source.clone();
-        let start = *offset as usize + span.start as usize;
-        let end = *offset as usize + span.end.max(span.start) as usize;
+        let (file, offset) = match self.tables.anchors.get(&span.anchor) {
+            Some((id, offset)) => (self.tables.versions.get(id)?.source.clone(), *offset),
+            None => (self.other_files.get(&span.anchor)?.clone(), 0),
+        };
+        let start = offset as usize + span.start as usize;
+        let end = offset as usize + span.end.max(span.start) as usize;
         let range = file.text.floor_char_boundary(start)..file.text.floor_char_boundary(end);
         Some(Location { file, range })
+    }
+
+    /// Lets [`Self::locate`] resolve the spans of these files too.
+    pub fn set_other_files(&mut self, files: Arc<OtherFiles>) {
+        self.other_files = files;
+    }
+
+    /// Whether this is the current version of a file that a span can point into.
+    pub fn is_current(&self, file: &Arc<SourceFile>) -> bool {
+        let mut files = self.source(&file.path).into_iter().chain(self.other_files.values());
+        files.any(|current| Arc::ptr_eq(current, file))
     }
 
     /// Returns the empty span at a byte offset. It can be compared with the spans of the top-level
     /// block around it.
     pub fn span_at(&self, path: &Path, offset: usize) -> Option<Span> {
-        let id = *self.0.ids.get(path)?;
+        let id = *self.tables.ids.get(path)?;
         let version =
-            self.0.versions.get(&id).filter(|version| offset <= version.source.text.len())?;
+            self.tables.versions.get(&id).filter(|version| offset <= version.source.text.len())?;
         let items = version.parsed.as_ref().map_or(&[][..], |parsed| &parsed.items);
         let item = items[..items.partition_point(|item| item.range.start <= offset)].last();
         let (anchor, base) = match item {
@@ -129,18 +148,18 @@ impl Sources {
 
     /// Returns the paths of all files, in no particular order.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.0.ids.keys().map(|path| &**path)
+        self.tables.ids.keys().map(|path| &**path)
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(&Path) -> bool) {
-        let dropped: Vec<_> = self.0.ids.keys().filter(|path| !keep(path)).cloned().collect();
+        let dropped: Vec<_> = self.tables.ids.keys().filter(|path| !keep(path)).cloned().collect();
         for path in dropped {
-            Arc::make_mut(&mut self.0).remove(&path);
+            Arc::make_mut(&mut self.tables).remove(&path);
         }
     }
 
     fn version(&self, path: &Path) -> Option<&Version> {
-        self.0.versions.get(self.0.ids.get(path)?)
+        self.tables.versions.get(self.tables.ids.get(path)?)
     }
 }
 

@@ -1,5 +1,6 @@
-//! Completion of keys and values in Kubernetes objects, and nowhere else.
+//! Completion of keys and values in Kubernetes objects and Helm releases, and nowhere else.
 
+mod chart_values;
 mod keys;
 mod kinds;
 mod names;
@@ -13,10 +14,10 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use kubetf_analysis::Connection;
+use kubetf_conversion::to_json;
 use kubetf_kubernetes::{
     ApiResource, Catalog, ClusterRequests, FieldPath, Gvk, Json, Schema, Step,
 };
-use kubetf_provider::convert::to_json;
 
 use crate::context::{BoundCluster, IdeContext};
 use crate::cursor::{Cursor, Language, PROBE};
@@ -85,8 +86,12 @@ pub fn complete(
         requests: names::prefetch_requests(&cx),
         is_incomplete: !probe.is_in_object,
     };
-    kinds::request_schemas(&cx, &mut needs);
-    let items = cx.items(&mut needs);
+    let items = if probe.desired.release_config().is_some() {
+        chart_values::complete(&cx, &mut needs)
+    } else {
+        kinds::request_schemas(&cx, &mut needs);
+        cx.items(&mut needs)
+    };
 
     Some(Completions {
         range: cursor.word.clone(),

@@ -5,6 +5,7 @@ use std::path::Path;
 use kubetf_analysis::{Analysis, CheckedObject};
 use kubetf_hcl::{Span, Value};
 use kubetf_kubernetes::{FieldPath, Step};
+use kubetf_provider::helm::in_values;
 
 pub(crate) struct Field<'a> {
     pub object: &'a CheckedObject,
@@ -37,8 +38,20 @@ pub(crate) fn at<'a>(analysis: &'a Analysis, file: &Path, offset: usize) -> Vec<
         if !object.anchors().contains(&position.anchor) {
             continue;
         }
-        let mut search = FieldSearch { position, path: FieldPath::default(), narrowest: None };
+        let mut search = FieldSearch {
+            position,
+            prefers_inner: object.is_release(),
+            path: FieldPath::default(),
+            narrowest: None,
+        };
         search.visit_children(&object.desired.written);
+        if let Some(release) = &object.release {
+            // A key that a later part overrides is not in the merged values.
+            search.path = in_values(&FieldPath::default());
+            for part in release.config().values.parts() {
+                search.visit_children(part);
+            }
+        }
         if let Some((path, span)) = search.narrowest {
             fields.push(Field { object, path, span });
         }
@@ -52,6 +65,8 @@ pub(crate) fn at<'a>(analysis: &'a Analysis, file: &Path, offset: usize) -> Vec<
 /// Looks for the narrowest key or scalar that holds a position.
 struct FieldSearch {
     position: Span,
+    /// The name `a.b` of a release's `set` is the place of both keys, and means the inner one.
+    prefers_inner: bool,
     path: FieldPath,
     narrowest: Option<(FieldPath, Span)>,
 }
@@ -85,9 +100,12 @@ impl FieldSearch {
     }
 
     fn consider(&mut self, span: Span) {
-        if span.contains(self.position)
-            && self.narrowest.as_ref().is_none_or(|(_, best)| width(span) < width(*best))
-        {
+        let is_better = |(path, best): &(FieldPath, Span)| {
+            let is_inner_key = self.path.starts_with(path)
+                && self.path.0.last().is_some_and(|step| step.as_key().is_some());
+            width(span) < width(*best) || self.prefers_inner && span == *best && is_inner_key
+        };
+        if span.contains(self.position) && self.narrowest.as_ref().is_none_or(is_better) {
             self.narrowest = Some((self.path.clone(), span));
         }
     }

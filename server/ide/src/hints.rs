@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
-use kubetf_analysis::CheckedObject;
+use kubetf_analysis::{CheckedObject, value_behind};
 use kubetf_hcl::Location;
 use kubetf_hcl::syntax::token::line_end;
 use kubetf_kubernetes::{FieldPath, Json};
+use kubetf_provider::helm::in_values;
 use kubetf_provider::planned_change::FieldDiff;
 
 use crate::context::IdeContext;
@@ -38,6 +39,9 @@ pub fn hints(ide: IdeContext, file: &Path, range: Range<usize>, with_live: bool)
                 if let Some((location, value)) = live_value(ide, object, &diff) {
                     collector.add(location, "live: ", value);
                 }
+            }
+            for (location, value) in drifted_values(ide, object) {
+                collector.add(location, "live: ", value);
             }
         }
     }
@@ -97,19 +101,43 @@ fn live_value(
     object: &CheckedObject,
     diff: &FieldDiff,
 ) -> Option<(Location, String)> {
-    let field = object.desired.locate(&diff.path);
-    if !field.is_exact {
-        return None;
+    Some((end_of_field(ide, object, &diff.path)?, live_text(object, diff)))
+}
+
+/// Where a rendered object has drifted, this puts the live field beside the value that sets it.
+fn drifted_values(ide: IdeContext, object: &CheckedObject) -> Vec<(Location, String)> {
+    let Some(release) = &object.release else { return Vec::new() };
+    let mut hints = Vec::new();
+    for rendered in ide.analysis.rendered_objects(object.address()) {
+        let diffs = rendered.planned_change.iter().flat_map(|planned| &planned.diffs);
+        for diff in diffs.filter(|diff| rendered.is_drift(diff)) {
+            if let Some(source) = value_behind(release, rendered, &diff.path)
+                && let Some(location) = end_of_field(ide, object, &in_values(&source.path))
+            {
+                hints.push((location, live_text(rendered, diff)));
+            }
+        }
     }
-    let text = match &diff.live {
+    hints
+}
+
+fn live_text(object: &CheckedObject, diff: &FieldDiff) -> String {
+    match &diff.live {
         None => "not set".into(),
         Some(Json::Map(_) | Json::List(_)) => "differs".into(),
         Some(live) if hides_live_value(object, &diff.path, live) => "differs".into(),
         Some(live) => live.to_short_string(),
-    };
+    }
+}
 
+/// Gives the text after which a field's hint goes, if the field is written out.
+fn end_of_field(ide: IdeContext, object: &CheckedObject, path: &FieldPath) -> Option<Location> {
+    let field = object.desired.locate(path);
+    if !field.is_exact {
+        return None;
+    }
     // A collection may take many lines, so its hint goes at the end of its key's line.
-    let location = match object.prepared.object.at(&diff.path) {
+    let location = match object.prepared.object.at(path) {
         Some(Json::Map(_) | Json::List(_)) => {
             let mut key = ide.sources().locate(field.key)?;
             key.range.end = line_end(&key.file.text, key.range.start);
@@ -117,7 +145,7 @@ fn live_value(
         }
         _ => ide.sources().locate(field.expression)?,
     };
-    Some((past_interpolation(location), text))
+    Some(past_interpolation(location))
 }
 
 /// In YAML an expression ends before its `}`, and before the quote that may follow. A hint belongs

@@ -1,7 +1,8 @@
-//! Hover on a field, and on a `resource` line.
+//! Hover on a field, on a value of a Helm release, and on a `resource` line.
 
 mod field;
 mod resource;
+mod value;
 
 use std::ops::Range;
 use std::path::Path;
@@ -39,7 +40,10 @@ fn on_field(ide: IdeContext, file: &Path, offset: usize) -> Option<(Span, Vec<St
     let fields = fields::at(ide.analysis, file, offset);
     let first = fields.first()?;
     let show_address = fields.len() > 1;
-    let mut paragraphs = field::documentation(ide, first);
+    let mut paragraphs = match &first.object.release {
+        Some(release) => value::documentation(release, first)?,
+        None => field::documentation(ide, first),
+    };
     paragraphs
         .extend(truncated(fields.iter().map(|field| field::values(ide, field, show_address))));
     Some((first.span, paragraphs))

@@ -10,7 +10,7 @@ use kubetf_hcl::Address;
 use rustc_hash::FxHashSet;
 
 use crate::context::IdeContext;
-use crate::status;
+use crate::status::{self, tally};
 
 #[derive(Debug)]
 pub struct Lens {
@@ -97,15 +97,16 @@ fn context_title<'a>(ide: IdeContext, objects: impl Iterator<Item = &'a CheckedO
 fn status_title(ide: IdeContext, objects: &[&CheckedObject]) -> Option<String> {
     let mut parts = Vec::new();
     let bound = objects.iter().filter(|object| is_bound(ide, object));
-    parts.extend(tally(bound.map(|object| status::sync_status(ide, object)), objects.len()));
+    parts.extend(tally(bound.map(|object| status::sync_status(ide, object)), objects.len() > 1));
     if let [only] = objects {
         parts.extend(status::readiness(only));
     }
+    parts.extend(rendered_title(ide, objects));
 
     // A plan has one action for an instance, however many objects that yields.
     let instances: FxHashSet<&Address> = objects.iter().map(|object| object.address()).collect();
     let actions = instances.iter().filter_map(|address| (ide.planned_action)(address));
-    if let Some(plan) = tally(actions, instances.len()) {
+    if let Some(plan) = tally(actions, instances.len() > 1) {
         parts.push(format!("plan: {plan}"));
     }
 
@@ -115,19 +116,14 @@ fn status_title(ide: IdeContext, objects: &[&CheckedObject]) -> Option<String> {
     Some(parts.join(" · ").replace(char::is_control, " "))
 }
 
-/// Gives `in sync` if `total` is one, and `1 drifted, 2 in sync` if it is more.
-fn tally(statuses: impl Iterator<Item = &'static str>, total: usize) -> Option<String> {
-    let mut counts = BTreeMap::<_, usize>::new();
-    for status in statuses {
-        *counts.entry(status).or_default() += 1;
+/// Counts the objects of the releases among `objects`, by their status where there is a cluster.
+fn rendered_title(ide: IdeContext, objects: &[&CheckedObject]) -> Option<String> {
+    let releases = objects.iter().filter(|object| object.is_release());
+    let rendered: Vec<_> =
+        releases.flat_map(|release| ide.analysis.rendered_objects(release.address())).collect();
+    if !is_bound(ide, rendered.first()?) {
+        return Some(format!("objects: {}", rendered.len()));
     }
-    if counts.is_empty() {
-        return None;
-    }
-
-    let mut parts = Vec::new();
-    for (status, count) in counts {
-        parts.push(if total > 1 { format!("{count} {status}") } else { status.to_owned() });
-    }
-    Some(parts.join(", "))
+    let statuses = rendered.iter().map(|object| status::sync_status(ide, object));
+    Some(format!("objects: {}", tally(statuses, true)?))
 }

@@ -25,5 +25,5 @@ pub use context::IdeContext;
 pub use hints::{Hint, hints};
 pub use hover::{Hover, hover};
 pub use lenses::{Lens, LensAction, lenses};
-pub use navigation::{Symbol, definitions, references, symbols};
+pub use navigation::{ChartDefinition, Symbol, chart_definition, definitions, references, symbols};
 pub use probe::Reevaluate;

@@ -7,6 +7,16 @@ pub(crate) fn text(source: &str) -> String {
     lines.join("\n")
 }
 
+/// Escapes text like [`text`], and breaks each line where the text does. The comments of a chart
+/// hold lists and examples, which would run together.
+pub(crate) fn lines(source: &str) -> String {
+    text(source)
+        .split("\n\n")
+        .map(|part| part.replace('\n', "  \n"))
+        .collect::<Vec<_>>()
+        .join("\n\n")
+}
+
 /// Escapes text like [`text`], and puts it on one line.
 pub(crate) fn line(source: &str) -> String {
     escape(&source.split_whitespace().collect::<Vec<_>>().join(" "))

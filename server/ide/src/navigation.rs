@@ -1,11 +1,15 @@
 //! Goes from a field to the resources that it names and back, and searches objects by name.
 
+use std::ops::Range;
 use std::path::Path;
 
-use kubetf_analysis::{Analysis, CheckedObject};
+use kubetf_analysis::{Analysis, CheckedObject, value_behind};
+use kubetf_chart::values::documentation;
+use kubetf_chart::{Chart, ChartFile};
 use kubetf_hcl::{Location, Span};
 use kubetf_kubernetes::references::{Reference, ReferencedPart, pod_spec_path};
 use kubetf_kubernetes::{FieldPath, Json};
+use kubetf_provider::helm::{in_values, within_values};
 
 use crate::fields::{self, Field};
 use crate::object_references::{self, defined_kinds, may_be_in_namespace, string_at};
@@ -24,12 +28,33 @@ pub fn definitions(analysis: &Analysis, file: &Path, offset: usize) -> Vec<Locat
     for field in fields::at(analysis, file, offset) {
         for link in links_at(&field) {
             for target in link.targets(analysis, field.object) {
-                spans.push(link.span_in(target, &field.path));
+                spans.push(link.span_in(analysis, target, &field.path));
             }
         }
         spans.extend(mounted_volumes(&field));
     }
     sorted_locations(analysis, spans)
+}
+
+/// A key in the `values.yaml` of a chart.
+pub struct ChartDefinition<'a> {
+    pub chart: &'a Chart,
+    pub file: &'a ChartFile,
+    /// The key's bytes in the text of `file`.
+    pub range: Range<usize>,
+}
+
+/// Finds the default of the release's value at an offset, or that of the nearest key around it.
+pub fn chart_definition<'a>(
+    analysis: &'a Analysis,
+    file: &Path,
+    offset: usize,
+) -> Option<ChartDefinition<'a>> {
+    fields::at(analysis, file, offset).into_iter().find_map(|field| {
+        let chart = field.object.release.as_ref()?.chart.any()?;
+        let (chart, file, range) = documentation::definition(chart, &within_values(&field.path)?)?;
+        Some(ChartDefinition { chart, file, range })
+    })
 }
 
 /// If the field is the name in a volume mount, this finds the volumes of that name.
@@ -55,14 +80,23 @@ pub fn references(analysis: &Analysis, file: &Path, offset: usize) -> Vec<Locati
     for object in analysis.objects.iter() {
         for link in links(object) {
             if targets.iter().any(|target| link.leads_to(analysis, object, target)) {
-                let field = object.desired.locate(&link.path());
-                if field.is_exact {
-                    spans.push(field.key);
-                }
+                spans.extend(written_at(analysis, object, &link.path()));
             }
         }
     }
     sorted_locations(analysis, spans)
+}
+
+/// A field of a rendered object is written in the value behind it, or else in the chart.
+fn written_at(analysis: &Analysis, object: &CheckedObject, path: &FieldPath) -> Option<Span> {
+    let Some(rendered) = object.desired.rendered() else {
+        let field = object.desired.locate(path);
+        return field.is_exact.then_some(field.key);
+    };
+    let release = analysis.release_of(object)?;
+    let value = value_behind(release, object, path)
+        .map(|source| release.inputs.desired.locate(&in_values(&source.path)).key);
+    Some(value.or(rendered.trace(path).line).unwrap_or(analysis.header_of(object)))
 }
 
 fn objects_named_at<'a>(
@@ -93,7 +127,8 @@ pub fn symbols(analysis: &Analysis, query: &str) -> Vec<Symbol> {
         let address = object.address().to_string();
         let searched = format!("{name} {address}").to_lowercase();
         if query.split_whitespace().all(|word| searched.contains(word))
-            && let Some(location) = analysis.input.evaluation.sources.locate(object.header())
+            && let Some(location) =
+                analysis.input.evaluation.sources.locate(analysis.header_of(object))
         {
             symbols.push(Symbol { name, address, location });
         }
@@ -107,7 +142,7 @@ fn symbol_name(object: &CheckedObject) -> Option<String> {
         return Some(kind.to_string());
     }
     Some(match string_at(object, "metadata.name") {
-        Some(_) if object.object_ref.is_some() => object.label(),
+        Some(_) if object.object_ref.is_some() => object.title(),
         Some(name) => format!("{kind} {name}"),
         None => kind.to_string(),
     })
@@ -198,17 +233,17 @@ impl Link {
 
     /// A field that names a key of the target's data leads to that key, and any other field to the
     /// target's `resource` line.
-    fn span_in(&self, target: &CheckedObject, field: &FieldPath) -> Span {
+    fn span_in(&self, analysis: &Analysis, target: &CheckedObject, field: &FieldPath) -> Span {
         if let Link::Name(reference) = self
             && let Some((path, ReferencedPart::Key(key))) = &reference.part
             && path == field
         {
             let entry = target.desired.locate(&FieldPath::from_dotted("data").key(key.clone()));
-            if entry.is_exact {
+            if entry.is_exact && !entry.key.is_nowhere() {
                 return entry.key;
             }
         }
-        target.header()
+        analysis.header_of(target)
     }
 }
 

@@ -102,6 +102,10 @@ fn suggested_kind(parent_key: &str, key: &str) -> Option<(Gvk, bool)> {
         "storageclass" => ("storage.k8s.io/v1", "StorageClass", false),
         "ingressclass" => ("networking.k8s.io/v1", "IngressClass", false),
         "serviceaccount" => ("v1", "ServiceAccount", true),
+        // Helm charts name their values so.
+        "existingsecret" => ("v1", "Secret", true),
+        "existingconfigmap" => ("v1", "ConfigMap", true),
+        "existingclaim" => ("v1", "PersistentVolumeClaim", true),
         // A field that is just called `secret` may hold the secret itself.
         _ if key != "name" && !key.ends_with("Name") => return None,
         stem if stem.ends_with("secret") || stem == "imagepullsecrets" => ("v1", "Secret", true),

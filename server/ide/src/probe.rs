@@ -8,10 +8,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use kubetf_analysis::Analysis;
+use kubetf_conversion::children;
 use kubetf_hcl::{Evaluation, Value};
 use kubetf_kubernetes::FieldPath;
 use kubetf_provider::DesiredObject;
-use kubetf_provider::convert::children;
 
 use crate::cursor::{Cursor, PROBE};
 
@@ -55,7 +55,11 @@ fn find(analysis: &Analysis, evaluation: &Evaluation) -> Option<Probe> {
     let provider_version = analysis.input.options.provider_version;
     let [_, changed] = evaluation.instances.diff_since(&analysis.input.evaluation.instances);
     for instance in changed {
-        let objects = kubetf_provider::desired_objects(instance, provider_version);
+        let objects = kubetf_provider::desired_objects(
+            instance,
+            provider_version,
+            &analysis.input.options.helm,
+        );
         let in_arguments = search(evaluation, &instance.body);
 
         let mut first_object = None;

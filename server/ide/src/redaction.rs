@@ -1,9 +1,9 @@
 //! Keeps secrets out of the live values and the cluster's messages that an editor shows.
 
 use kubetf_analysis::CheckedObject;
+use kubetf_conversion::children;
 use kubetf_hcl::Value;
 use kubetf_kubernetes::{FieldPath, Json, Step};
-use kubetf_provider::convert::children;
 use kubetf_provider::secrets::MASK;
 
 /// Whether a live value must stay hidden. One that differs from the configuration may be a secret

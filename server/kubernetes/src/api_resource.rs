@@ -26,6 +26,19 @@ pub struct ApiResource {
 }
 
 impl ApiResource {
+    /// Makes a namespaced kind that accepts everything.
+    pub fn free_form(gvk: Gvk) -> ApiResource {
+        ApiResource {
+            gvk,
+            plural: SmolStr::default(),
+            namespaced: true,
+            is_custom: true,
+            has_status: true,
+            server_minor_version: None,
+            schema: Document::parse_custom(FREE_FORM_SCHEMA),
+        }
+    }
+
     /// Returns each served version of a CustomResourceDefinition. If a version's schema is partly
     /// unknown, it accepts everything.
     pub fn from_crd(crd: &Json) -> Vec<Arc<ApiResource>> {

@@ -38,7 +38,7 @@ mod validate;
 
 pub use api_resource::ApiResource;
 pub use catalog::{Catalog, KindLookup};
-pub use encoding::decode_base64;
+pub use encoding::{decode_base64, decode_base64_text};
 pub use field::Field;
 pub use field_error::{FieldEdit, FieldError, FieldErrorKind};
 pub use identity::{Gvk, ObjectRef};

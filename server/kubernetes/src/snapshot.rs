@@ -18,6 +18,8 @@ pub struct ClusterRequests {
     /// The kinds whose schemas are needed.
     pub kinds: BTreeSet<Gvk>,
     pub objects: BTreeSet<ObjectRef>,
+    /// The listings that findings rest on, such as that of a namespace's Helm releases.
+    pub listings: BTreeSet<ListingRef>,
     /// The collections whose names an editor offers in completion.
     pub names: BTreeSet<CollectionRef>,
     /// The objects whose warning events an editor shows.
@@ -38,6 +40,16 @@ impl CollectionRef {
     }
 }
 
+/// Names the objects of a collection that a label selector matches.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ListingRef {
+    pub collection: CollectionRef,
+    pub selector: &'static str,
+}
+
+/// The names of all the objects in a listing, or why they cannot be listed.
+pub type Listing = Result<Arc<[SmolStr]>, SmolStr>;
+
 /// What is known of a cluster so far. A part that has not changed keeps its `Arc` from one snapshot
 /// to the next.
 #[derive(Clone, Debug, Default)]
@@ -46,6 +58,7 @@ pub struct Snapshot {
     /// This is `None` until the first connection. It is kept if the connection later fails.
     pub catalog: Option<Arc<Catalog>>,
     pub objects: FxHashMap<ObjectRef, Live>,
+    pub listings: FxHashMap<ListingRef, Listing>,
     pub names: FxHashMap<CollectionRef, Arc<[SmolStr]>>,
     /// Each object's warning events, with the newest first.
     pub events: FxHashMap<ObjectRef, Arc<[WarningEvent]>>,

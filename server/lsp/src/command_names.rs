@@ -12,10 +12,11 @@ pub const DIFF: &str = "kubetf.diff";
 pub const SELECT_CONTEXT: &str = "kubetf.selectContext";
 pub const SELECT_ENVIRONMENT: &str = "kubetf.selectEnvironment";
 pub const TRUST: &str = "kubetf.trust";
+pub const FETCH: &str = "kubetf.fetch";
 pub const REFRESH: &str = "kubetf.refresh";
 pub const STATUS: &str = "kubetf.status";
 
-pub const ALL: [&str; 11] = [
+pub const ALL: [&str; 12] = [
     PLAN,
     APPLY,
     CANCEL,
@@ -25,6 +26,7 @@ pub const ALL: [&str; 11] = [
     SELECT_CONTEXT,
     SELECT_ENVIRONMENT,
     TRUST,
+    FETCH,
     REFRESH,
     STATUS,
 ];

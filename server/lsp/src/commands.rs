@@ -6,7 +6,7 @@
 mod diff;
 mod select;
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
 use futures::FutureExt;
 use kubetf_repository::saved::TrustedFolders;
 use kubetf_repository::wording::unknown_name;
@@ -57,6 +57,7 @@ pub async fn execute(
         names::SELECT_CONTEXT => select::run(handle, Choice::Context, uri, chosen).boxed(),
         names::SELECT_ENVIRONMENT => select::run(handle, Choice::Environment, uri, chosen).boxed(),
         names::TRUST => trust(handle, uri).boxed(),
+        names::FETCH => fetch(handle, uri).boxed(),
         names::REFRESH => refresh(handle).boxed(),
         names::STATUS => status(handle, uri).boxed(),
         _ => return Err(server.invalid_params(unknown_name("command", name, names::ALL))),
@@ -95,6 +96,29 @@ async fn trust(server: ServerHandle, uri: Option<Url>) -> Result<Value> {
         .await?;
     server.client.show_info(&format!("{} is now trusted", folder.display()));
     Ok(json!({ "trusted": folder }))
+}
+
+async fn fetch(server: ServerHandle, uri: Option<Url>) -> Result<Value> {
+    let (id, pending) = server
+        .in_session(move |session| {
+            let id = session.likeliest_unit(uri.as_ref())?;
+            let unit = session.units.get_mut(&id).context("the root is no longer open")?;
+            let pending = unit.fetch_charts(&session.repository);
+            Ok((id, pending.map_err(|why| anyhow!("the charts cannot be downloaded: {why}"))?))
+        })
+        .await?;
+
+    let mut downloaded = Vec::new();
+    for (chart, result) in pending.finish().await {
+        result.map_err(|why| anyhow!("the chart {chart} cannot be downloaded: {why}"))?;
+        downloaded.push(chart);
+    }
+    server.settle(&id).await?;
+    server.client.show_info(&match downloaded.as_slice() {
+        [] => "no chart is missing".to_owned(),
+        charts => format!("downloaded {}", charts.join(", ")),
+    });
+    Ok(json!({ "downloaded": downloaded }))
 }
 
 async fn refresh(server: ServerHandle) -> Result<Value> {

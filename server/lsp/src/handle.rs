@@ -79,21 +79,26 @@ impl ServerHandle {
         self.in_session(move |session| session.select_unit(&selector)).await
     }
 
-    /// Waits until the unit's state has been read, and its clusters have answered or failed.
+    /// Waits until the unit's state has been read, and its clusters and Helm have answered or
+    /// failed.
     pub async fn settle(&self, unit: &UnitId) -> Result<()> {
         for _ in 0..MAX_SETTLE_ROUNDS {
             let id = unit.clone();
-            let (connections, loading) = self
+            let (connections, loading, helm) = self
                 .in_session(move |session| {
                     let unit = session.units.get_mut(&id);
+                    let helm = unit.as_ref().and_then(|unit| unit.wait_for_helm());
                     let loading = unit.and_then(|unit| unit.state.when_loaded());
-                    Ok((session.repository.connections.clone(), loading))
+                    Ok((session.repository.connections.clone(), loading, helm))
                 })
                 .await?;
 
-            let was_loading = loading.is_some();
+            let was_loading = loading.is_some() || helm.is_some();
             if let Some(loading) = loading {
                 _ = loading.await;
+            }
+            if let Some(helm) = helm {
+                helm.await;
             }
             let has_new_snapshot = connections.wait_until_synced(unit).await;
             self.worker.send(Session::schedule_update);

@@ -14,6 +14,7 @@ use tower_lsp::lsp_types::{
     Url,
 };
 
+use crate::chart_files;
 use crate::command_names::{self as names, command};
 use crate::session::Session;
 use crate::text::Text;
@@ -93,7 +94,15 @@ pub fn definitions(
     session: &Session,
     params: &TextDocumentPositionParams,
 ) -> Option<GotoDefinitionResponse> {
-    locations(session, params, kubetf_ide::definitions).map(GotoDefinitionResponse::Array)
+    let in_chart = first_answer(session, &params.text_document.uri, |document| {
+        let UnitDocument { path, text, ide, .. } = document;
+        let offset = text.offset(params.position);
+        let definition = kubetf_ide::chart_definition(ide.analysis, path, offset)?;
+        session.documents.location(&chart_files::locate(ide.analysis, &definition)?)
+    });
+    let named = locations(session, params, kubetf_ide::definitions);
+    let all: Vec<_> = in_chart.into_iter().chain(named.into_iter().flatten()).collect();
+    if all.is_empty() { None } else { Some(GotoDefinitionResponse::Array(all)) }
 }
 
 pub fn references(session: &Session, params: &TextDocumentPositionParams) -> Option<Vec<Location>> {

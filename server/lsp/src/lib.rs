@@ -3,6 +3,7 @@
 //! `transport` reads messages, and `server` hands each to the `worker` thread. There a `Session`
 //! holds the documents and the units. `client` is the way back to the editor.
 
+mod chart_files;
 mod client;
 mod code_actions;
 mod command_names;

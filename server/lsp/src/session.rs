@@ -173,7 +173,7 @@ impl Session {
     pub fn refresh(&mut self) {
         self.repository.connections.refresh();
         for unit in self.units.values_mut() {
-            unit.state.reload();
+            unit.refresh();
         }
         self.pending.rescan = true;
         self.pending.update_units = true;

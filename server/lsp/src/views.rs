@@ -2,7 +2,7 @@
 //! YAML.
 
 use anyhow::{Context, Result};
-use kubetf_analysis::{Analysis, CheckedObject, Finding, PlanAction, Severity, diff};
+use kubetf_analysis::{Analysis, CheckedObject, Finding, PlanAction, Severity, StateMatch, diff};
 use kubetf_kubernetes::Live;
 use kubetf_repository::status::Status;
 use rustc_hash::FxHashMap;
@@ -66,15 +66,17 @@ fn describe_objects(analysis: &Analysis, documents: &Documents) -> Vec<Value> {
     let sources = &analysis.input.evaluation.sources;
     let mut described = Vec::new();
     for object in &analysis.objects {
-        let header = object.instance().remote_call.unwrap_or(object.header());
+        let release = object.desired.rendered().and_then(|_| analysis.release_of(object));
+        let instance = release.map_or(object.instance(), |release| release.instance());
+        let header = instance.remote_call.unwrap_or(instance.block.header);
         let location = sources.locate(header).and_then(|location| documents.location(&location));
         let findings = findings_by_object.get(&Some(object.id())).map_or(&[][..], Vec::as_slice);
         described.push(json!({
             "address": object.address().to_string(),
             "index": object.desired.index,
             "kind": object.gvk().map(|gvk| &gvk.kind),
-            "label": object.label(),
-            "state": sync_state(object),
+            "label": object.title(),
+            "state": sync_state(analysis, object),
             "severity": findings.iter().map(|finding| finding.severity).max().map(Severity::name),
             "codes": findings.iter().map(|finding| finding.code.name()).collect::<Value>(),
             "location": location,
@@ -83,12 +85,31 @@ fn describe_objects(analysis: &Analysis, documents: &Documents) -> Vec<Value> {
     described
 }
 
-fn sync_state(object: &CheckedObject) -> &'static str {
+/// A release is in sync only if all its objects are.
+fn sync_state(analysis: &Analysis, object: &CheckedObject) -> &'static str {
+    let own = own_state(object);
+    let Some(release) = object.release.as_ref().filter(|_| matches!(own, "in-sync" | "live"))
+    else {
+        return own;
+    };
+    let objects = analysis.rendered_objects(object.address());
+    let has = |states: &[&str]| objects.iter().any(|object| states.contains(&own_state(object)));
+    if release.change_by_hand().is_some() || has(&["differs", "missing"]) {
+        "differs"
+    } else if has(&["unknown", "live", "new"]) {
+        "live"
+    } else {
+        own
+    }
+}
+
+fn own_state(object: &CheckedObject) -> &'static str {
     let is_replaced_unnamed = object.change == PlanAction::Replace && object.object_ref.is_none();
     match &object.live {
         Live::Unobserved(_) if is_replaced_unnamed => "differs",
         Live::Unobserved(_) => "unknown",
         Live::Absent if object.state.is_some() => "missing",
+        Live::Absent if object.state_match == StateMatch::InRelease => "missing",
         Live::Absent => "new",
         Live::Present(_) if object.planned_change.is_none() => "live",
         Live::Present(_) => match object.change {

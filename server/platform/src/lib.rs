@@ -9,9 +9,11 @@ use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use tempfile::TempDir;
+
 pub use system::{
-    interrupt, kill_process_group, process_tree, raise_open_file_limit, start_new_session,
-    take_stdio, use_own_process_group,
+    interrupt, kill_process_group, limit_cpu_time, process_tree, raise_open_file_limit,
+    start_new_session, take_stdio, use_own_process_group,
 };
 
 /// One member of a [`process_tree`].
@@ -33,4 +35,20 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
 /// Creates a file that only the user can read. This fails if the file exists.
 pub fn create_private_file(path: &Path) -> io::Result<File> {
     system::with_private_file_mode(OpenOptions::new().write(true).create_new(true)).open(path)
+}
+
+/// Creates a folder that only the user can enter, and that is deleted when it is dropped.
+pub fn private_temporary_folder() -> io::Result<TempDir> {
+    let folder = tempfile::Builder::new().prefix("kubetf-").tempdir()?;
+    system::make_folder_private(folder.path())?;
+    Ok(folder)
+}
+
+/// Finds a program by its name.
+pub fn find_on_path(name: &str) -> Option<PathBuf> {
+    let file_name = format!("{name}{}", std::env::consts::EXE_SUFFIX);
+    let search_path = std::env::var_os("PATH")?;
+    // A relative entry would find a program that the repository ships.
+    let folders = std::env::split_paths(&search_path).filter(|folder| folder.is_absolute());
+    folders.map(|folder| folder.join(&file_name)).find(|path| path.is_file())
 }

@@ -7,6 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, setrlimit};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
@@ -83,6 +84,20 @@ pub fn kill_process_group(leader: u32) {
         let _ = rustix::process::kill_process_group(group, Signal::KILL);
     }
 }
+
+/// Has the system kill a process once it has computed for this long.
+#[cfg(target_os = "linux")]
+pub fn limit_cpu_time(process: u32, limit: Duration) {
+    let seconds = Some(limit.as_secs());
+    if let Some(pid) = pid(process) {
+        let limit = Rlimit { current: seconds, maximum: seconds };
+        let _ = rustix::process::prlimit(Some(pid), Resource::Cpu, limit);
+    }
+}
+
+/// Only Linux can set a limit for another process.
+#[cfg(not(target_os = "linux"))]
+pub fn limit_cpu_time(_process: u32, _limit: Duration) {}
 
 fn pid(process: u32) -> Option<Pid> {
     Pid::from_raw(process.try_into().ok()?)

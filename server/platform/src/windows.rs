@@ -40,3 +40,5 @@ pub fn raise_open_file_limit() {}
 pub fn take_stdio() -> io::Result<(impl Read + Send, impl Write + Send)> {
     Ok((io::stdin(), io::stdout()))
 }
+
+pub fn limit_cpu_time(_process: u32, _limit: std::time::Duration) {}

@@ -12,8 +12,8 @@ use serde_json::{Map, Value as JsonValue};
 
 use self::reader::{ConfigReader, KubeconfigRules};
 use crate::arguments;
-use crate::convert::is_closed_object;
 use crate::providers::is_kubectl_provider;
+use kubetf_conversion::is_closed_object;
 
 /// These arguments only pick one of a kubeconfig's contexts, and change nothing in it.
 const CONTEXT_SELECTORS: [&str; 4] =
@@ -150,7 +150,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::convert::from_json;
+    use kubetf_conversion::from_json;
 
     fn helm_config(
         body: JsonValue,

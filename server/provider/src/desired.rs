@@ -12,8 +12,9 @@ use smol_str::SmolStr;
 pub(crate) use family::Family;
 
 use crate::arguments;
-use crate::convert::child;
 use crate::flat_path::{flat_path, is_at_or_below};
+use crate::helm::{ReleaseConfig, Rendered};
+use kubetf_conversion::child;
 
 #[derive(Debug)]
 pub struct DesiredObject {
@@ -33,6 +34,8 @@ pub struct DesiredObject {
     /// These findings need no schema of the kind. They are about the resource's own arguments, and
     /// about YAML that does not parse.
     pub findings: Vec<Finding>,
+    pub(crate) release_config: Option<Box<ReleaseConfig>>,
+    pub(crate) rendered: Option<Box<Rendered>>,
 }
 
 /// Where a field is written.
@@ -50,6 +53,16 @@ pub struct FieldLocation {
 }
 
 impl DesiredObject {
+    /// This is set if the object is a Helm release.
+    pub fn release_config(&self) -> Option<&ReleaseConfig> {
+        self.release_config.as_deref()
+    }
+
+    /// This is set if the object comes from a release's chart.
+    pub fn rendered(&self) -> Option<&Rendered> {
+        self.rendered.as_deref()
+    }
+
     pub fn locate(&self, path: &FieldPath) -> FieldLocation {
         let mut location = FieldLocation {
             key: self.object_argument().map_or(self.instance.block.header, |entry| entry.key_span),

@@ -4,8 +4,8 @@
 use kubetf_kubernetes::schema::ListType;
 use kubetf_kubernetes::{FieldPath, Json, JsonMap, Schema, Step};
 
-use crate::convert::non_null;
 use crate::planned_change::{DiffCause, DiffEffect, FieldDiff};
+use kubetf_conversion::non_null;
 
 /// A field as it was last applied.
 #[derive(Clone, Copy)]

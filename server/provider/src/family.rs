@@ -20,6 +20,7 @@ pub use findings::AcceptedDryRun;
 pub use planning::uncompared_fields;
 
 use crate::desired::{DesiredObject, Family, PreparedObject};
+use crate::helm::{self, HelmOptions, RELEASE};
 use crate::resource_type::{KUBECTL, MANIFEST};
 use crate::typed::ProviderVersion;
 use crate::{kubectl, manifest, typed};
@@ -28,16 +29,19 @@ use crate::{kubectl, manifest, typed};
 const PARTIAL_CONTENTS: [&str; 6] =
     ["labels", "annotations", "template_annotations", "env", "data", "taint"];
 
-/// Returns the objects that a resource instance asks for, in the order of their indexes.
+/// Returns the objects that a resource instance asks for, in the order of their indexes. Those
+/// of a release's chart come from [`helm::Release`].
 pub fn desired_objects(
     instance: &Arc<Instance>,
     provider_version: ProviderVersion,
+    helm_options: &HelmOptions,
 ) -> Vec<DesiredObject> {
     if instance.address.mode == ResourceMode::Data {
         return Vec::new();
     }
     match instance.address.resource_type.as_str() {
         MANIFEST => vec![manifest::desired_object(instance)],
+        RELEASE => vec![helm::desired_object(instance, helm_options)],
         KUBECTL => vec![kubectl::desired_object(instance)],
         other => match typed::schema::resource(other) {
             Some(resource) => vec![typed::desired_object(resource, instance, provider_version)],
@@ -50,7 +54,11 @@ impl DesiredObject {
     /// Whether the resource creates a whole object, and does not just manage some fields of one.
     pub fn is_whole(&self) -> bool {
         match self.family {
-            Family::Manifest | Family::Kubectl | Family::Typed => true,
+            Family::Manifest
+            | Family::Kubectl
+            | Family::Typed
+            | Family::Release
+            | Family::Rendered => true,
             Family::Partial => false,
         }
     }
@@ -60,6 +68,8 @@ impl DesiredObject {
             Family::Manifest => manifest::prepare(self, kind),
             Family::Kubectl => kubectl::prepare(self, kind),
             Family::Typed | Family::Partial => typed::prepare(self, kind),
+            Family::Release => helm::prepare(self),
+            Family::Rendered => helm::prepare_rendered(self, kind),
         }
     }
 
@@ -69,6 +79,17 @@ impl DesiredObject {
             Family::Manifest => manifest::field_manager(&self.instance).0,
             Family::Kubectl => kubectl::field_manager(&self.instance).0,
             Family::Typed | Family::Partial => typed::field_manager(&self.instance),
+            Family::Release | Family::Rendered => helm::FIELD_MANAGER.into(),
+        }
+    }
+
+    /// Whether a manager in `managedFields` is the resource itself.
+    pub fn is_own_manager(&self, name: &str) -> bool {
+        match self.family {
+            Family::Release | Family::Rendered => helm::is_helm_manager(name),
+            Family::Manifest | Family::Kubectl | Family::Typed | Family::Partial => {
+                name == self.field_manager()
+            }
         }
     }
 
@@ -76,7 +97,7 @@ impl DesiredObject {
         match self.family {
             Family::Manifest | Family::Partial => true,
             Family::Kubectl => kubectl::is_server_side(&self.instance),
-            Family::Typed => false,
+            Family::Typed | Family::Release | Family::Rendered => false,
         }
     }
 
@@ -84,7 +105,11 @@ impl DesiredObject {
     pub fn create_verb(&self) -> RequestVerb {
         match self.family {
             Family::Manifest => RequestVerb::Apply,
-            Family::Kubectl | Family::Typed | Family::Partial => RequestVerb::Create,
+            Family::Kubectl
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => RequestVerb::Create,
         }
     }
 
@@ -93,7 +118,7 @@ impl DesiredObject {
     pub fn has_provider_schema(&self) -> bool {
         match self.family {
             Family::Typed | Family::Partial => true,
-            Family::Manifest | Family::Kubectl => false,
+            Family::Manifest | Family::Kubectl | Family::Release | Family::Rendered => false,
         }
     }
 
@@ -101,7 +126,11 @@ impl DesiredObject {
     pub fn has_fixed_api_version(&self) -> bool {
         match self.family {
             Family::Typed => true,
-            Family::Manifest | Family::Kubectl | Family::Partial => false,
+            Family::Manifest
+            | Family::Kubectl
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => false,
         }
     }
 
@@ -110,7 +139,11 @@ impl DesiredObject {
     pub fn plans_with_live_schema(&self) -> bool {
         match self.family {
             Family::Manifest => true,
-            Family::Kubectl | Family::Typed | Family::Partial => false,
+            Family::Kubectl
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => false,
         }
     }
 
@@ -118,7 +151,11 @@ impl DesiredObject {
     pub fn sends_live_values(&self) -> bool {
         match self.family {
             Family::Manifest => true,
-            Family::Kubectl | Family::Typed | Family::Partial => false,
+            Family::Kubectl
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => false,
         }
     }
 
@@ -126,7 +163,11 @@ impl DesiredObject {
     pub fn drops_unknown_field(&self, path: &FieldPath) -> bool {
         match self.family {
             Family::Manifest => path.0.iter().any(|step| matches!(step, Step::Index(_))),
-            Family::Kubectl | Family::Typed | Family::Partial => !self.applies_server_side(),
+            Family::Kubectl
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => !self.applies_server_side(),
         }
     }
 
@@ -134,7 +175,11 @@ impl DesiredObject {
     pub fn removes_foreign_keys(&self) -> bool {
         match self.family {
             Family::Typed => true,
-            Family::Manifest | Family::Kubectl | Family::Partial => false,
+            Family::Manifest
+            | Family::Kubectl
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => false,
         }
     }
 

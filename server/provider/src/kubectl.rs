@@ -16,10 +16,10 @@ pub(crate) use documents::{DATA_SOURCES, read_data_source};
 pub(crate) use identity::{import_id, imported_object, object_in_state};
 pub(crate) use update::{field_manager, is_server_side, plan};
 
-use crate::convert::{entries, from_json, synthetic_entry, to_json};
 use crate::desired::{DesiredObject, Family, PreparedObject};
 use crate::state::InstanceState;
 use crate::{arguments, untyped};
+use kubetf_conversion::{entries, from_json, synthetic_entry, to_json};
 
 /// Mirrors `kubectlManifestSchema` in the provider's `kubernetes/resource_kubectl_manifest.go`.
 const ARGUMENTS: [&str; 16] = [

@@ -23,12 +23,12 @@
 
 mod arguments;
 pub mod connection_config;
-pub mod convert;
 pub mod data_source;
 pub mod desired;
 mod diff;
 mod family;
 mod flat_path;
+pub mod helm;
 mod ignore_changes;
 mod kubectl;
 mod manifest;
@@ -52,11 +52,13 @@ pub use desired::{DesiredObject, FieldLocation};
 pub use family::{AcceptedDryRun, desired_objects, uncompared_fields};
 pub use manifest::{DEFAULT_COMPUTED_FIELDS, is_schemaless};
 pub use planned_change::PlanInput;
-pub use providers::{is_kubernetes_provider, may_be_provider_of, providers_in_use};
+pub use providers::{
+    is_helm_provider, is_kubernetes_provider, may_be_provider_of, providers_in_use,
+};
 pub use resource_type::{
     DEFAULT_FIELD_MANAGERS, adopts, applied_configuration, body_in_state, deletes, handles,
     is_manifest_data_source, is_opaque_installer, needs_state_repair, object_attribute,
-    object_in_state, objects_in_state, refuses_move, why_unread,
+    object_in_state, objects_in_state, refuses_move, why_unread, yields_many_objects,
 };
 pub use resource_values::ResourceValues;
 pub use sensitivity::may_give_unmarked_secrets;

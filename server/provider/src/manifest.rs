@@ -31,10 +31,10 @@ pub(crate) use wait::{awaited_fields, awaits_rollout, unmet_wait};
 
 use self::collections::{Conversion, fill_null_objects};
 use self::computed::ComputedFields;
-use crate::convert::{entries, from_json, open_recursively, synthetic_entry, to_json};
 use crate::desired::{DesiredObject, Family, PreparedObject};
 use crate::state::InstanceState;
 use crate::{arguments, untyped};
+use kubetf_conversion::{entries, from_json, open_recursively, synthetic_entry, to_json};
 
 /// Mirrors `GetProviderResourceSchema` in the provider's `manifest/provider/provider.go`.
 const ARGUMENTS: [&str; 7] =

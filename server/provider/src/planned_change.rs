@@ -68,6 +68,8 @@ pub enum DiffEffect {
     /// The patch merges a new list item into a live one, because it tells items apart by fewer keys
     /// than the API does.
     MergeKeyCollision,
+    /// No plan shows the difference, and no upgrade of the object's release ends it.
+    Kept,
 }
 
 #[derive(Clone, Debug)]
@@ -112,7 +114,10 @@ pub(crate) fn merge_patch(diffs: &[FieldDiff], live: &Json) -> Json {
 fn apply_diffs(diffs: &[FieldDiff], live: &Json) -> Json {
     let mut object = live.clone();
     let mut removals = Vec::new();
-    for diff in diffs.iter().filter(|diff| diff.effect != DiffEffect::NotRemovable) {
+    for diff in diffs
+        .iter()
+        .filter(|diff| !matches!(diff.effect, DiffEffect::NotRemovable | DiffEffect::Kept))
+    {
         match &diff.desired {
             Some(value) => object = object.with_field(&diff.live_path.0, Some(value.clone())),
             None => removals.push(&diff.live_path),

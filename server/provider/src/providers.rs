@@ -4,12 +4,19 @@ use std::collections::BTreeSet;
 
 use kubetf_hcl::{Address, Evaluation, ModulePath, ProviderAddress, ResourceMode};
 
+use crate::helm::RELEASE;
 use crate::resource_type::{KUBECTL, handles};
 use crate::state::{InstanceState, State};
+use kubetf_hcl::address::provider_type;
 
-/// Whether the provider is hashicorp/kubernetes, one of the kubectl providers, or a fork of these.
+/// Whether the provider is hashicorp/kubernetes, hashicorp/helm, one of the kubectl providers, or
+/// a fork of these.
 pub fn is_kubernetes_provider(provider: &ProviderAddress) -> bool {
-    provider.source.contains("/kube")
+    provider.source.contains("/kube") || is_helm_provider(provider)
+}
+
+pub fn is_helm_provider(provider: &ProviderAddress) -> bool {
+    provider_type(&provider.source) == "helm"
 }
 
 /// Whether the provider is any of the forks that have `kubectl_manifest`.
@@ -46,6 +53,7 @@ pub fn may_be_provider_of(
     let resource_calls = address.module.0.iter().map(|step| &step.name);
     provider.alias == state.provider_alias
         && is_kubectl_provider(provider) == (address.resource_type == KUBECTL)
+        && is_helm_provider(provider) == (address.resource_type == RELEASE)
         && resource_calls.take(provider.module.0.len()).eq(provider_calls)
 }
 
@@ -60,7 +68,11 @@ fn provider_of_orphan(
     {
         return provider.clone();
     }
-    let name = if address.resource_type == KUBECTL { "kubectl" } else { "kubernetes" };
+    let name = match address.resource_type.as_str() {
+        KUBECTL => "kubectl",
+        RELEASE => "helm",
+        _ => "kubernetes",
+    };
     ProviderAddress {
         module: ModulePath::default(),
         name: name.into(),

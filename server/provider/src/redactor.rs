@@ -11,13 +11,15 @@ mod copies;
 pub(crate) mod helm;
 pub(crate) mod parts;
 
+pub(crate) use self::parts::is_named_secret;
+
 use kubetf_hcl::Value;
 use kubetf_kubernetes::Json;
 use serde::{Deserialize, Serialize};
 
 pub use self::copies::with_copied_secrets;
-use crate::convert::to_json;
 use crate::secrets::Secrets;
+use kubetf_conversion::to_json;
 
 /// An instance key with this in it, as an address spells a line break, is a whole document.
 const ESCAPED_NEWLINE: &str = "\\n";

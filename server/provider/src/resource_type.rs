@@ -4,6 +4,7 @@ use kubetf_hcl::{Address, ResourceMode};
 use kubetf_kubernetes::{Json, ObjectRef};
 use smol_str::SmolStr;
 
+use crate::helm::{self, RELEASE};
 use crate::state::InstanceState;
 use crate::typed::ProviderVersion;
 use crate::{kubectl, manifest, typed};
@@ -15,8 +16,7 @@ pub(crate) const KUBECTL: &str = "kubectl_manifest";
 pub const DEFAULT_FIELD_MANAGERS: [&str; 2] = ["HashiCorp", "Terraform"];
 
 /// These types put objects into a cluster that kubetf cannot read from the configuration.
-const OPAQUE_INSTALLERS: [&str; 10] = [
-    "helm_release",
+const OPAQUE_INSTALLERS: [&str; 9] = [
     "aws_eks_addon",
     "azurerm_kubernetes_cluster_extension",
     "carvel_kapp",
@@ -28,16 +28,17 @@ const OPAQUE_INSTALLERS: [&str; 10] = [
     "rancher2_namespace",
 ];
 
-/// Whether resources of this type are Kubernetes objects, or parts of one.
+/// Whether resources of this type are Kubernetes objects, parts of one, or Helm releases.
 pub fn handles(resource_type: &str) -> bool {
-    resource_type == MANIFEST || resource_type == KUBECTL || typed::handles(resource_type)
+    matches!(resource_type, MANIFEST | KUBECTL | RELEASE) || typed::handles(resource_type)
+}
+
+pub fn yields_many_objects(address: &Address) -> bool {
+    address.resource_type == RELEASE
 }
 
 /// Returns why kubetf does not read a type that puts objects into a cluster.
 pub fn why_unread(resource_type: &str) -> Option<&'static str> {
-    if resource_type == "helm_release" {
-        return Some("Helm charts are not read, so the release's objects are not checked");
-    }
     let is_kubernetes =
         resource_type.starts_with("kubernetes_") || resource_type.starts_with("kubectl_");
     if is_kubernetes && !handles(resource_type) {
@@ -70,7 +71,9 @@ pub fn object_attribute(resource_type: &str) -> Option<&'static str> {
 /// `helper/schema/grpc_provider.go`, and `MoveResourceState` in the Kubernetes provider's
 /// `manifest/provider/server.go`.
 pub fn refuses_move(from: &str, to: &str, provider_version: ProviderVersion) -> bool {
-    from != to && handles(to) && (to == KUBECTL || typed::has_known_quirks(provider_version))
+    from != to
+        && handles(to)
+        && (matches!(to, KUBECTL | RELEASE) || typed::has_known_quirks(provider_version))
 }
 
 /// Whether creating the resource succeeds though the object exists.
@@ -112,6 +115,7 @@ pub fn object_in_state(
     match address.resource_type.as_str() {
         MANIFEST => Some((manifest::object_in_state(state)?, None)),
         KUBECTL => kubectl::object_in_state(state),
+        RELEASE => Some((helm::object_in_state(state)?, None)),
         other => typed::object_in_state(other, state),
     }
 }

@@ -21,7 +21,7 @@ use kubetf_kubernetes::FieldPath;
 use smol_str::{SmolStr, format_smolstr};
 
 use self::logical::{LogicalInstance, LogicalType};
-use crate::convert::{from_json, synthetic_entry, to_field_path, to_json, unknown_entry};
+use crate::helm::{HelmOptions, RELEASE};
 use crate::refresh::{PlanAction, RefreshResult, RefreshResults};
 use crate::resource_type::{self, KUBECTL, MANIFEST};
 use crate::state::{InstanceState, State, matches_state};
@@ -29,6 +29,7 @@ use crate::uncompared::assumed_identity;
 use crate::{
     arguments, data_source, family, ignore_changes, kubectl, manifest, sensitivity, typed,
 };
+use kubetf_conversion::{from_json, synthetic_entry, to_field_path, to_json, unknown_entry};
 
 /// Keep one of these for as long as the state is the same. A new one makes the evaluator resolve
 /// every reference again.
@@ -158,6 +159,11 @@ impl ResourceValues {
                 let identifiers = kubectl::IDENTIFIERS.map(|name| unknown_entry(name, reason));
                 foreign::with_fallbacks(&kubectl::reference(instance, None), identifiers.into())
             }
+            (RELEASE, None) => foreign::value(instance, state),
+            (RELEASE, Some(reason)) => foreign::with_fallbacks(
+                &foreign::value(instance, None),
+                vec![unknown_entry("id", reason)],
+            ),
             (other, _) if typed::handles(other) => match (outdated, self.state_of(instance)) {
                 (Some(reason), Some(old)) => typed::reference_to_outdated(instance, old, reason),
                 _ => typed::reference(instance, state),
@@ -218,7 +224,7 @@ impl ResourceResolver for ResourceValues {
     }
 
     fn should_evaluate_provider(&self, provider_type: &str) -> bool {
-        matches!(provider_type, "kubernetes" | "kubectl")
+        matches!(provider_type, "kubernetes" | "kubectl" | "helm")
     }
 
     fn evaluates_everything(&self) -> bool {
@@ -280,7 +286,8 @@ impl ResourceResolver for ResourceValues {
             if instance.assumptions.is_empty() {
                 return None;
             }
-            let objects = family::desired_objects(&Arc::new(instance.clone()), None);
+            let objects =
+                family::desired_objects(&Arc::new(instance.clone()), None, &HelmOptions::default());
             return objects.iter().find_map(assumed_identity).map(|reason| reason.text);
         }
 

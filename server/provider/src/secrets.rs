@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use marks::sensitive_fields;
 pub use marks::{is_listed_as_sensitive, was_listed_as_sensitive, was_marked_sensitive};
 
-use crate::convert::decode_base64_text;
+use kubetf_kubernetes::decode_base64_text;
 
 pub const MASK: &str = "(sensitive)";
 /// kubectl keeps a copy of the whole object in this annotation, secrets included.
@@ -31,7 +31,7 @@ const MIN_SUBSTRING_LEN: usize = 8;
 const MIN_FRAGMENT_LEN: usize = 13;
 
 /// A set of secrets, each in all of its spellings. It has no `Debug`, so that no log can hold it.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Secrets(BTreeSet<String>);
 
 impl Secrets {
@@ -57,6 +57,10 @@ impl Secrets {
 
         let lines = text.lines().map(str::trim).filter(|line| line.len() >= MIN_FRAGMENT_LEN);
         self.0.extend(lines.map(String::from));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn extend(&mut self, other: Secrets) {

@@ -11,10 +11,10 @@ use kubetf_hcl::{Data, Instance, ResourceMode, Value};
 
 pub use copies::may_give_unmarked_secrets;
 
-use crate::convert::entries;
 use crate::resource_type::{KUBECTL, MANIFEST};
 use crate::secrets::{LAST_APPLIED, is_typed_secret, names};
 use crate::{arguments, kubectl, untyped};
+use kubetf_conversion::entries;
 
 /// These types hold no secret but what their arguments give them.
 const PUBLIC_TYPES: [&str; 24] = [

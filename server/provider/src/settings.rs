@@ -5,11 +5,12 @@ use kubetf_hcl::ast::ExprKind;
 use kubetf_hcl::{Instance, Span, Value};
 use kubetf_kubernetes::Json;
 
-use crate::convert::{is_closed_object, to_json};
 use crate::desired::{DesiredObject, Family};
+use crate::helm;
 use crate::state::{InstanceState, matches_state};
 use crate::typed::schema::{self, FieldFlag};
 use crate::{arguments, ignore_changes};
+use kubetf_conversion::{is_closed_object, to_json};
 
 const MANIFEST_SETTINGS: [&str; 4] = ["computed_fields", "field_manager", "timeouts", "wait"];
 
@@ -44,6 +45,8 @@ pub fn edited_setting(desired: &DesiredObject, state: &InstanceState) -> Option<
             .find(|name| is_edited(instance, state, name, Some(&Json::Null)))?,
         Family::Kubectl => edited_kubectl_setting(instance, state)?,
         Family::Typed | Family::Partial => edited_typed_setting(instance, state)?,
+        Family::Release => helm::update::edited_argument(instance, state)?,
+        Family::Rendered => return None,
     };
     Some(EditedSetting {
         name,
@@ -73,7 +76,7 @@ fn edited_typed_setting(instance: &Instance, state: &InstanceState) -> Option<&'
 }
 
 /// An argument with no `default` keeps its value when it is left out.
-fn is_edited(
+pub(crate) fn is_edited(
     instance: &Instance,
     state: &InstanceState,
     name: &str,

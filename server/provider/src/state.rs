@@ -7,7 +7,7 @@ use kubetf_hcl::{Address, ResourceMode};
 use kubetf_kubernetes::{FieldPath, Json};
 use smol_str::SmolStr;
 
-use crate::convert::non_empty_str;
+use kubetf_conversion::non_empty_str;
 
 #[derive(Debug, Default)]
 pub struct State {

@@ -38,9 +38,9 @@ pub(crate) use uncompared::uncompared_fields;
 pub(crate) use update::{field_manager, plan};
 
 use self::schema::{ResourceSchema, Role};
-use crate::convert::{synthetic_entry, to_json};
 use crate::desired::{DesiredObject, Family, PreparedObject};
 use crate::ignore_changes;
+use kubetf_conversion::{synthetic_entry, to_json};
 
 /// The provider's major and minor version, if a lock file gives them.
 pub type ProviderVersion = Option<(u32, u32)>;
@@ -75,6 +75,8 @@ pub(crate) fn desired_object(
         gvk,
         written,
         findings,
+        release_config: None,
+        rendered: None,
     }
 }
 

@@ -12,8 +12,8 @@ use smol_str::{SmolStr, format_smolstr};
 pub(crate) use uncompared::uncompared_fields;
 
 use crate::arguments;
-use crate::convert::{entries, is_closed_object};
 use crate::desired::{DesiredObject, Family};
+use kubetf_conversion::{entries, is_closed_object};
 
 /// The server sets this metadata, and neither provider compares it.
 const SERVER_METADATA: [&str; 6] =
@@ -34,6 +34,8 @@ pub(crate) fn desired_object(
         gvk: gvk(&written),
         written,
         findings,
+        release_config: None,
+        rendered: None,
     };
     desired.findings.extend(check_identity(&desired));
     desired
@@ -95,6 +97,9 @@ fn check_generate_name(desired: &DesiredObject) -> Option<Finding> {
         || arguments::non_null(metadata, "generateName").is_none()
         || arguments::non_null(metadata, "name").is_some()
     {
+        return None;
+    }
+    if desired.rendered().is_some_and(|rendered| !rendered.is_owned()) {
         return None;
     }
     let resource_type = &desired.instance.address.resource_type;

@@ -23,11 +23,11 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use kubetf_analysis::ClusterBinding;
 use kubetf_cluster::RestConfig;
+use kubetf_conversion::from_json;
 use kubetf_hcl::ProviderAddress;
 use kubetf_kubernetes::Json;
 use kubetf_kubernetes::snapshot::ConnectionStatus;
 use kubetf_provider::connection_config::ProviderConnectionConfig;
-use kubetf_provider::convert::from_json;
 
 pub use self::ambient::AmbientKubeconfigs;
 pub use self::connections::Connections;

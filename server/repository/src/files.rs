@@ -16,11 +16,13 @@ use kubetf_hcl::files::strip_bom;
 use kubetf_hcl::host::{FileError, FolderEntry};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::disk::read_bytes;
 use self::disk::{CachedPath, Content};
 pub use self::disk::{FileStamp, real_path};
 pub use self::names::{is_module_file, is_variable_file};
 pub use self::view::{Access, FileView};
 pub use self::watcher::FileWatcher;
+use crate::charts::ArchiveCache;
 use crate::threads::lock;
 
 /// A set of real paths.
@@ -31,6 +33,7 @@ pub struct FileCache {
     buffers: FxHashMap<PathBuf, Buffer>,
     entries: Mutex<FxHashMap<PathBuf, Arc<CachedPath>>>,
     watcher: Option<FileWatcher>,
+    pub(crate) archives: Arc<ArchiveCache>,
 }
 
 #[derive(Clone)]
@@ -54,7 +57,11 @@ impl FileCache {
     /// Makes an empty cache with the same buffers, for reading many files that need be neither
     /// kept nor watched.
     pub fn scratch(&self) -> FileCache {
-        FileCache { buffers: self.buffers.clone(), ..FileCache::default() }
+        FileCache {
+            buffers: self.buffers.clone(),
+            archives: self.archives.clone(),
+            ..FileCache::default()
+        }
     }
 
     /// Sets the buffer of a real path, and adds the paths that this affects to `changed`.
@@ -86,6 +93,11 @@ impl FileCache {
             .iter()
             .filter(|(path, buffer)| !is_saved(path, &buffer.text))
             .map(|(path, _)| path.as_path())
+    }
+
+    /// Whether a real path has a buffer that differs from its file.
+    pub fn is_unsaved(&self, real: &Path) -> bool {
+        self.buffers.get(real).is_some_and(|buffer| !is_saved(real, &buffer.text))
     }
 
     /// Compares every cached path with the disk. Those that differ are forgotten, and are added to

@@ -7,6 +7,7 @@
 //! [`LiveUnit`] keeps its findings current, and a [`Fixer`] works out their fixes.
 
 pub mod binding;
+mod charts;
 pub mod config;
 pub mod discovery;
 pub mod edits;
@@ -27,6 +28,7 @@ mod unit;
 mod unit_id;
 pub mod wording;
 
+pub use self::charts::{Fetched, PendingFetch};
 pub use self::fixer::{Fixer, LazyUnit, SafeFixer, UnitCache};
 pub use self::live_unit::{LiveUnit, MAX_SETTLE_ROUNDS};
 pub use self::repository::Repository;

@@ -13,13 +13,14 @@ use std::time::Instant;
 use kubetf_analysis::input::Options;
 use kubetf_analysis::{Analysis, AnalysisInput, ClusterBinding, Connection, Finding, Skip};
 use kubetf_hcl::files::relative;
-use kubetf_hcl::{Batches, ByAddress, Evaluation, Location, ProviderAddress, SourceFile};
+use kubetf_hcl::{Batches, ByAddress, Evaluation, Location, SourceFile};
 use kubetf_kubernetes::ClusterRequests;
 use kubetf_kubernetes::snapshot::ConnectionStatus;
 use kubetf_provider::ResourceValues;
 
 use self::completion_requests::CompletionRequests;
 use crate::binding::{BindingRequest, Connections};
+use crate::charts::{ChartTasks, FoundCharts, News, PendingFetch};
 use crate::edits::FileTexts;
 use crate::files::{PathSet, real_path};
 use crate::repository::Repository;
@@ -27,10 +28,12 @@ use crate::spec::UnitSpec;
 use crate::state::StateLoader;
 use crate::unit::Unit;
 use crate::unit_id::{UnitId, UnitLocation};
+use kubetf_analysis::Charts;
+use kubetf_hcl::Address;
 
 /// Each round asks the cluster for what the one before revealed: kinds, then objects, then dry
-/// runs.
-pub const MAX_SETTLE_ROUNDS: usize = 8;
+/// runs. A Helm release first needs its chart, its stored revision and its render.
+pub const MAX_SETTLE_ROUNDS: usize = 14;
 
 pub struct LiveUnit {
     unit: Unit,
@@ -38,6 +41,9 @@ pub struct LiveUnit {
     pub state: StateLoader,
     connections: Connections,
     completion_requests: CompletionRequests,
+    chart_tasks: ChartTasks,
+    /// What the analysis is told of charts and renders.
+    charts: Arc<Charts>,
     /// Terraform's own diagnostics, from the last job.
     job_findings: Vec<ByAddress<[Finding]>>,
 }
@@ -51,6 +57,8 @@ impl LiveUnit {
             state: StateLoader::default(),
             connections: repository.connections.clone(),
             completion_requests: CompletionRequests::default(),
+            chart_tasks: ChartTasks::default(),
+            charts: Arc::default(),
             job_findings: Vec::new(),
         }
     }
@@ -83,7 +91,7 @@ impl LiveUnit {
 
     /// Whether the configuration reads a real path.
     pub fn reads(&self, real: &Path) -> bool {
-        self.unit.dependencies().contains(real)
+        self.unit.dependencies().contains(real) || self.unit.charts.depends_on(real)
     }
 
     /// Whether the configuration, the spec or the state depends on a real path.
@@ -97,12 +105,15 @@ impl LiveUnit {
         } else if !changed.is_disjoint(self.unit.dependencies()) {
             self.needs_evaluation = true;
         }
+        self.needs_evaluation |= self.unit.charts.forget(changed);
         self.state.on_files_changed(changed);
     }
 
     /// Call this when the settings have changed.
     pub fn rebuild_spec(&mut self, repository: &Repository) {
         self.unit.spec = Arc::new(UnitSpec::resolve(&self.unit.spec.location, repository));
+        // Trust decides which charts may be read.
+        self.unit.charts = FoundCharts::default();
         self.needs_evaluation = true;
         self.state.relocate();
     }
@@ -119,13 +130,11 @@ impl LiveUnit {
         let _span = tracing::info_span!("root", path = %self.folder().display()).entered();
         let start = Instant::now();
 
-        if self.needs_evaluation {
-            self.evaluate(repository);
-        }
-        let is_state_new = self.state.update(self.unit.evaluation(), &self.unit.spec, repository);
-        if is_state_new {
-            self.unit.values = ResourceValues::new(self.state.current().ok());
-            self.evaluate(repository);
+        let news = self.chart_tasks.take_news();
+        self.needs_evaluation |= news == News::Download;
+        if self.evaluate_if_needed(repository) || news == News::Render {
+            self.charts =
+                Arc::new(self.chart_tasks.charts(&self.unit.charts, &self.unit.spec, repository));
         }
 
         let input = self.analysis_input(repository);
@@ -135,7 +144,46 @@ impl LiveUnit {
         let analysis = self.unit.analyse(input, &repository.files);
         log::analysed(self, &analysis, start.elapsed());
         self.send_requests();
+        self.chart_tasks.request_renders(&analysis, &self.unit.spec, repository);
+        self.chart_tasks.request_downloads(
+            &self.unit.charts,
+            &analysis,
+            &self.unit.spec,
+            repository,
+        );
         true
+    }
+
+    /// Evaluates with the state, and contacts no cluster.
+    pub fn evaluate_with_state(&mut self, repository: &Repository) {
+        self.evaluate_if_needed(repository);
+        self.state.wait();
+        self.evaluate_if_needed(repository);
+    }
+
+    /// Starts to download the missing charts. The error says why none can be.
+    pub fn fetch_charts(&mut self, repository: &Repository) -> Result<PendingFetch, &'static str> {
+        self.chart_tasks.fetch(&self.unit.charts, &self.unit.spec, repository)
+    }
+
+    /// Lists the releases whose chart is not at hand and cannot be downloaded, each with why.
+    pub fn unfetchable_charts(&self) -> Vec<(Address, String)> {
+        self.unit.charts.unfetchable(self.unit.evaluation())
+    }
+
+    pub fn has_missing_charts(&self) -> bool {
+        self.unit.charts.missing().next().is_some()
+    }
+
+    /// Reads the state again, and tries again whatever `helm` has failed to do.
+    pub fn refresh(&mut self) {
+        self.state.reload();
+        self.chart_tasks.retry();
+    }
+
+    /// Ends once the renders and downloads that are under way have. It is `None` if there are none.
+    pub fn wait_for_helm(&self) -> Option<impl Future<Output = ()> + use<>> {
+        self.chart_tasks.is_busy().then(|| self.chart_tasks.idle())
     }
 
     /// Analyses until the state and the clusters have nothing to add. They are read at the same
@@ -147,11 +195,13 @@ impl LiveUnit {
             self.connections.runtime().block_on(self.connections.wait_until_synced(self.id()));
             let for_clusters = start.elapsed();
             self.state.wait();
+            self.connections.runtime().block_on(self.chart_tasks.idle());
             log::waited(self, for_clusters, start.elapsed() - for_clusters);
 
             let Some(before) = self.analysis().cloned() else { return };
             self.update(repository);
             if !self.state.is_loading()
+                && !self.chart_tasks.is_busy()
                 && let Some(after) = self.analysis()
                 && after.requests == before.requests
                 && !after.input.bindings.values().any(is_connecting)
@@ -257,6 +307,20 @@ impl LiveUnit {
         Some(self.binding_request_for(self.evaluation()?, repository))
     }
 
+    /// Returns whether it has evaluated.
+    fn evaluate_if_needed(&mut self, repository: &Repository) -> bool {
+        let is_edited = self.needs_evaluation;
+        if is_edited {
+            self.evaluate(repository);
+        }
+        let is_state_new = self.state.update(self.unit.evaluation(), &self.unit.spec, repository);
+        if is_state_new {
+            self.unit.values = ResourceValues::new(self.state.current().ok());
+            self.evaluate(repository);
+        }
+        is_edited || is_state_new
+    }
+
     fn evaluate(&mut self, repository: &Repository) {
         let start = Instant::now();
         self.unit.evaluate(&repository.files);
@@ -273,6 +337,7 @@ impl LiveUnit {
             state: self.state.current().map_err(|why| why.to_string()),
             bindings: self.connections.bind(self.id(), &request),
             saved_api_resources: self.spec().saved_api_resources.clone(),
+            charts: self.charts.clone(),
             options: Arc::new(self.options(repository)),
         }
     }
@@ -310,7 +375,7 @@ impl LiveUnit {
                 Some(config) => config.severities.clone(),
                 None => BTreeMap::new(),
             },
-            provider_version: self.unit.provider_version(),
+            ..self.unit.provider_options()
         }
     }
 
@@ -345,41 +410,10 @@ fn is_connecting(binding: &ClusterBinding) -> bool {
 /// Whether analysing `new` would give what analysing `old` gave.
 fn is_same_input(old: &AnalysisInput, new: &AnalysisInput) -> bool {
     // The two ignored fields follow from the spec, and a new spec brings a new evaluation.
-    let AnalysisInput { evaluation, state, bindings, saved_api_resources: _, options: _ } = old;
+    let AnalysisInput { evaluation, state, bindings, charts, saved_api_resources: _, options: _ } =
+        old;
     Arc::ptr_eq(evaluation, &new.evaluation)
+        && Arc::ptr_eq(charts, &new.charts)
         && state.as_ref().map(Arc::as_ptr) == new.state.as_ref().map(Arc::as_ptr)
-        && are_same_bindings(bindings, &new.bindings)
-}
-
-fn are_same_bindings(
-    old: &BTreeMap<ProviderAddress, ClusterBinding>,
-    new: &BTreeMap<ProviderAddress, ClusterBinding>,
-) -> bool {
-    old.keys().eq(new.keys())
-        && old.values().zip(new.values()).all(|(old, new)| is_same_binding(old, new))
-}
-
-fn is_same_binding(old: &ClusterBinding, new: &ClusterBinding) -> bool {
-    use ClusterBinding::{Bound, Offline, Unbound};
-    match (old, new) {
-        (
-            Bound { name, connection, snapshot, alternatives },
-            Bound {
-                name: new_name,
-                connection: new_connection,
-                snapshot: new_snapshot,
-                alternatives: new_alternatives,
-            },
-        ) => {
-            name == new_name
-                && connection == new_connection
-                && Arc::ptr_eq(snapshot, new_snapshot)
-                && alternatives == new_alternatives
-        }
-        (Unbound { reason, fixes }, Unbound { reason: new_reason, fixes: new_fixes }) => {
-            reason == new_reason && fixes == new_fixes
-        }
-        (Offline, Offline) => true,
-        (Bound { .. } | Unbound { .. } | Offline, _) => false,
-    }
+        && *bindings == new.bindings
 }

@@ -7,6 +7,7 @@ use kubetf_cluster::FetchMode;
 use tokio::runtime::Handle;
 
 use crate::binding::Connections;
+use crate::charts::HelmRunner;
 use crate::config::{Config, ConfigCache};
 use crate::files::{FileCache, FileView};
 use crate::folders;
@@ -16,6 +17,7 @@ pub struct Repository {
     pub settings: Settings,
     pub files: FileCache,
     pub connections: Connections,
+    pub(crate) helm: HelmRunner,
     pub(crate) configs: ConfigCache,
     /// This is called, on any thread, when a cluster has changed or a state has been read.
     pub(crate) on_change: Arc<dyn Fn() + Send + Sync>,
@@ -45,9 +47,10 @@ impl Repository {
         runtime: Handle,
         on_change: Arc<dyn Fn() + Send + Sync>,
     ) -> Repository {
+        let helm = HelmRunner::new(runtime.clone(), on_change.clone());
         let connections = Connections::new(runtime, mode, folders::cache(), on_change.clone());
         let configs = ConfigCache::default();
-        Repository { settings, files, connections, configs, on_change, mode }
+        Repository { settings, files, connections, helm, configs, on_change, mode }
     }
 
     pub(crate) fn is_editor(&self) -> bool {

@@ -10,14 +10,16 @@ use kubetf_kubernetes::snapshot::ConnectionStatus;
 use serde::Serialize;
 
 use crate::binding::{self, why_no_cluster};
+use crate::charts::NO_HELM;
 use crate::live_unit::LiveUnit;
 use crate::repository::Repository;
 use crate::spec::UnitSpec;
 use crate::wording::counted;
+use kubetf_helm::Helm;
 
 /// The provider releases that kubetf's tests run against.
-const TESTED_PROVIDERS: [(&str, &str); 2] =
-    [("hashicorp/kubernetes", "3.1."), ("alekc/kubectl", "2.1.")];
+const TESTED_PROVIDERS: [(&str, &str); 3] =
+    [("hashicorp/kubernetes", "3.1."), ("hashicorp/helm", "3.1."), ("alekc/kubectl", "2.1.")];
 
 /// A label and its text, for people to read.
 type Row = (&'static str, String);
@@ -87,6 +89,7 @@ impl Status {
         details.extend(cluster_rows(&summary.clusters, unit, repository));
         details.push(("State", describe_state(unit)));
         details.push(("Terraform", describe_program(spec)));
+        details.extend(helm_row(unit));
         details.extend(provider_rows(unit));
         for error in &spec.errors {
             details.push(("Mistake", error.describe(unit.folder())));
@@ -289,11 +292,17 @@ fn describe_program(spec: &UnitSpec) -> String {
     }
 }
 
+fn helm_row(unit: &LiveUnit) -> Option<Row> {
+    unit.analysis()?.releases.first()?;
+    let helm = Helm::locate(&unit.spec().working_folder);
+    Some(("Helm", helm.map_or(NO_HELM.to_owned(), |helm| helm.program.display().to_string())))
+}
+
 fn provider_rows(unit: &LiveUnit) -> Vec<Row> {
     let Some(evaluation) = unit.evaluation() else { return Vec::new() };
     let mut rows = Vec::new();
     for (source, version) in &evaluation.provider_versions {
-        if !source.ends_with("/kubernetes") && !source.ends_with("/kubectl") {
+        if !["/kubernetes", "/kubectl", "/helm"].iter().any(|name| source.ends_with(name)) {
             continue;
         }
         let is_tested = TESTED_PROVIDERS

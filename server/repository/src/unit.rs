@@ -10,9 +10,12 @@ use kubetf_analysis::{Analyser, Analysis, AnalysisInput};
 use kubetf_hcl::{Evaluation, Evaluator};
 use kubetf_provider::ResourceValues;
 
+use crate::charts::FoundCharts;
 use crate::edits::FileTexts;
 use crate::files::{FileCache, FileView, PathSet};
 use crate::spec::UnitSpec;
+use kubetf_analysis::input::Options;
+use kubetf_provider::helm::HelmOptions;
 
 /// A clone is cheap, and shares what has been worked out so far.
 #[derive(Clone)]
@@ -22,6 +25,7 @@ pub struct Unit {
     pub(crate) values: ResourceValues,
     pub(crate) evaluator: Evaluator,
     pub(crate) analyser: Analyser,
+    pub(crate) charts: FoundCharts,
     /// These texts take the place of their files, in a unit that tries out a fix.
     edited: FileTexts,
     evaluation: Arc<Evaluation>,
@@ -39,6 +43,7 @@ impl Unit {
             values: ResourceValues::new(None),
             evaluator: Evaluator::default(),
             analyser: Analyser::default(),
+            charts: FoundCharts::default(),
             edited: FileTexts::new(),
             evaluation: Arc::default(),
             dependencies: Arc::default(),
@@ -48,8 +53,14 @@ impl Unit {
 
     /// Evaluates the root module, at the cost of what differs from the last evaluation.
     pub fn evaluate(&mut self, files: &FileCache) {
-        let (evaluation, dependencies) =
-            evaluate(&mut self.evaluator, &self.spec, &self.values, files, &self.edited);
+        let (evaluation, dependencies) = evaluate(
+            &mut self.evaluator,
+            &mut self.charts,
+            &self.spec,
+            &self.values,
+            files,
+            &self.edited,
+        );
         self.evaluation = evaluation;
         self.dependencies = Arc::new(dependencies);
         self.analysis = None;
@@ -57,8 +68,14 @@ impl Unit {
 
     /// Returns what the evaluation would be with other texts, and changes nothing.
     pub(crate) fn evaluate_with(&self, edited: &FileTexts, files: &FileCache) -> Arc<Evaluation> {
-        let (evaluation, _) =
-            evaluate(&mut self.evaluator.clone(), &self.spec, &self.values, files, edited);
+        let (evaluation, _) = evaluate(
+            &mut self.evaluator.clone(),
+            &mut self.charts.clone(),
+            &self.spec,
+            &self.values,
+            files,
+            edited,
+        );
         evaluation
     }
 
@@ -85,8 +102,14 @@ impl Unit {
     /// This evaluates again if the analysis shows that a plan's refresh would change a value.
     fn analyse_and_refresh(&mut self, input: AnalysisInput, files: &FileCache) -> Analysis {
         self.analyser.analyse_and_refresh(input, &mut self.values, |values| {
-            let (evaluation, dependencies) =
-                evaluate(&mut self.evaluator, &self.spec, values, files, &self.edited);
+            let (evaluation, dependencies) = evaluate(
+                &mut self.evaluator,
+                &mut self.charts,
+                &self.spec,
+                values,
+                files,
+                &self.edited,
+            );
             self.evaluation = evaluation.clone();
             self.dependencies = Arc::new(dependencies);
             evaluation
@@ -113,14 +136,32 @@ impl Unit {
         &self.dependencies
     }
 
-    /// Whether the evaluation or the spec depends on a real path.
+    /// Whether the evaluation, the spec or a chart depends on a real path.
     pub fn depends_on(&self, real: &Path) -> bool {
-        self.dependencies.contains(real) || self.spec.dependencies.contains(real)
+        self.dependencies.contains(real)
+            || self.spec.dependencies.contains(real)
+            || self.charts.depends_on(real)
     }
 
-    /// Returns the major and minor number of the Kubernetes provider's version in the lock file.
-    pub(crate) fn provider_version(&self) -> Option<(u32, u32)> {
-        let version = self.evaluation.provider_versions.get("hashicorp/kubernetes")?;
+    /// Returns the default options, with what the lock file and the environment say of providers.
+    pub(crate) fn provider_options(&self) -> Options {
+        let variable =
+            |name| std::env::var(name).ok().filter(|value| !value.is_empty()).map(Into::into);
+        let helm = HelmOptions {
+            version: self.provider_version("hashicorp/helm"),
+            namespace: variable("HELM_NAMESPACE"),
+            driver: variable("HELM_DRIVER"),
+        };
+        Options {
+            provider_version: self.provider_version("hashicorp/kubernetes"),
+            helm,
+            ..Options::default()
+        }
+    }
+
+    /// Returns the major and minor number of a provider's version in the lock file.
+    fn provider_version(&self, source: &str) -> Option<(u32, u32)> {
+        let version = self.evaluation.provider_versions.get(source)?;
         let mut numbers = version.split('.');
         let major = numbers.next()?.parse().ok()?;
         let minor = numbers.next()?.parse().ok()?;
@@ -130,12 +171,14 @@ impl Unit {
 
 fn evaluate(
     evaluator: &mut Evaluator,
+    charts: &mut FoundCharts,
     spec: &UnitSpec,
     values: &ResourceValues,
     files: &FileCache,
     edited: &FileTexts,
 ) -> (Arc<Evaluation>, PathSet) {
     let view = FileView::new(files, &spec.access).with_edits(edited);
-    let evaluation = evaluator.evaluate(&spec.module_folder, &spec.inputs, &view, values);
+    let mut evaluation = evaluator.evaluate(&spec.module_folder, &spec.inputs, &view, values);
+    charts.update(&mut evaluation, spec, files);
     (Arc::new(evaluation), view.into_dependencies())
 }

@@ -165,11 +165,7 @@ fn find_program(name: &str, root: &Path) -> Option<PathBuf> {
         let path = root.join(name);
         return path.is_file().then_some(path);
     }
-    let file_name = format!("{name}{}", std::env::consts::EXE_SUFFIX);
-    let search_path = std::env::var_os("PATH")?;
-    // A relative entry would find a program that the repository ships.
-    let folders = std::env::split_paths(&search_path).filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(&file_name)).find(|path| path.is_file())
+    kubetf_platform::find_on_path(name)
 }
 
 /// Only OpenTofu reads `.tofu` files, and each program names itself in the lock file's header.

@@ -5,6 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use kubetf_hcl::{Address, ByAddress, Instance, parallel, same_arcs};
+use kubetf_provider::DesiredObject;
+use kubetf_provider::helm::{Release, ReleaseInputs};
 use rustc_hash::FxHashMap;
 
 use super::Setup;
@@ -25,6 +27,10 @@ const MIN_INSTANCES_FOR_THREADS: usize = 100;
 pub(super) struct Batch {
     instances: ByAddress<[Arc<Instance>]>,
     slots: Vec<Slot>,
+    /// This is set if the batch holds the objects of this release's chart, and no instances.
+    pub release: Option<Arc<Release>>,
+    /// The releases among the batch's objects.
+    pub desired_releases: Vec<Arc<DesiredObject>>,
     /// The kinds that the batch's CRDs define.
     pub definitions: Vec<Definition>,
     /// The first resource of unknown kind, or with a CRD that cannot be read.
@@ -73,7 +79,11 @@ pub(super) fn reuse_batches(
 
     let new_slots = slots.iter_mut().filter(|slot| slot.entries.is_none());
     for_each_slot(new_slots, |slot| {
-        let desired = (setup.desired_objects)(&slot.instance, input.options.provider_version);
+        let desired = (setup.desired_objects)(
+            &slot.instance,
+            input.options.provider_version,
+            &input.options.helm,
+        );
         slot.entries = Some(Entry::for_instance(desired));
     });
 
@@ -146,6 +156,11 @@ impl Slot {
         Slot { instance: instance.clone(), entries: None, has_panicked: false }
     }
 
+    fn of_object(desired: DesiredObject) -> Slot {
+        let slot = Slot::new(&desired.instance);
+        Slot { entries: Some(Entry::for_instance(vec![desired])), ..slot }
+    }
+
     fn entries(&self) -> &[Entry] {
         match &self.entries {
             Some(entries) if !self.has_panicked => entries,
@@ -157,10 +172,14 @@ impl Slot {
 impl Batch {
     fn new(instances: &ByAddress<[Arc<Instance>]>, slots: Vec<Slot>) -> Batch {
         let mut definitions = Vec::new();
+        let mut desired_releases = Vec::new();
         let mut unreadable = None;
         for slot in &slots {
             for entry in slot.entries() {
                 definitions.extend_from_slice(&entry.definitions);
+                if entry.desired.release_config().is_some() {
+                    desired_releases.push(entry.desired.clone());
+                }
                 if entry.is_unreadable && unreadable.is_none() {
                     unreadable = Some(slot.instance.address.clone());
                 }
@@ -169,6 +188,8 @@ impl Batch {
         Batch {
             instances: instances.clone(),
             slots,
+            release: None,
+            desired_releases,
             definitions,
             unreadable,
             objects: ByAddress::default(),
@@ -176,6 +197,40 @@ impl Batch {
             output: Arc::default(),
             needs_checks: true,
         }
+    }
+
+    /// Gives `previous` again if the inputs are the same. Otherwise each object that is the same
+    /// keeps its results, so an edit to the values costs little more than placing the findings.
+    pub fn of_release(inputs: ReleaseInputs, previous: Option<Arc<Batch>>) -> Arc<Batch> {
+        let old_release = previous.as_ref().and_then(|batch| batch.release.as_ref());
+        let is_same = old_release.is_some_and(|release| release.inputs == inputs);
+        let mut old = match previous {
+            Some(batch) if is_same => return batch,
+            previous => previous.map(Arc::unwrap_or_clone),
+        };
+
+        let release = Arc::new(Release::new(inputs));
+        let instance = release.instance();
+        let mut old_slots =
+            old.as_mut().map(|old| std::mem::take(&mut old.slots)).unwrap_or_default().into_iter();
+        let mut slots = Vec::new();
+        for (index, rendered) in (1..).zip(release.objects()) {
+            let same = old_slots.next().filter(|slot| {
+                slot.instance.provider == instance.provider
+                    && slot.entries().first().and_then(|entry| entry.desired.rendered())
+                        == Some(&rendered)
+            });
+            slots.push(
+                same.unwrap_or_else(|| Slot::of_object(rendered.into_desired(instance, index))),
+            );
+        }
+
+        let mut batch = Batch::new(&ByAddress::default(), slots);
+        if let Some(old) = old {
+            (batch.objects, batch.checked) = (old.objects, old.checked);
+        }
+        batch.release = Some(release);
+        Arc::new(batch)
     }
 
     pub fn is_stale(&self, changed: &Dependencies) -> bool {
@@ -197,7 +252,8 @@ impl Batch {
     }
 
     fn collect_output(&self, inputs: &CheckInputs<'_>, checks: &[Check]) -> Output {
-        let mut output = OutputBuilder::new(RootContext::new(inputs.facts()));
+        let mut output = OutputBuilder::new(RootContext::new(inputs.facts()))
+            .with_release(self.release.as_deref());
         for slot in self.slots.iter().filter(|slot| slot.has_panicked) {
             output.add_panic(&slot.instance);
         }

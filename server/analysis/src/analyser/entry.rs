@@ -3,10 +3,10 @@
 
 use std::sync::Arc;
 
+use kubetf_conversion::to_json;
 use kubetf_hcl::ByAddress;
 use kubetf_kubernetes::ApiResource;
 use kubetf_provider::DesiredObject;
-use kubetf_provider::convert::to_json;
 
 use super::output::OutputBuilder;
 use super::results::Results;
@@ -21,7 +21,7 @@ use crate::schema_lookup;
 
 #[derive(Clone, Debug)]
 pub(super) struct Entry {
-    desired: Arc<DesiredObject>,
+    pub desired: Arc<DesiredObject>,
     is_only_object: bool,
     /// The kinds that the object defines, if it is a CRD.
     pub definitions: Vec<Definition>,
@@ -49,10 +49,16 @@ impl Entry {
         let mut definitions = Vec::new();
         let is_unreadable = match &desired.gvk {
             Ok(gvk) if gvk.is("apiextensions.k8s.io", "CustomResourceDefinition") => {
-                for api_resource in ApiResource::from_crd(&to_json(&desired.written)) {
-                    let address = desired.instance.address.clone();
-                    definitions.push(Definition { api_resource: ByAddress(api_resource), address });
-                }
+                // A chart's CRD is large, and is parsed once for all the releases that use it.
+                let api_resources = match desired.rendered() {
+                    Some(rendered) => rendered.object.definitions().to_vec(),
+                    None => ApiResource::from_crd(&to_json(&desired.written)),
+                };
+                definitions.extend(api_resources.into_iter().map(|api_resource| Definition {
+                    api_resource: ByAddress(api_resource),
+                    address: desired.instance.address.clone(),
+                    role: desired.rendered().map(|rendered| rendered.object.role),
+                }));
                 definitions.is_empty()
             }
             Ok(_) => false,

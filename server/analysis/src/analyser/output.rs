@@ -16,10 +16,12 @@ use crate::checked_object::CheckedObject;
 use crate::context::{Reads, RootContext};
 use crate::dependency::Dependencies;
 use crate::input::Connection;
-use crate::object::Object;
+use crate::object::{Object, PANICKED};
 use crate::precedence::{self, Group, Ranked};
 use crate::prefetch;
+use crate::release;
 use crate::report::{PlacedFindings, Placer};
+use kubetf_provider::helm::Release;
 
 #[derive(Debug, Default)]
 pub(super) struct Output {
@@ -38,6 +40,8 @@ pub(super) struct Output {
 
 pub(super) struct OutputBuilder<'a> {
     cx: RootContext<'a>,
+    /// The release whose chart the objects come from, if they come from one.
+    release: Option<&'a Release>,
     placer: Placer,
     object_skips: Vec<Skip>,
     requests: BTreeMap<Connection, ClusterRequests>,
@@ -48,6 +52,7 @@ impl<'a> OutputBuilder<'a> {
     pub fn new(cx: RootContext<'a>) -> OutputBuilder<'a> {
         OutputBuilder {
             cx,
+            release: None,
             placer: Placer::default(),
             object_skips: Vec::new(),
             requests: BTreeMap::new(),
@@ -55,15 +60,26 @@ impl<'a> OutputBuilder<'a> {
         }
     }
 
+    pub fn with_release(self, release: Option<&'a Release>) -> OutputBuilder<'a> {
+        OutputBuilder { release, ..self }
+    }
+
     /// Counts the object as checked or skipped, and requests what its checks need.
     pub fn add_object(&mut self, object: &CheckedObject) {
         match object.schema_skip() {
             Some(reason) => {
-                self.object_skips.push(Skip::of_object(object.address().clone(), reason))
+                // The other objects of a chart are still checked.
+                let is_partial = self.release.is_some();
+                self.add_object_skip(Skip {
+                    is_partial,
+                    ..Skip::of_object(object.address().clone(), reason)
+                });
             }
             None => self.output.checked += 1,
         }
-        self.object_skips.extend(object.partial_skip.clone());
+        if let Some(skip) = &object.partial_skip {
+            self.add_object_skip(skip.clone());
+        }
         if object.has_outdated_state() {
             self.output.outdated.push((object.address().clone(), object.change));
         }
@@ -71,11 +87,21 @@ impl<'a> OutputBuilder<'a> {
         let Some(connection) = self.cx.clusters().connection(&object.instance().provider) else {
             return;
         };
+        if object.is_release() {
+            return;
+        }
         let is_editor = self.cx.options().is_editor;
         let requests = self.requests_to(connection);
         requests.kinds.extend(object.gvk().cloned());
         if is_editor {
             prefetch::add_requests(object, requests);
+        }
+    }
+
+    /// Many objects of one chart may give the same skip.
+    fn add_object_skip(&mut self, skip: Skip) {
+        if self.release.is_none() || !self.object_skips.contains(&skip) {
+            self.object_skips.push(skip);
         }
     }
 
@@ -87,7 +113,11 @@ impl<'a> OutputBuilder<'a> {
 
     pub fn add_findings(&mut self, object: &Object, groups: &[Group<'_>]) {
         let ranked = precedence::rank(object, groups);
-        self.placer.add(&self.cx, &ranked, object.instance().remote_call);
+        let Some(release) = self.release else {
+            return self.placer.add(&self.cx, &ranked, object.instance().remote_call);
+        };
+        let place = |finding| release::place(release, object, finding);
+        self.placer.add_through(&self.cx, &ranked, release.instance().remote_call, &place);
     }
 
     /// Adds the output of checks that are not about one object, so that precedence does not apply.
@@ -99,11 +129,10 @@ impl<'a> OutputBuilder<'a> {
     }
 
     pub fn add_panic(&mut self, instance: &Instance) {
-        let reason = "kubetf failed while checking this object: please report it";
-        let mut finding = Finding::new(Code::Limit, instance.block.header, reason);
+        let mut finding = Finding::new(Code::Limit, instance.block.header, PANICKED);
         finding.address = Some(instance.address.clone());
         self.placer.add(&self.cx, &[Ranked::never_hidden(&finding)], instance.remote_call);
-        self.object_skips.push(Skip::of_object(instance.address.clone(), reason));
+        self.object_skips.push(Skip::of_object(instance.address.clone(), PANICKED));
     }
 
     pub fn add_skips(&mut self, skips: &[Skip]) {
@@ -125,7 +154,7 @@ impl<'a> OutputBuilder<'a> {
     }
 
     pub fn finish(self) -> Output {
-        let OutputBuilder { cx, placer, object_skips, mut requests, mut output } = self;
+        let OutputBuilder { cx, release: _, placer, object_skips, mut requests, mut output } = self;
         merge_reads(&cx.finish(), &mut output.dependencies, &mut requests);
 
         output.placed = placer.finish();
@@ -146,6 +175,9 @@ fn merge_reads(
     dependencies.extend(&reads.dependencies);
     for (connection, object) in &reads.requested {
         requests.entry(connection.clone()).or_default().objects.insert(object.clone());
+    }
+    for (connection, listing) in &reads.listings {
+        requests.entry(connection.clone()).or_default().listings.insert(listing.clone());
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use kubetf_finding::Code;
 use kubetf_hcl::{Entry, Instance, Value};
+use kubetf_provider::helm::HelmOptions;
 use kubetf_provider::{DesiredObject, ProviderVersion};
 
 use super::{Analyser, Setup};
@@ -65,15 +66,20 @@ fn a_check_runs_again_only_when_what_it_has_read_changes() {
 }
 
 /// Takes a `manifest` that is a list for several objects.
-fn one_object_for_each_item(instance: &Arc<Instance>, _: ProviderVersion) -> Vec<DesiredObject> {
+fn one_object_for_each_item(
+    instance: &Arc<Instance>,
+    _: ProviderVersion,
+    helm: &HelmOptions,
+) -> Vec<DesiredObject> {
     let manifest = instance.body.entry("manifest").unwrap();
     let mut objects = Vec::new();
     for (index, item) in manifest.value.as_items().unwrap().iter().enumerate() {
         let entry = Entry { value: item.clone(), ..manifest.clone() };
         let body = Value::object(vec![entry], false, instance.body.origin);
         let single = Arc::new(Instance { body, ..Instance::clone(instance) });
-        let desired = kubetf_provider::desired_objects(&single, None).remove(0);
-        objects.push(DesiredObject { index, instance: instance.clone(), ..desired });
+        let mut desired = kubetf_provider::desired_objects(&single, None, helm).remove(0);
+        (desired.index, desired.instance) = (index, instance.clone());
+        objects.push(desired);
     }
     objects
 }

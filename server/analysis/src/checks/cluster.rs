@@ -45,7 +45,7 @@ pub(super) fn check(cx: &CheckContext<'_>) {
 }
 
 fn may_be_unread(object: &Object) -> bool {
-    object.schema_skip().is_some()
+    object.schema_skip().is_some() && !object.is_release()
         || matches!(object.live, Live::Unobserved(Unobserved::Refused(_)))
 }
 

@@ -1,5 +1,8 @@
 //! Reports `drift` where someone has changed a field outside Terraform, and apply would undo that.
 
+use kubetf_finding::{Finding, Severity};
+use kubetf_provider::planned_change::DiffEffect;
+
 use crate::check::CheckContext;
 use crate::object::Object;
 
@@ -7,6 +10,14 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     let Some(update) = object.update_in_place() else { return };
     for diff in update.drifted() {
         cx.report(update.drift_finding(diff));
+    }
+
+    // An upgrade leaves a change to a chart's custom resource alone, so that is only worth a note.
+    if object.desired.rendered().is_some_and(|rendered| rendered.is_owned()) {
+        let kept = update.planned.diffs.iter().filter(|diff| diff.effect == DiffEffect::Kept);
+        for diff in kept.filter(|diff| update.is_drift(diff)) {
+            cx.report(Finding { severity: Severity::Info, ..update.drift_finding(diff) });
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use kubetf_finding::Code;
 
 use crate::check::CheckContext;
 use crate::object::Object;
+use crate::state_index::StateMatch;
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     if !creates_its_object(object) {
@@ -11,7 +12,10 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     }
     let writers = cx.competing_writers(object);
     let Some(first) = writers.iter().find(|writer| creates_its_object(writer)) else { return };
-    if first.id() == object.id() {
+    // Helm has got past an object that a chart has twice, if the release has it.
+    let is_repeat =
+        first.address() == object.address() && object.state_match == StateMatch::InRelease;
+    if first.id() == object.id() || is_repeat {
         return;
     }
 
@@ -26,7 +30,10 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
 }
 
 fn creates_its_object(object: &Object) -> bool {
-    object.is_whole() && !object.desired.is_default_service_account()
+    // A hook replaces what has its name, and `crds/` leaves that alone.
+    object.is_whole()
+        && object.desired.rendered().is_none_or(|rendered| rendered.is_owned())
+        && !object.desired.is_default_service_account()
 }
 
 #[cfg(test)]

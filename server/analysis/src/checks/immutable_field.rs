@@ -25,7 +25,9 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     let updated = update.planned.applied_to(update.live);
     let mut reported = Vec::new();
     for diff in &update.planned.diffs {
-        if diff.cause == DiffCause::Normalized || diff.effect == DiffEffect::NotRemovable {
+        if diff.cause == DiffCause::Normalized
+            || matches!(diff.effect, DiffEffect::NotRemovable | DiffEffect::Kept)
+        {
             continue;
         }
         let forbidden =
@@ -33,6 +35,8 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
         let Some(forbidden) = forbidden else { continue };
         let outcome = if diff.effect == DiffEffect::NeverSent {
             "apply reports success without sending it, and every plan shows it again"
+        } else if object.desired.rendered().is_some() {
+            "the next upgrade fails, after it has changed the objects before this one"
         } else {
             "plan shows an update, and apply fails"
         };

@@ -24,6 +24,14 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
         SchemaError::UnservedVersion { served } => {
             cx.report(removed_api(object, gvk, served.first().map(|version| version.as_str())));
         }
+        SchemaError::CrdNotApplied(_) if object.desired.rendered().is_some() => {
+            let message = format!(
+                "apply fails: Helm needs the CRD of {} to be live before it reads `templates/`, so \
+                 move that to `crds/`, or to a release of its own",
+                gvk.kind
+            );
+            cx.report(object.finding_at(Code::CrdOrder, &FieldPath::from_dotted("kind"), message));
+        }
         SchemaError::CrdNotApplied(definer) => {
             let message = format!(
                 "plan fails: {} needs the CRD of {} to be live already, and `depends_on` does not \

@@ -6,12 +6,22 @@ use kubetf_finding::{Code, Finding, ProposedFix, Severity};
 use crate::check::CheckContext;
 use crate::object::Object;
 use crate::state_index::StateMatch;
+use kubetf_kubernetes::Live;
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     if object.is_deleted_outside_terraform() {
         let message = format!(
             "{} is in the state, but gone from the cluster: it was deleted outside Terraform, and \
              apply would create it again",
+            object.label()
+        );
+        cx.report(object.finding(Code::MissingObject, message).with_fix(ProposedFix::plan()));
+    }
+
+    if is_deleted_from_release(object) {
+        let message = format!(
+            "{} is in the release, but gone from the cluster: plan does not show it, and the next \
+             upgrade would create it again",
             object.label()
         );
         cx.report(object.finding(Code::MissingObject, message).with_fix(ProposedFix::plan()));
@@ -26,6 +36,18 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
         let finding = object.finding(Code::MissingObject, message);
         cx.report(Finding { severity: Severity::Error, ..finding });
     }
+}
+
+fn is_deleted_from_release(object: &Object) -> bool {
+    // The cluster deletes such a Job by itself.
+    let expires = object.prepared.object.at_dotted("spec.ttlSecondsAfterFinished").is_some();
+    object.state_match == StateMatch::InRelease
+        && object.live == Live::Absent
+        && !expires
+        && object
+            .desired
+            .rendered()
+            .is_some_and(|rendered| rendered.is_owned() && rendered.shows_drift)
 }
 
 #[cfg(test)]

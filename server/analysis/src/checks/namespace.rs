@@ -1,7 +1,8 @@
 //! Reports `namespace` where apply would create an object in a namespace that is neither live nor
 //! created by the configuration.
 
-use kubetf_finding::{Code, Skip};
+use kubetf_finding::{Action, Code, ProposedFix, Skip};
+use kubetf_kubernetes::Json;
 use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{FieldPath, Live};
 
@@ -15,8 +16,20 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
         return;
     }
     let Some(namespace) = object.required_namespace() else { return };
+    // The release's own finding covers its objects.
+    if object
+        .desired
+        .rendered()
+        .is_some_and(|rendered| rendered.release.namespace.as_ref() == Some(&namespace.name))
+    {
+        return;
+    }
+    // Helm stores a release before it creates the chart's objects, a Namespace among them.
+    let comes_in_time =
+        |creator: &Object| !object.is_release() || creator.address() != object.address();
     if cx.live(&object.instance().provider, &namespace) != Live::Absent
-        || cx.creator_of(&namespace, object).is_some()
+        || cx.creator_of(&namespace, object).is_some_and(comes_in_time)
+        || cx.is_created_for_a_release(&namespace.name)
         || cx.may_be_created(&namespace)
     {
         return;
@@ -24,7 +37,12 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
 
     let path = FieldPath::from_dotted("metadata.namespace");
     let name = object.show(&path, &namespace.name.as_str().into());
-    if let Some(installer) = cx.opaque_installer() {
+    let installer = if object.is_release() {
+        installer_besides(cx, object)
+    } else {
+        cx.opaque_installer().map(String::from)
+    };
+    if let Some(installer) = installer {
         let reason = format!("the namespace {name} is not live, and may come with {installer}");
         cx.skip(Skip::of_checks(reason));
         return;
@@ -34,7 +52,29 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     );
     let nearest =
         if object.desired.is_sensitive(&path) { None } else { cx.nearest_name(&namespace) };
-    cx.report(with_suggestion(object, Code::Namespace, &path, message, nearest.as_deref()));
+    let mut finding = with_suggestion(object, Code::Namespace, &path, message, nearest.as_deref());
+    if object.is_release() {
+        finding.span = object.header();
+        finding.fixes.push(create_namespace_fix());
+    }
+    cx.report(finding);
+}
+
+/// A release cannot bring its own namespace, whatever its chart has.
+fn installer_besides(cx: &CheckContext<'_>, release: &Object) -> Option<String> {
+    if cx.has_unread_installer() {
+        return cx.opaque_installer().map(String::from);
+    }
+    let mut others = cx.objects().iter().filter(|other| other.address() != release.address());
+    let other = others.find(|other| {
+        other.release.as_ref().is_some_and(|other| other.may_bring_more() && !other.is_invalid())
+    })?;
+    Some(format!("`{}`", other.address()))
+}
+
+fn create_namespace_fix() -> ProposedFix {
+    let action = Action::set_field(FieldPath::from_dotted("create_namespace"), Json::Bool(true));
+    ProposedFix::new("Set `create_namespace = true`", action)
 }
 
 #[cfg(test)]

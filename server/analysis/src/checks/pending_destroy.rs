@@ -16,7 +16,22 @@ pub(super) fn check(cx: &CheckContext<'_>) {
         return;
     }
     for deletion in cx.deletions() {
-        cx.report(finding(cx, &deletion));
+        let loss = lost_on_deletion(deletion.object, &deletion.live);
+        if let Some(loss) = loss.as_ref().filter(|loss| !loss.is_certain) {
+            let reason = format!(
+                "apply uninstalls it, and deletes {}: the installed release was not seen",
+                loss.what
+            );
+            cx.skip(Skip {
+                risks_data: true,
+                ..Skip::of_object(deletion.object.address.clone(), reason)
+            });
+        }
+        cx.report(finding(
+            cx,
+            &deletion,
+            loss.filter(|loss| loss.is_certain).map(|loss| loss.what),
+        ));
     }
     for orphan in cx.orphans() {
         if orphan.reason.is_none() {
@@ -25,8 +40,8 @@ pub(super) fn check(cx: &CheckContext<'_>) {
     }
 }
 
-fn finding(cx: &CheckContext<'_>, deletion: &Deletion<'_>) -> Finding {
-    let Deletion { object, object_ref, reason, live } = deletion;
+fn finding(cx: &CheckContext<'_>, deletion: &Deletion<'_>, lost: Option<String>) -> Finding {
+    let Deletion { object, object_ref, reason, .. } = deletion;
     let address = &object.address;
     let (span, cause) = match reason {
         OrphanReason::Key(span) => (*span, "is no longer among the instances"),
@@ -38,7 +53,7 @@ fn finding(cx: &CheckContext<'_>, deletion: &Deletion<'_>) -> Finding {
         object_ref.to_string()
     };
     let message = format!("`{address}` {cause}, so apply would delete {label}");
-    let finding = match lost_on_deletion(object, live) {
+    let finding = match lost {
         Some(data) => Finding::new(Code::DataLoss, span, format!("{message}, and {data}")),
         None => Finding::new(Code::PendingDestroy, span, message),
     };
@@ -56,8 +71,8 @@ fn may_be_deleted(object: &StateObject) -> Skip {
     let mut reason =
         "kubetf cannot tell whether the configuration still has it, or apply deletes it".to_owned();
     let data = lost_on_deletion(object, &Live::Unobserved(Unobserved::Offline));
-    if let Some(data) = data {
-        reason += &format!(", and {data}");
+    if let Some(data) = &data {
+        reason += &format!(", and {}", data.what);
     }
     Skip { risks_data: data.is_some(), ..Skip::of_object(object.address.clone(), reason) }
 }

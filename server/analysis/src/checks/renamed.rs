@@ -5,7 +5,7 @@ use kubetf_hcl::{Address, ModulePath};
 use kubetf_kubernetes::{Live, stored_data};
 
 use crate::check::CheckContext;
-use crate::object::Object;
+use crate::object::{Object, lost_on_uninstall};
 use crate::state_index::{ModuleMove, StateMatch};
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
@@ -58,10 +58,13 @@ fn without_keys(module: &ModulePath) -> String {
 
 fn renamed_resource(object: &Object, from: &Address, is_forgotten: bool) -> Finding {
     let body = object.live_object().map_or(&object.prepared.object, |live| &live.body);
+    let lost = match object.gvk() {
+        _ if object.is_release() => lost_on_uninstall(&object.live).map(|loss| loss.what),
+        gvk => gvk.and_then(|gvk| stored_data::lost_with_object(gvk, body)).map(String::from),
+    };
     let outcome = if is_forgotten {
         "nothing imports it here, so apply would fail to create it".to_owned()
-    } else if let Some(data) = object.gvk().and_then(|gvk| stored_data::lost_with_object(gvk, body))
-    {
+    } else if let Some(data) = lost {
         format!("apply would delete it, and {data}")
     } else {
         "apply would delete it".to_owned()

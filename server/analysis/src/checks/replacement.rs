@@ -25,7 +25,10 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
 
 fn of_applied_object(object: &Object) -> Option<Finding> {
     if let Some((path, applied)) = object.changed_identity() {
-        let finding = object.replacement_finding(Some(&path), &format!("`{path}` changed"));
+        let field = path.to_string();
+        let written =
+            if object.is_release() { field.trim_start_matches("metadata.") } else { &field };
+        let finding = object.replacement_finding(Some(&path), &format!("`{written}` changed"));
         if object.desired.is_sensitive(&path) {
             return Some(finding);
         }

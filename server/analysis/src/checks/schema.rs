@@ -13,7 +13,7 @@ use crate::object::{Comparison, Object};
 use crate::state_index::StateMatch;
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
-    let Some(kind) = &object.api_resource else { return };
+    let Some(kind) = object.api_resource.as_ref().filter(|_| !object.is_release()) else { return };
     let update = object.update_in_place();
     let live = update.map(|update| update.live);
     let body = &object.prepared.object;

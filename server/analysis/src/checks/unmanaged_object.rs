@@ -1,13 +1,27 @@
 //! Reports `unmanaged-object` where apply would create an object that exists already.
 
-use kubetf_finding::{Code, ProposedFix};
+use kubetf_chart::manifest;
+use kubetf_finding::{Code, Finding, ProposedFix};
+use kubetf_kubernetes::Json;
 
 use crate::check::CheckContext;
 use crate::object::Object;
 use crate::state_index::StateMatch;
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
-    if object.live_object().is_none() || object.desired.adopts_existing_object() {
+    let Some(live) = object.live_object() else { return };
+    if let Some(rendered) = object.desired.rendered() {
+        if object.state_match == StateMatch::NotInState && !rendered.can_take(&live.body) {
+            cx.report(foreign_to_release(object, &live.body));
+        }
+        return;
+    }
+    // `replace` reuses the name of a release that has failed or is uninstalled.
+    let is_reused = object.release.as_ref().is_some_and(|release| {
+        release.inputs.installed.latest().is_some_and(|latest| !latest.is_deployed())
+            && release.blocker().is_none()
+    });
+    if is_reused || object.desired.adopts_existing_object() {
         return;
     }
     let fix = match (&object.state_match, object.match_by_identity.as_deref()) {
@@ -25,6 +39,18 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
         object.label()
     );
     cx.report(object.finding(Code::UnmanagedObject, message).with_fixes(fix));
+}
+
+fn foreign_to_release(object: &Object, live: &Json) -> Finding {
+    let owner = match manifest::owner_of(live) {
+        Some((namespace, name)) => format!("belongs to the release {namespace}/{name}"),
+        None => "exists, and is not part of this release".to_owned(),
+    };
+    let message = format!(
+        "{} {owner}, so apply would fail: delete it, or take it over with `take_ownership = true`",
+        object.label()
+    );
+    object.finding(Code::UnmanagedObject, message)
 }
 
 #[cfg(test)]

@@ -1,5 +1,5 @@
 //! Gives a skip for each resource that puts objects into a cluster and that kubetf does not read,
-//! such as a Helm release.
+//! such as a type of a newer provider.
 
 use std::collections::BTreeSet;
 
@@ -28,7 +28,7 @@ pub(super) fn check(cx: &CheckContext<'_>) {
         }
     }
 
-    // A release that has left the configuration is uninstalled, with whatever it holds.
+    // A resource that has left the configuration is destroyed, with whatever it holds.
     if let Ok(state) = cx.state() {
         for address in &state.unread {
             if !blocks_with_unknown_keys.contains(&address.with_key(InstanceKey::None)) {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use kubetf_conversion::from_json;
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Entry, Span, Value, write};
 use kubetf_kubernetes::Json;
 use kubetf_provider::DEFAULT_COMPUTED_FIELDS;
-use kubetf_provider::convert::from_json;
 
 use super::parse::Manifest;
 

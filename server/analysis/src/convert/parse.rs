@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use kubetf_conversion::to_json;
 use kubetf_hcl::value::TextBuilder;
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Sources, Span, Value};
 use kubetf_kubernetes::{ApiResource, Catalog, Gvk, Json};
-use kubetf_provider::convert::to_json;
 
 use super::normalize::normalize;
 

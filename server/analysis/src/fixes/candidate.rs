@@ -184,6 +184,7 @@ fn is_unit_specific(cx: &FixContext) -> bool {
     let is_invalid_text = matches!(
         cx.finding.code,
         Code::UnknownField
+            | Code::UnknownValue
             | Code::MissingField
             | Code::WrongType
             | Code::InvalidValue

@@ -16,24 +16,30 @@ pub(super) fn pair_objects<'a>(
     before: &'a Analysis,
     after: &'a Analysis,
 ) -> Option<Vec<ObjectPair<'a>>> {
-    if before.objects.len() != after.objects.len() {
+    // The objects of a chart follow from its release, and are not rendered again for a fix.
+    let [before, after] = [before, after].map(|analysis| {
+        let objects = analysis.objects.iter();
+        objects.filter(|object| object.desired.rendered().is_none()).collect::<Vec<_>>()
+    });
+    if before.len() != after.len() {
         return None;
     }
+
     let mut unmatched: FxHashMap<_, &CheckedObject> =
-        after.objects.iter().map(|object| (borrowed_id(object), &**object)).collect();
+        after.iter().map(|&object| (borrowed_id(object), &**object)).collect();
     let with_same_id: Vec<_> =
-        before.objects.iter().map(|old| unmatched.remove(&borrowed_id(old))).collect();
+        before.iter().map(|old| unmatched.remove(&borrowed_id(old))).collect();
 
     // Each list is in reverse order, so that `pop` gives its first object.
     let mut retyped = FxHashMap::<_, Vec<&CheckedObject>>::default();
-    for new in after.objects.iter().rev() {
+    for new in after.into_iter().rev() {
         if unmatched.contains_key(&borrowed_id(new)) {
             retyped.entry(id_across_types(new)).or_default().push(new);
         }
     }
 
     let mut pairs = Vec::new();
-    for (old, same) in before.objects.iter().zip(with_same_id) {
+    for (old, same) in before.into_iter().zip(with_same_id) {
         let new = match same {
             Some(new) => new,
             None => retyped.get_mut(&id_across_types(old))?.pop()?,
@@ -57,9 +63,10 @@ fn without_type(address: &Address) -> Address {
     Address { resource_type: SmolStr::default(), ..address.clone() }
 }
 
+/// A finding on an object of a chart is about its release too, which is what a fix edits.
 pub(super) fn is_about(finding: &Finding, object: &CheckedObject) -> bool {
     finding.address.as_ref() == Some(object.address())
-        && finding.object_index == object.desired.index
+        && (finding.object_index == object.desired.index || object.is_release())
 }
 
 pub(super) fn object_of<'a>(
@@ -75,7 +82,14 @@ pub(super) fn all_findings(analysis: &Analysis) -> impl Iterator<Item = &Finding
 }
 
 pub(super) fn errors_and_warnings(analysis: &Analysis) -> impl Iterator<Item = &Finding> {
-    analysis.findings.iter().filter(|finding| finding.severity >= Severity::Warning)
+    let findings = analysis.findings.iter().filter(|finding| !is_on_rendered_object(finding));
+    findings.filter(|finding| finding.severity >= Severity::Warning)
+}
+
+/// No analysis of a fix shows whether such a finding comes or goes, since that takes a render.
+pub(super) fn is_on_rendered_object(finding: &Finding) -> bool {
+    finding.object_index > 0
+        && finding.address.as_ref().is_some_and(kubetf_provider::yields_many_objects)
 }
 
 pub(super) fn adds_evaluation_errors(before: &Analysis, after: &Analysis) -> bool {

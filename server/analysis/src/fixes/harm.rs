@@ -1,8 +1,12 @@
 //! Tells whether a change to an object's configuration would replace the object or fail on it. It
 //! needs no cluster.
 
+use std::sync::Arc;
+
+use kubetf_chart::trace::may_replace_objects;
 use kubetf_kubernetes::{FieldPath, Json, LiveObject, immutable, stored_form};
 use kubetf_provider::PlanInput;
+use kubetf_provider::helm::{Installed, ReleaseState, changed_paths};
 use kubetf_provider::planned_change::{DiffEffect, FieldDiff};
 
 use crate::object::{Object, scales_claims_away};
@@ -10,7 +14,7 @@ use crate::object::{Object, scales_claims_away};
 /// Where the state is unknown, the object is taken to be applied as `old` has it. That cannot be so
 /// if `old_is_rejected` by apply.
 pub(super) fn may_destroy(old: &Object, new: &Object, old_is_rejected: bool) -> bool {
-    if new.desired.may_replace_on_any_edit() {
+    if new.desired.may_replace_on_any_edit() || may_harm_release(old, new) {
         return true;
     }
     let is_renamed = identity(old) != identity(new);
@@ -40,6 +44,22 @@ pub(super) fn replaces_if_applied(old: &Object, new: &Object) -> bool {
     let input =
         PlanInput { kind: Some(resource), live: &live, state: None, adopts: false, provider: None };
     adds_harmful_diff(old, new, |object| object.desired.plan(&object.prepared, &input).diffs)
+}
+
+/// Whether a release may be installed, and its new values may cost it an object or some data.
+pub(super) fn may_harm_release(old: &Object, new: &Object) -> bool {
+    let (Some(old), Some(new)) = (&old.release, &new.release) else { return false };
+    let is_new = new.inputs.installed == Installed::Absent
+        || new.base().is_none()
+            && matches!(new.inputs.state, ReleaseState::NotInState { is_imported: false });
+    if is_new || Arc::ptr_eq(old, new) {
+        return false;
+    }
+    changed_paths(&new.values, &old.values).iter().any(|path| {
+        let is_deployed =
+            new.base().is_some_and(|base| base.values.at(path) == new.values.at(path));
+        !is_deployed && new.chart.any().is_none_or(|chart| may_replace_objects(chart, path))
+    })
 }
 
 /// Whether the state holds another object at this one's address, which apply would replace.

@@ -180,7 +180,11 @@ impl<'a> Planner<'a> {
         };
         let instance = Arc::new(with_type(object.instance(), successor, body));
         let provider_version = self.analysis.input.options.provider_version;
-        let objects = kubetf_provider::desired_objects(&instance, provider_version);
+        let objects = kubetf_provider::desired_objects(
+            &instance,
+            provider_version,
+            &self.analysis.input.options.helm,
+        );
         let desired = objects.into_iter().nth(object.desired.index)?;
 
         let is_accepted = match rewrite {

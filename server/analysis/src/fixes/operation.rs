@@ -177,6 +177,17 @@ fn restate_field_edit(
     field_edit: &FieldEdit,
 ) -> Option<(FieldPath, ArgumentEdit)> {
     let desired = &object.desired;
+    if let Some(config) = desired.release_config() {
+        let (path, edit) = config.restate_edit(&object.instance().body, path, field_edit)?;
+        let edit = match edit {
+            FieldEdit::Set(value) => ArgumentEdit::Set(value),
+            FieldEdit::Remove => ArgumentEdit::Remove,
+            FieldEdit::Rename(name) => ArgumentEdit::Move(path.parent()?.key(name)),
+            FieldEdit::Move(to) => ArgumentEdit::Move(to),
+            FieldEdit::WrapInList => ArgumentEdit::WrapInList,
+        };
+        return Some((path, edit));
+    }
     let edit = match field_edit {
         FieldEdit::Set(value) => {
             if desired.is_sensitive(path) {

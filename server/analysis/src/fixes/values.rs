@@ -1,9 +1,9 @@
 //! Looks into evaluated values by path, and compares them.
 
+use kubetf_conversion::{child, from_json, to_json};
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Data, Entry, Value, write};
 use kubetf_kubernetes::{FieldPath, Json, Step};
-use kubetf_provider::convert::{child, from_json, to_json};
 
 pub(super) fn value_at<'a>(tree: &'a Value, path: &[Step]) -> Option<&'a Value> {
     path.iter().try_fold(tree, child)

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use kubetf_provider::convert::{child, children};
+use kubetf_conversion::{child, children};
 use rustc_hash::FxHashSet;
 
 use super::candidate::{Candidate, Change};
 use super::compare::{self, FindingKey, ObjectPair, all_findings, borrowed_id};
 use super::context::FixContext;
+use super::harm;
 use super::moves;
 use super::operation::{ArgumentEdit, Operation, path_at};
 use super::values::{changed_paths, is_unchanged};
@@ -21,7 +22,8 @@ pub(super) fn succeeds(
     after: &Analysis,
     pairs: &[ObjectPair],
 ) -> bool {
-    clears_the_finding(cx, candidate, after)
+    (cannot_be_seen_to_go(cx) || clears_the_finding(cx, candidate, after))
+        && !pairs.iter().any(|(old, new)| harm::may_harm_release(old, new))
         && !adds_a_finding(cx, candidate, after)
         && keeps_every_object(cx.units.current(), candidate, after, pairs)
         && pairs.iter().all(|(old, new)| changes_only_what_it_should(cx, candidate, old, new))
@@ -42,6 +44,14 @@ pub(super) fn keeps_every_object(
     let Some(imports) = candidate.imports() else { return true };
     moves::are_accepted(&before.input.evaluation, &after.input.evaluation)
         && imports.are_right_in(unit, true, after, pairs)
+}
+
+/// These findings of a release rest on a render, or on more than the one value that a fix edits.
+fn cannot_be_seen_to_go(cx: &FixContext) -> bool {
+    let is_of_values = cx.finding.path.is_none()
+        && matches!(cx.finding.code, Code::DataLoss | Code::PendingDestroy | Code::Release);
+    compare::is_on_rendered_object(cx.finding)
+        || is_of_values && cx.object.is_some_and(|object| object.is_release())
 }
 
 /// Several findings can share a code, an object and a path, so this counts them.

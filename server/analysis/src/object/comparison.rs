@@ -36,6 +36,11 @@ impl Object {
         self.comparison().filter(|comparison| !comparison.planned.replaces())
     }
 
+    /// Whether someone has made this difference outside Terraform.
+    pub fn is_drift(&self, diff: &FieldDiff) -> bool {
+        self.comparison().is_some_and(|comparison| comparison.is_drift(diff))
+    }
+
     /// Whether an update would undo someone's change at, around or inside this field.
     pub(crate) fn has_drift_at(&self, path: &FieldPath) -> bool {
         self.update_in_place()
@@ -57,7 +62,7 @@ impl Object {
     }
 
     fn is_own(&self, manager: &FieldManager) -> bool {
-        manager.name == self.desired.field_manager() && manager.subresource.is_none()
+        self.desired.is_own_manager(&manager.name) && manager.subresource.is_none()
     }
 }
 
@@ -85,14 +90,19 @@ impl Comparison<'_> {
     /// Whether someone has changed the field outside Terraform.
     pub fn is_drift(&self, diff: &FieldDiff) -> bool {
         let object = self.object;
-        if !matches!(object.state_match, StateMatch::InState(_) | StateMatch::Unknown) {
+        if !matches!(
+            object.state_match,
+            StateMatch::InState(_) | StateMatch::InRelease | StateMatch::Unknown
+        ) {
             return false;
         }
         match diff.cause {
             DiffCause::Drifted => true,
             DiffCause::Unknown => {
                 self.other_manager(diff).is_some()
-                    && (object.state.is_some() || object.seems_applied(self.live))
+                    && (object.state.is_some()
+                        || object.state_match == StateMatch::InRelease
+                        || object.seems_applied(self.live))
             }
             DiffCause::Edited | DiffCause::Normalized => false,
         }
@@ -100,12 +110,17 @@ impl Comparison<'_> {
 
     pub fn drift_finding(&self, diff: &FieldDiff) -> Finding {
         let object = self.object;
+        let actor = match object.desired.rendered() {
+            Some(_) => "plan does not show it, and the next upgrade",
+            None => "apply",
+        };
         let mut outcome = match &diff.desired {
+            _ if diff.effect == DiffEffect::Kept => "no upgrade changes it back".to_owned(),
             Some(desired) if diff.live.is_some() => {
-                format!("apply would change it back to {}", object.show(&diff.path, desired))
+                format!("{actor} would change it back to {}", object.show(&diff.path, desired))
             }
-            Some(_) => "apply would put it back".to_owned(),
-            None => "apply would remove it".to_owned(),
+            Some(_) => format!("{actor} would put it back"),
+            None => format!("{actor} would remove it"),
         };
         if diff.effect == DiffEffect::Replace {
             outcome += ", by replacing the object";

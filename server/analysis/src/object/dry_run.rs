@@ -10,7 +10,8 @@ use super::Object;
 impl Object {
     /// Gives `None` where apply sends nothing, may replace the object, or needs an unknown value.
     pub(crate) fn dry_run_request(&self) -> Option<DryRunRequest> {
-        if !self.schema.is_served {
+        let is_unsent = self.desired.rendered().is_some_and(|rendered| !rendered.is_sent);
+        if !self.schema.is_served || self.is_release() || is_unsent {
             return None;
         }
         let (verb, field_manager, body) = if self.live == Live::Absent && self.is_whole() {

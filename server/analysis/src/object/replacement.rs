@@ -90,6 +90,7 @@ impl Object {
     /// Gives `data-loss` where the replaced object holds data, and else `pending-change`.
     pub(crate) fn replacement_finding(&self, path: Option<&FieldPath>, cause: &str) -> Finding {
         let kind = self.replaced_gvk().map_or("object", |gvk| &gvk.kind);
+        let kind = if self.is_release() { "release" } else { kind };
         let (code, mut message) = match self.lost_on_replacement() {
             Some(loss) if loss.is_certain => (
                 Code::DataLoss,

@@ -9,8 +9,10 @@ mod known_strings;
 mod public_fields;
 mod redaction;
 
+use crate::state_index::StateMatch;
 use kubetf_kubernetes::{FieldPath, Json, Step, ownership};
 use kubetf_provider::DEFAULT_FIELD_MANAGERS;
+use kubetf_provider::helm;
 use kubetf_provider::planned_change::{DiffCause, FieldDiff};
 use kubetf_provider::secrets::{self, LAST_APPLIED, MASK};
 
@@ -37,7 +39,7 @@ impl Object {
     /// Whether a configured, recorded or live value of the field must not be shown, or written by a
     /// fix.
     pub fn hides(&self, path: &FieldPath, value: &Json) -> bool {
-        if self.desired.is_sensitive(path) {
+        if self.desired.is_sensitive(path) || self.is_secret_of_release(path, value) {
             return true;
         }
         let object = &self.prepared.object;
@@ -63,6 +65,9 @@ impl Object {
             return true;
         }
         let Some(live) = &diff.live else { return false };
+        if self.is_secret_of_release(&diff.path, live) {
+            return true;
+        }
         if diff.cause == DiffCause::Normalized {
             return false;
         }
@@ -79,6 +84,9 @@ impl Object {
 
     /// Whether the old value may have been a secret, though the configuration no longer says so.
     fn may_replace_a_secret(&self, diff: &FieldDiff) -> bool {
+        if self.is_release() {
+            return false;
+        }
         let is_edited_text = diff.cause == DiffCause::Edited
             && !matches!(diff.live, Some(Json::Int(_) | Json::Bool(_)));
         if self.desired.is_marked_whole_in_state() {
@@ -107,7 +115,9 @@ impl Object {
         for_each_string(desired, &diff.path, &mut |path, text| {
             has_recorded_secret |= known.is_only_recorded(text) && !self.is_public_field(path);
         });
-        has_recorded_secret || self.desired.is_sensitive(&diff.path)
+        has_recorded_secret
+            || self.desired.is_sensitive(&diff.path)
+            || self.is_secret_of_release(&diff.path, desired)
     }
 
     fn hides_any_string(&self, path: &FieldPath, value: &Json, configured: Configured) -> bool {
@@ -118,7 +128,21 @@ impl Object {
         hides
     }
 
+    /// A release knows which of its values are secrets, from its state and its objects too.
+    pub(super) fn is_secret_of_release(&self, path: &FieldPath, value: &Json) -> bool {
+        if path.0.is_empty() {
+            return self.is_release();
+        }
+        helm::within_values(path).is_some_and(|path| match &self.release {
+            Some(release) => release.hides_value(&path, value),
+            None => self.is_release(),
+        })
+    }
+
     fn hides_string(&self, path: &FieldPath, text: &str, configured: Configured) -> bool {
+        if self.is_release() {
+            return self.is_secret_of_release(path, &text.into());
+        }
         let known = self.known_strings();
         if text.is_empty() || known.public.contains(text) {
             return false;
@@ -145,10 +169,13 @@ impl Object {
     /// Whether Terraform wrote the live field for a resource whose sensitive marks kubetf does not
     /// have.
     fn is_from_an_unread_state(&self, path: &FieldPath) -> bool {
+        // A release has the values of its last revision, and so knows its old secrets.
+        if self.state_match == StateMatch::InRelease {
+            return false;
+        }
         let Some(live) = self.live_object() else { return false };
-        let own_manager = self.desired.field_manager();
         ownership::managers(&live.body, path).iter().any(|manager| {
-            if manager.name == own_manager {
+            if self.desired.is_own_manager(&manager.name) {
                 self.state.is_none()
             } else {
                 DEFAULT_FIELD_MANAGERS.contains(&manager.name.as_str())

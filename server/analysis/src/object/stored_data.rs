@@ -5,6 +5,7 @@ use std::ops::Range;
 use kubetf_kubernetes::ownership::{self, FieldManager};
 use kubetf_kubernetes::stored_data::{deletes_claims, lost_with_object};
 use kubetf_kubernetes::{FieldPath, Gvk, Json, Live, stored_form};
+use kubetf_provider::helm;
 use kubetf_provider::planned_change::{DiffEffect, FieldDiff, PlannedChange};
 use kubetf_provider::{DEFAULT_FIELD_MANAGERS, InstanceState};
 use smol_str::SmolStr;
@@ -12,18 +13,40 @@ use smol_str::SmolStr;
 use super::Object;
 use crate::state_index::StateObject;
 
+const RELEASE_DATA: &str = "whatever data its objects hold";
 const SECRET_DATA: &str = "the data in it that the configuration does not have";
 
-#[derive(Clone, Copy)]
 pub(crate) struct Loss {
     /// The words for a message, such as "everything in it".
-    pub what: &'static str,
+    pub what: String,
     pub is_certain: bool,
 }
 
 /// What is lost when an object in the state leaves the configuration.
-pub(crate) fn lost_on_deletion(object: &StateObject, live: &Live) -> Option<&'static str> {
+pub(crate) fn lost_on_deletion(object: &StateObject, live: &Live) -> Option<Loss> {
     let gvk = &object.object_ref.as_ref()?.gvk;
+    if helm::is_release(gvk) {
+        return lost_on_uninstall(live);
+    }
+    Some(Loss::certain(lost_with_state_object(object, gvk, live)?))
+}
+
+/// Only the installed release says which objects it has.
+pub(crate) fn lost_on_uninstall(live: &Live) -> Option<Loss> {
+    match live {
+        Live::Present(live) => helm::lost_on_uninstall(&live.body).map(Loss::certain),
+        Live::Absent => None,
+        Live::Unobserved(_) => Some(Loss { what: RELEASE_DATA.into(), is_certain: false }),
+    }
+}
+
+impl Loss {
+    fn certain(what: &str) -> Loss {
+        Loss { what: what.to_owned(), is_certain: true }
+    }
+}
+
+fn lost_with_state_object(object: &StateObject, gvk: &Gvk, live: &Live) -> Option<&'static str> {
     let resource_type = &object.address.resource_type;
     let body = current_body(live, resource_type, Some(&object.state))?;
     if !gvk.is("", "Secret") {
@@ -50,12 +73,15 @@ impl Object {
         if !self.is_whole() || is_kept {
             return None;
         }
+        if self.is_release() {
+            return lost_on_uninstall(self.live_before_apply());
+        }
         let gvk = self.replaced_gvk()?;
         let body = current_body(self.live_before_apply(), resource_type, state)?;
         if gvk.is("", "Secret") {
             return self.lost_from_secret(&body);
         }
-        Some(Loss { what: lost_with_object(gvk, &body)?, is_certain: true })
+        lost_with_object(gvk, &body).map(Loss::certain)
     }
 
     /// The kind in the state comes first, since the kind may be what has changed.
@@ -91,10 +117,10 @@ impl Object {
                 // Every key of an imported Secret has another manager, even one that is edited on
                 // purpose.
                 Some(_) if is_imported && !leaves_data => {}
-                _ => return Some(Loss { what: SECRET_DATA, is_certain: true }),
+                _ => return Some(Loss::certain(SECRET_DATA)),
             }
         }
-        is_in_doubt.then_some(Loss { what: SECRET_DATA, is_certain: false })
+        is_in_doubt.then(|| Loss { what: SECRET_DATA.into(), is_certain: false })
     }
 
     /// The diff that takes pods from a StatefulSet whose retention policy then deletes their

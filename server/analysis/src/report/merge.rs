@@ -4,26 +4,28 @@ use kubetf_finding::{Code, Finding};
 use kubetf_hcl::{Address, ByAddress, InstanceKey};
 use rustc_hash::FxHashMap;
 
+const MAX_RELATED: usize = 20;
+
 struct Merged<'a> {
     first: &'a Finding,
-    /// The other findings of the same object at this place.
-    more_here: usize,
+    /// The other findings of the same resource instance at this place.
+    more_here: Vec<&'a Finding>,
     /// The other objects that have the same message at this place.
     more_objects: usize,
 }
 
-/// Leaves one finding for each object at a place, and one for all objects that share a message.
+/// Leaves one finding for each instance at a place, and one for all instances that share a message.
 pub(super) fn merge<'a>(findings: impl Iterator<Item = &'a Finding>) -> ByAddress<[Finding]> {
     let mut merged: Vec<Merged<'a>> = Vec::new();
     let mut by_object = FxHashMap::<_, usize>::default();
     let mut by_message = FxHashMap::<_, usize>::default();
     for finding in findings {
-        let object = (finding.span, finding.code, &finding.address, finding.object_index);
+        let object = (finding.span, finding.code, &finding.address);
         let message = (finding.span, finding.code, &finding.message);
         let position = match (by_object.get(&object), by_message.get(&message)) {
             (Some(_), Some(_)) => continue,
             (Some(&position), None) => {
-                merged[position].more_here += 1;
+                merged[position].more_here.push(finding);
                 position
             }
             (None, Some(&position)) => {
@@ -31,7 +33,7 @@ pub(super) fn merge<'a>(findings: impl Iterator<Item = &'a Finding>) -> ByAddres
                 position
             }
             (None, None) => {
-                merged.push(Merged { first: finding, more_here: 0, more_objects: 0 });
+                merged.push(Merged { first: finding, more_here: Vec::new(), more_objects: 0 });
                 merged.len() - 1
             }
         };
@@ -52,8 +54,15 @@ impl Merged<'_> {
                 more => format!("{address} and {more} more: {}", finding.message),
             };
         }
-        if self.more_here > 0 {
-            finding.message += &format!(" (and {} more here)", self.more_here);
+        if !self.more_here.is_empty() {
+            finding.message += &format!(" (and {} more here)", self.more_here.len());
+        }
+        // Mending one object of a release does not bring the others' findings to light.
+        if finding.address.as_ref().is_some_and(kubetf_provider::yields_many_objects) {
+            let others = self.more_here.iter().take(MAX_RELATED);
+            finding.related.extend(
+                others.map(|other| (other.span, other.message.replace(char::is_control, " "))),
+            );
         }
         // A key or a server's answer may hold a line break, or an escape sequence for a terminal.
         if finding.message.contains(char::is_control) {

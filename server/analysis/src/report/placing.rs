@@ -25,9 +25,21 @@ impl Placer {
         findings: &[Ranked<'_>],
         remote_call: Option<Span>,
     ) {
+        self.add_through(cx, findings, remote_call, &Some);
+    }
+
+    /// Adds each finding as `adjust` gives it. One that it drops hides no other.
+    pub fn add_through(
+        &mut self,
+        cx: &RootContext<'_>,
+        findings: &[Ranked<'_>],
+        remote_call: Option<Span>,
+        adjust: &dyn Fn(Finding) -> Option<Finding>,
+    ) {
         let mut by_position: Vec<Option<Arc<PlacedFinding>>> = Vec::new();
         for Ranked { finding, hidden_by } in findings {
-            let Some(mut finding) = cx.options().graded(Finding::clone(finding)) else {
+            let Some(mut finding) = cx.options().graded(Finding::clone(finding)).and_then(adjust)
+            else {
                 by_position.push(None);
                 continue;
             };

@@ -1,11 +1,11 @@
 //! The hover on a field: what its schema says, and its configured and live values.
 
 use kubetf_analysis::CheckedObject;
+use kubetf_conversion::{child, to_json};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::{Span, Value};
 use kubetf_kubernetes::ownership::{self, FieldManager};
 use kubetf_kubernetes::{FieldPath, Json, ListType, Schema, Step};
-use kubetf_provider::convert::{child, to_json};
 use kubetf_provider::secrets::MASK;
 
 use crate::context::IdeContext;
@@ -66,7 +66,7 @@ fn nearest_property<'a>(root: &'a Schema, path: &'a FieldPath) -> Option<Propert
 }
 
 /// The keys of a sensitive map are sensitive too, unless the schema declares them.
-fn is_path_sensitive(object: &CheckedObject, path: &FieldPath) -> bool {
+pub(super) fn is_path_sensitive(object: &CheckedObject, path: &FieldPath) -> bool {
     let mut parents = values_along(object, path).take(path.0.len()).enumerate();
     parents.any(|(depth, parent)| parent.sensitive && !is_declared_step(object, path, depth))
 }
@@ -89,7 +89,10 @@ fn values_along<'a>(
 /// A list of the field's configured value, its live value and its field managers.
 pub(super) fn values(ide: IdeContext, field: &Field, show_address: bool) -> String {
     let mut lines = Vec::from_iter(configured_value(ide, field));
-    lines.extend(live_value_and_managers(field));
+    match &field.object.release {
+        Some(release) => lines.extend(super::value::deployed(release, field)),
+        None => lines.extend(live_value_and_managers(field)),
+    }
 
     let list = markdown::bullets(&lines);
     if show_address && !lines.is_empty() {

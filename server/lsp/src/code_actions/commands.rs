@@ -63,6 +63,8 @@ fn without_jobs(unit: &LiveUnit) -> Vec<Command> {
     if !unit.spec().is_trusted() {
         let title = "Trust this folder, so that kubetf may run its code";
         commands.push(command(title, names::TRUST, json!({ "uri": uri })));
+    } else if unit.has_missing_charts() {
+        commands.push(command("Download the missing charts", names::FETCH, json!({ "uri": uri })));
     }
     commands
 }

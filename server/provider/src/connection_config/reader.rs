@@ -10,7 +10,7 @@ use serde_json::{Map, Value as JsonValue, json};
 
 use super::{PARTLY_KNOWN_BLOCK, ProcessEnvironment, ProviderConnectionConfig, single_block};
 use crate::arguments;
-use crate::convert::{entries, is_closed_object};
+use kubetf_conversion::{entries, is_closed_object};
 
 /// The providers differ only in how they choose their kubeconfigs.
 #[derive(Clone, Copy)]

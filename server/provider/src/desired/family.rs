@@ -7,4 +7,8 @@ pub enum Family {
     /// The resource manages some fields of an object that something else creates.
     Partial,
     Kubectl,
+    /// A `helm_release` itself.
+    Release,
+    /// An object of a release's chart.
+    Rendered,
 }

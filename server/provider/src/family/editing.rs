@@ -5,14 +5,14 @@ use kubetf_kubernetes::{ApiResource, FieldPath, Json, Step};
 
 use crate::desired::{DesiredObject, Family};
 use crate::flat_path::flat_path;
-use crate::{manifest, typed};
+use crate::{helm, manifest, typed};
 
 impl DesiredObject {
     /// Returns the resource's body, with the decoded object in place of the text in `yaml_body`.
     pub fn argument_tree(&self) -> Value {
         let body = &self.instance.body;
         match self.family {
-            Family::Manifest | Family::Typed | Family::Partial => body.clone(),
+            Family::Manifest | Family::Typed | Family::Partial | Family::Rendered => body.clone(),
             Family::Kubectl => {
                 let Some(arguments) = body.as_object() else { return body.clone() };
                 let entries = arguments.entries().iter().map(|entry| match entry.key.as_str() {
@@ -21,6 +21,7 @@ impl DesiredObject {
                 });
                 Value::object(entries.collect(), arguments.is_open, body.origin)
             }
+            Family::Release => helm::argument_tree(self),
         }
     }
 
@@ -35,6 +36,8 @@ impl DesiredObject {
             Family::Manifest => "manifest",
             Family::Kubectl => "yaml_body",
             Family::Typed | Family::Partial => return typed::to_argument(self, path, value),
+            // A release restates a whole edit, since `set` has a key's path in a string.
+            Family::Release | Family::Rendered => return None,
         };
         let mut steps = vec![Step::Key(argument.into())];
         steps.extend_from_slice(&path.0);
@@ -46,7 +49,7 @@ impl DesiredObject {
         match self.family {
             Family::Manifest => (Some("field_manager"), "force_conflicts"),
             Family::Kubectl => (None, "force_conflicts"),
-            Family::Typed | Family::Partial => (None, "force"),
+            Family::Typed | Family::Partial | Family::Release | Family::Rendered => (None, "force"),
         }
     }
 
@@ -55,20 +58,28 @@ impl DesiredObject {
     pub fn ignore_fields_entry(&self, path: &FieldPath) -> Option<String> {
         match self.family {
             Family::Kubectl => Some(flat_path(path)),
-            Family::Manifest | Family::Typed | Family::Partial => None,
+            Family::Manifest
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => None,
         }
     }
 
     /// Whether the provider's schema has a nested block at this path of block types.
     pub fn is_nested_block(&self, names: &[&str]) -> bool {
-        typed::is_block(self.resource_type(), names)
+        typed::is_block(self.resource_type(), names) || helm::is_block(self, names)
     }
 
     /// Whether the resource has `computed_fields` and `wait.fields`, which hold field paths.
     pub fn takes_field_paths(&self) -> bool {
         match self.family {
             Family::Manifest => true,
-            Family::Kubectl | Family::Typed | Family::Partial => false,
+            Family::Kubectl
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => false,
         }
     }
 

@@ -30,7 +30,11 @@ impl DesiredObject {
     ) -> Vec<Finding> {
         match self.family {
             Family::Manifest => manifest::check_lost_on_create(self, prepared, kind),
-            Family::Kubectl | Family::Typed | Family::Partial => Vec::new(),
+            Family::Kubectl
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => Vec::new(),
         }
     }
 
@@ -38,7 +42,11 @@ impl DesiredObject {
     pub fn updates_with_applied_value(&self, path: &FieldPath) -> bool {
         match self.family {
             Family::Manifest => self.ignores_changes(path),
-            Family::Kubectl | Family::Typed | Family::Partial => false,
+            Family::Kubectl
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => false,
         }
     }
 
@@ -69,7 +77,7 @@ impl DesiredObject {
                 }
                 None => typed::check_rewritten_on_create(self, prepared, stored, provider),
             },
-            Family::Kubectl | Family::Partial => Vec::new(),
+            Family::Kubectl | Family::Partial | Family::Release | Family::Rendered => Vec::new(),
         }
     }
 
@@ -89,6 +97,7 @@ impl DesiredObject {
                 let title = format!("Ignore changes to `{path}`");
                 Some(ProposedFix::new(title, Action::IgnoreChanges(path.clone())))
             }
+            Family::Release | Family::Rendered => None,
         }
     }
 
@@ -109,7 +118,11 @@ impl DesiredObject {
                 let argument = self.instance.body.entry("wait_for")?;
                 Some((argument.key_span, "`wait_for` is deprecated; use a `wait` block"))
             }
-            Family::Kubectl | Family::Typed | Family::Partial => None,
+            Family::Kubectl
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => None,
         }
     }
 }

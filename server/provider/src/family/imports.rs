@@ -4,14 +4,14 @@ use kubetf_hcl::Value;
 use kubetf_kubernetes::ObjectRef;
 
 use crate::desired::{DesiredObject, Family};
-use crate::{arguments, kubectl, manifest, typed};
+use crate::{arguments, helm, kubectl, manifest, typed};
 
 impl DesiredObject {
     /// Whether apply replaces an imported object that has another name than the configured one.
     pub fn may_replace_after_import(&self) -> bool {
         match self.family {
-            Family::Manifest => false,
-            Family::Kubectl | Family::Typed | Family::Partial => true,
+            Family::Manifest | Family::Rendered => false,
+            Family::Kubectl | Family::Typed | Family::Partial | Family::Release => true,
         }
     }
 
@@ -22,7 +22,8 @@ impl DesiredObject {
             Family::Manifest => manifest::imported_object(id, configured),
             Family::Kubectl => kubectl::imported_object(id, configured),
             Family::Typed => typed::imported_object(id, configured),
-            Family::Partial => None,
+            Family::Release => helm::imported_object(id),
+            Family::Partial | Family::Rendered => None,
         }
     }
 
@@ -32,6 +33,8 @@ impl DesiredObject {
             Family::Manifest => Some(manifest::import_id(object)),
             Family::Kubectl => Some(kubectl::import_id(object)),
             Family::Typed | Family::Partial => typed::import_id(self.resource_type(), object),
+            Family::Release => Some(helm::import_id(object)),
+            Family::Rendered => None,
         }
     }
 

@@ -4,12 +4,12 @@ use kubetf_hcl::Value;
 use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_kubernetes::{ApiResource, FieldPath, LiveObject, Step};
 
-use crate::convert::to_field_path;
 use crate::desired::{DesiredObject, Family, PreparedObject};
 use crate::planned_change::{DiffCause, FieldDiff, PlanInput, PlannedChange};
 use crate::state::InstanceState;
 use crate::uncompared::{UncomparedField, assumed_existence};
-use crate::{arguments, ignore_changes, kubectl, manifest, resource_type, typed, untyped};
+use crate::{arguments, helm, ignore_changes, kubectl, manifest, resource_type, typed, untyped};
+use kubetf_conversion::to_field_path;
 
 /// A Secret's data is in these fields and arguments.
 const SECRET_DATA: [&str; 3] = ["data", "binary_data", "stringData"];
@@ -20,6 +20,8 @@ impl DesiredObject {
             Family::Manifest => manifest::plan(self, prepared, input),
             Family::Kubectl => kubectl::plan(self, prepared, input),
             Family::Typed | Family::Partial => typed::plan(self, prepared, input),
+            Family::Release => helm::update::plan(self, input),
+            Family::Rendered => helm::plan_rendered(self, prepared, input),
         }
     }
 
@@ -35,6 +37,9 @@ impl DesiredObject {
             Family::Manifest => manifest::last_applied(prepared, state, kind),
             Family::Kubectl => kubectl::last_applied(state, kind),
             Family::Typed | Family::Partial => typed::last_applied(&self.instance, state),
+            Family::Release => return helm::update::edits(self, state),
+            // Only the cluster has what a release last applied.
+            Family::Rendered => None,
         };
         let Some(applied) = applied else { return Vec::new() };
         if applied.as_map().is_none() || applied == prepared.object {
@@ -57,6 +62,11 @@ impl DesiredObject {
             Family::Manifest => ignore_changes::covers_manifest_field(instance, path),
             Family::Kubectl => ignore_changes::names_attribute(&instance.lifecycle, "yaml_body"),
             Family::Typed | Family::Partial => typed::ignores_identity(instance, path),
+            Family::Release => {
+                let argument = path.0.last().and_then(Step::as_key).unwrap_or_default();
+                ignore_changes::names_attribute(&instance.lifecycle, argument)
+            }
+            Family::Rendered => false,
         }
     }
 
@@ -78,7 +88,7 @@ impl DesiredObject {
             Family::Kubectl => {
                 arguments::flag(&self.instance.body, "upgrade_api_version") == Some(false)
             }
-            Family::Typed | Family::Partial => false,
+            Family::Typed | Family::Partial | Family::Release | Family::Rendered => false,
         }
     }
 
@@ -86,7 +96,11 @@ impl DesiredObject {
     pub fn may_replace_on_any_edit(&self) -> bool {
         match self.family {
             Family::Kubectl => arguments::flag(&self.instance.body, "force_new") != Some(false),
-            Family::Manifest | Family::Typed | Family::Partial => false,
+            Family::Manifest
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => false,
         }
     }
 
@@ -95,7 +109,11 @@ impl DesiredObject {
     pub fn takes_name_from_state(&self) -> bool {
         match self.family {
             Family::Typed => true,
-            Family::Manifest | Family::Kubectl | Family::Partial => false,
+            Family::Manifest
+            | Family::Kubectl
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => false,
         }
     }
 
@@ -103,13 +121,27 @@ impl DesiredObject {
     pub fn fails_plan_on_drift(&self) -> bool {
         match self.family {
             Family::Manifest => manifest::ignores_its_object(&self.instance),
-            Family::Kubectl | Family::Typed | Family::Partial => false,
+            Family::Kubectl
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => false,
         }
     }
 
     /// Whether creating the resource succeeds though the object exists.
     pub fn adopts_existing_object(&self) -> bool {
-        resource_type::adopts(self.resource_type())
+        match self.family {
+            Family::Release => {
+                arguments::flag(&self.instance.body, "upgrade_install") != Some(false)
+            }
+            Family::Rendered => self
+                .rendered()
+                .is_some_and(|rendered| rendered.takes_ownership && rendered.is_owned()),
+            Family::Manifest | Family::Kubectl | Family::Typed | Family::Partial => {
+                resource_type::adopts(self.resource_type())
+            }
+        }
     }
 
     /// Whether a plan never looks at the live object.
@@ -164,6 +196,8 @@ pub fn uncompared_fields(
             untyped::uncompared_fields(desired, "yaml_body", always_replaces)
         }
         Family::Typed | Family::Partial => typed::uncompared_fields(desired, state),
+        Family::Release => helm::update::uncompared_fields(desired),
+        Family::Rendered => Vec::new(),
     };
     fields.extend(assumed_existence(instance));
     fields

@@ -12,7 +12,11 @@ impl DesiredObject {
     pub fn is_marked_whole_in_state(&self) -> bool {
         match self.family {
             Family::Kubectl => true,
-            Family::Manifest | Family::Typed | Family::Partial => false,
+            Family::Manifest
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => false,
         }
     }
 
@@ -25,7 +29,11 @@ impl DesiredObject {
                 let Some(text) = body.get("yaml_body") else { return false };
                 !body.sensitive && text.is_wholly_known() && !text.contains_sensitive()
             }
-            Family::Manifest | Family::Typed | Family::Partial => false,
+            Family::Manifest
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => false,
         }
     }
 
@@ -47,6 +55,8 @@ impl DesiredObject {
                 let marked = state.sensitive.iter().filter_map(|name| state.attributes.get(name));
                 marked.cloned().collect()
             }
+            // A release works out its own secrets.
+            Family::Release | Family::Rendered => Vec::new(),
         }
     }
 
@@ -55,7 +65,11 @@ impl DesiredObject {
     pub fn with_user_marks(&self) -> &Value {
         match self.family {
             Family::Typed => &self.instance.body,
-            Family::Manifest | Family::Kubectl | Family::Partial => &self.written,
+            Family::Manifest
+            | Family::Kubectl
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => &self.written,
         }
     }
 }

@@ -11,7 +11,11 @@ impl DesiredObject {
     pub fn unmet_wait(&self, live: &Json) -> Option<(Span, String)> {
         match self.family {
             Family::Manifest => manifest::unmet_wait(&self.instance, live),
-            Family::Kubectl | Family::Typed | Family::Partial => None,
+            Family::Kubectl
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => None,
         }
     }
 
@@ -19,7 +23,11 @@ impl DesiredObject {
     pub fn awaits_rollout(&self) -> bool {
         match self.family {
             Family::Manifest => manifest::awaits_rollout(&self.instance),
-            Family::Kubectl | Family::Typed | Family::Partial => false,
+            Family::Kubectl
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => false,
         }
     }
 
@@ -33,7 +41,11 @@ impl DesiredObject {
                 }
                 Some(manifest::format_path(path, Some(kind)))
             }
-            Family::Kubectl | Family::Typed | Family::Partial => None,
+            Family::Kubectl
+            | Family::Typed
+            | Family::Partial
+            | Family::Release
+            | Family::Rendered => None,
         }
     }
 }

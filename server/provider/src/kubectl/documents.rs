@@ -9,7 +9,7 @@ use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Entry, Instance, Span, Value};
 
 use crate::arguments;
-use crate::convert::synthetic_entry;
+use kubetf_conversion::synthetic_entry;
 
 pub(crate) const DATA_SOURCES: [&str; 3] =
     ["kubectl_file_documents", "kubectl_path_documents", "kubectl_filename_list"];

@@ -9,8 +9,8 @@ use kubetf_kubernetes::{FieldPath, Json, JsonMap, Schema, Step};
 use super::INCONSISTENT;
 use super::computed::ComputedFields;
 use super::shape::Shape;
-use crate::convert::{child, children, entries, is_closed_object};
 use crate::desired::{DesiredObject, is_reported_at};
+use kubetf_conversion::{child, children, entries, is_closed_object};
 
 /// The server takes these out of a built-in kind before it validates. They are a claim's source,
 /// and fields whose feature is off by default.

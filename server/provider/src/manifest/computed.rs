@@ -10,8 +10,8 @@ use smol_str::SmolStr;
 use super::shape::{Shape, is_schemaless};
 use super::traversal::{self, format_path};
 use crate::arguments;
-use crate::convert::to_field_path;
 use crate::desired::{DesiredObject, PreparedObject};
+use kubetf_conversion::to_field_path;
 
 /// Setting `computed_fields` replaces these.
 pub const DEFAULT_COMPUTED_FIELDS: [&str; 2] = ["metadata.annotations", "metadata.labels"];

@@ -6,8 +6,8 @@ use kubetf_hcl::Value;
 use kubetf_kubernetes::{Gvk, Json, ObjectRef};
 use smol_str::SmolStr;
 
-use crate::convert::non_empty_str;
 use crate::state::InstanceState;
+use kubetf_conversion::non_empty_str;
 
 pub(crate) fn object_in_state(state: &InstanceState) -> Option<ObjectRef> {
     let object = body_in_state(state)?;

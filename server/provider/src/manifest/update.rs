@@ -11,7 +11,6 @@ use smol_str::SmolStr;
 use super::computed::{ComputedFields, shape_mismatch};
 use super::shape::{Shape, is_schemaless};
 use super::{last_applied, schema_of};
-use crate::convert::{is_closed_object, non_null};
 use crate::desired::{DesiredObject, PreparedObject};
 use crate::diff::{self, DiffOptions, LastApplied};
 use crate::planned_change::{
@@ -19,6 +18,7 @@ use crate::planned_change::{
 };
 use crate::untyped::{as_stored, is_server_set};
 use crate::{arguments, ignore_changes};
+use kubetf_conversion::{is_closed_object, non_null};
 
 const DEFAULT_FIELD_MANAGER: &str = "Terraform";
 

@@ -12,9 +12,9 @@ use self::path::nearest_valid_path;
 use super::shape::Shape;
 use super::traversal;
 use crate::arguments::{self, did_you_mean};
-use crate::convert::{entries, is_closed_object, to_field_path};
 use crate::desired::DesiredObject;
 use crate::waits::{TIMES_OUT, check_condition, wait_finding};
+use kubetf_conversion::{entries, is_closed_object, to_field_path};
 
 /// `wait_for` wins over `wait`. Mirrors `ApplyResourceChange` in the provider's
 /// `manifest/provider/apply.go`.

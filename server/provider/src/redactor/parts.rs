@@ -5,7 +5,7 @@ use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Span, Value};
 use kubetf_kubernetes::Json;
 
-use crate::convert::to_json;
+use kubetf_conversion::to_json;
 
 /// A value of this length is unlikely to occur elsewhere by chance.
 const MIN_SECRET_LENGTH: usize = 13;
@@ -53,7 +53,7 @@ impl Scalar {
 
 /// Whether a key such as `adminPassword` says that its value is a secret. Charts also use such keys
 /// for a switch, as in `automountServiceAccountToken`, and for the name of an existing Secret.
-pub(super) fn is_named_secret(key: &str, value: &str) -> bool {
+pub(crate) fn is_named_secret(key: &str, value: &str) -> bool {
     if matches!(value, "true" | "false" | "null") {
         return false;
     }

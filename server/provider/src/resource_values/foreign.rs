@@ -4,10 +4,10 @@ use kubetf_hcl::{Entry, Instance, UnknownReason, Value};
 use kubetf_kubernetes::Json;
 use smol_str::format_smolstr;
 
-use crate::convert::{
+use crate::state::{InstanceState, matches_state};
+use kubetf_conversion::{
     entries, from_json, open_recursively, synthetic_entry, to_json, unknown_entry,
 };
-use crate::state::{InstanceState, matches_state};
 
 /// Returns the configured arguments, and also the state's attributes if the state holds all that is
 /// configured.

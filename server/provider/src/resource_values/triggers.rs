@@ -6,9 +6,9 @@ use kubetf_hcl::{Data, Instance};
 use kubetf_kubernetes::{FieldPath, Json, Step};
 
 use super::logical;
-use crate::convert::descendant;
 use crate::refresh::PlanAction;
 use crate::state::InstanceState;
+use kubetf_conversion::descendant;
 
 /// `action` is an update or a replacement. Returns `None` if the answer cannot be told.
 pub(super) fn changes(

@@ -6,8 +6,8 @@ use kubetf_hcl::{Data, Span, Value};
 use kubetf_kubernetes::Json;
 
 use super::{MIN_FRAGMENT_LEN, Secrets, is_secret_object, is_typed_secret, names};
-use crate::convert::to_json;
 use crate::resource_type::KUBECTL;
+use kubetf_conversion::to_json;
 
 const PROVIDER_CREDENTIALS: [&str; 3] = ["token", "password", "client_key"];
 

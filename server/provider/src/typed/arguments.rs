@@ -12,7 +12,7 @@ use super::nested::as_blocks;
 use super::schema::{BlockSchema, Container, FieldFlag, FieldSchema, ResourceSchema, Scalar};
 use super::{ProviderVersion, has_known_quirks, validators};
 use crate::arguments::did_you_mean;
-use crate::convert::{synthetic_entry, to_json};
+use kubetf_conversion::{synthetic_entry, to_json};
 
 /// Returns the body as the provider gets it: converted, without nulls, and with every nested object
 /// in a list of blocks. An invalid value becomes unknown, so that nothing else is reported on it.

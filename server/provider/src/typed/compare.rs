@@ -11,9 +11,9 @@ use kubetf_kubernetes::{FieldPath, Json, Step, ownership};
 
 use super::schema::{BlockSchema, Container, FieldFlag, FieldSchema};
 use super::{hidden, wire};
-use crate::convert::{entries, is_closed_object, non_null, to_json};
 use crate::ignore_changes;
 use crate::planned_change::FieldDiff;
+use kubetf_conversion::{entries, is_closed_object, non_null, to_json};
 
 pub(super) struct Comparison<'a> {
     pub lifecycle: &'a Lifecycle,

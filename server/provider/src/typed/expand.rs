@@ -13,7 +13,7 @@ use super::nested::as_blocks;
 use super::quirks::BodyQuirks;
 use super::schema::{BlockSchema, FieldFlag, FieldSchema, ResourceSchema, Scalar};
 use super::wire;
-use crate::convert::{entries, from_json, is_closed_object, synthetic_entry, to_json};
+use kubetf_conversion::{entries, from_json, is_closed_object, synthetic_entry, to_json};
 
 /// Returns the object, and the findings that the provider's way of sending and reading it causes.
 pub(super) fn expand(

@@ -7,8 +7,8 @@ use kubetf_kubernetes::Json;
 use super::nested::items_of;
 use super::schema::{self, BlockSchema, FieldFlag, Role};
 use super::{expand, resource_of, wire};
-use crate::convert::{from_json, non_null, synthetic_entry, to_json};
 use crate::state::InstanceState;
+use kubetf_conversion::{from_json, non_null, synthetic_entry, to_json};
 
 /// Returns the object as the state last saw it, expanded just as the configuration is.
 pub(crate) fn last_applied(instance: &Instance, state: &InstanceState) -> Option<Json> {

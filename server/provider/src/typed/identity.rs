@@ -7,8 +7,8 @@ use smol_str::SmolStr;
 use super::nested::items_of;
 use super::schema::{self, Role};
 use super::{ProviderVersion, SCHEMA_VERSION, is_never_refreshed, role};
-use crate::convert::non_empty_str;
 use crate::state::InstanceState;
+use kubetf_conversion::non_empty_str;
 
 /// Mirrors `buildId` in the provider's `kubernetes/structures.go`. The ID of a cluster-scoped
 /// object is its name.

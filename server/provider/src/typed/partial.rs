@@ -11,8 +11,8 @@ use super::compare::{Comparison, FieldPaths, FieldValues};
 use super::resource_of;
 use super::schema::{FieldSchema, ResourceSchema, Role};
 use crate::arguments;
-use crate::convert::{is_closed_object, synthetic_entry};
 use crate::planned_change::{PlannedChange, UpdateRequest};
+use kubetf_conversion::{is_closed_object, synthetic_entry};
 
 pub(super) fn field_manager(body: &Value) -> SmolStr {
     body.get("field_manager").and_then(Value::as_str).unwrap_or("Terraform").into()

@@ -14,9 +14,9 @@ use super::nested::as_blocks;
 use super::schema::{FieldFlag, FieldSchema};
 use super::to_hcl::to_argument;
 use super::{has_known_quirks, hidden, wire};
-use crate::convert::{entries, is_closed_object, to_json};
 use crate::desired::DesiredObject;
 use crate::ignore_changes;
+use kubetf_conversion::{entries, is_closed_object, to_json};
 
 const NEVER_CONVERGES: &str = "so every plan will show this change again";
 

@@ -10,11 +10,11 @@ use super::identity::format_id;
 use super::nested::{as_blocks, items_of};
 use super::schema::{BlockSchema, Container, FieldFlag, FieldSchema, ResourceSchema, Role};
 use super::{arguments, resource_of, wire};
-use crate::convert::{
-    entries, from_json, is_closed_object, synthetic_entry, to_json, unknown_entry,
-};
 use crate::ignore_changes;
 use crate::state::InstanceState;
+use kubetf_conversion::{
+    entries, from_json, is_closed_object, synthetic_entry, to_json, unknown_entry,
+};
 
 pub(crate) fn reference(instance: &Instance, state: Option<&InstanceState>) -> Value {
     build(instance, state, None)

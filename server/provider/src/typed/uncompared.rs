@@ -9,11 +9,11 @@ use kubetf_kubernetes::{FieldPath, Json};
 use super::nested::as_blocks;
 use super::schema::{BlockSchema, Container, FieldFlag, FieldSchema};
 use super::{arguments, partial, resource_of};
-use crate::convert::{entries, is_closed_object};
 use crate::desired::{DesiredObject, Family};
 use crate::ignore_changes;
 use crate::state::InstanceState;
 use crate::uncompared::{UncomparedField, why_uncompared};
+use kubetf_conversion::{entries, is_closed_object};
 
 pub(crate) fn uncompared_fields(
     desired: &DesiredObject,

@@ -8,11 +8,11 @@ use smol_str::SmolStr;
 use super::compare::{Comparison, FieldPaths, FieldValues};
 use super::schema::{BlockSchema, FieldFlag, FieldSchema, Role};
 use super::{arguments, is_never_refreshed, partial, resource_of, role, wire};
-use crate::convert::to_json;
 use crate::desired::{DesiredObject, PreparedObject};
 use crate::planned_change::{
     DiffCause, DiffEffect, FieldDiff, PlanInput, PlannedChange, UpdateRequest, merge_patch,
 };
+use kubetf_conversion::to_json;
 
 /// The API server takes this name from the provider's user agent. Mirrors `providerConfigure` in
 /// the provider's `kubernetes/provider.go`.

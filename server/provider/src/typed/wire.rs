@@ -5,7 +5,8 @@ use kubetf_hcl::Value;
 use kubetf_kubernetes::{Json, Quantity};
 
 use super::schema::{FieldFlag, FieldSchema, Scalar, WireFormat};
-use crate::convert::{decode_base64_text, is_closed_object, to_json};
+use kubetf_conversion::{is_closed_object, to_json};
+use kubetf_kubernetes::decode_base64_text;
 
 /// Converts a scalar from the configuration or the state to what the provider sends.
 pub(super) fn to_api(field: &FieldSchema, scalar: &Json) -> Json {

@@ -4,10 +4,10 @@
 use kubetf_hcl::{Entry, UnknownReason, Value};
 use kubetf_kubernetes::FieldPath;
 
-use crate::convert::{children, entries};
 use crate::desired::{DesiredObject, Family};
 use crate::ignore_changes;
 use crate::uncompared::{UncomparedField, assumed_identity, assumption_in, why_uncompared};
+use kubetf_conversion::{children, entries};
 
 /// A change to one of these replaces the object. Mirrors `PlanResourceChange` in the Kubernetes
 /// provider's `manifest/provider/plan.go`, and `resourceKubectlManifest` in the kubectl provider's

@@ -95,7 +95,7 @@ impl Destination {
     /// The Helm provider reads its kubeconfig again for each release. The others read it once, as
     /// they start.
     pub fn rereads_kubeconfig(&self) -> bool {
-        providers::is_helm(&self.provider) && !self.config.kubeconfigs.is_empty()
+        kubetf_provider::is_helm_provider(&self.provider) && !self.config.kubeconfigs.is_empty()
     }
 
     /// Whether the block or `KUBE_CTX` names a context, so that the current one does not matter.

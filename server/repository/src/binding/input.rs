@@ -8,7 +8,6 @@ use kubetf_provider::State;
 use kubetf_provider::connection_config::ProviderConnectionConfig;
 
 use super::kubeconfigs::UserEnvironment;
-use super::providers;
 
 /// These data sources have tokens that last an hour at most, so the copy in a state is of no use.
 const SHORT_LIVED_TOKENS: [(&str, &str); 3] = [
@@ -112,7 +111,7 @@ fn connection_config(
 ) -> ProviderConnectionConfig {
     let block = evaluation.providers.iter().find(|block| block.address == *provider);
     let body = block.map(|block| &block.body);
-    if !providers::is_helm(provider) {
+    if !kubetf_provider::is_helm_provider(provider) {
         return ProviderConnectionConfig::of(provider, body, working_folder, &environment.process);
     }
 

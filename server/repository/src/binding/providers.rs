@@ -36,10 +36,6 @@ const WITHOUT_KUBECONFIG: [&str; 22] = [
     "integrations/github",
 ];
 
-pub(super) fn is_helm(provider: &ProviderAddress) -> bool {
-    provider_type(&provider.source) == "helm"
-}
-
 /// Lists the configurations of modelled providers that a plan may use, for a resource in the
 /// configuration or only in the state.
 pub(super) fn modelled(

@@ -4,11 +4,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use kubetf_conversion::to_json;
 use kubetf_hcl::files::strip_bom;
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Host, Span, Value};
 use kubetf_kubernetes::{ApiResource, Catalog, Json};
-use kubetf_provider::convert::to_json;
 
 use crate::files::FileView;
 

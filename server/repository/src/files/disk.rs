@@ -143,6 +143,20 @@ fn with_real_folder(path: &Path) -> PathBuf {
     }
 }
 
+/// Reads a file that is neither kept nor watched.
+pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Arc<[u8]>, FileError> {
+    read(path, limit).map(Content::into_bytes)
+}
+
+impl Content {
+    pub fn into_bytes(self) -> Arc<[u8]> {
+        match self {
+            Content::Text(text) => text.into(),
+            Content::Bytes(bytes) => bytes,
+        }
+    }
+}
+
 pub(super) fn read(path: &Path, limit: u64) -> Result<Content, FileError> {
     // The type is checked first, since opening a pipe blocks.
     let metadata = fs::metadata(path).map_err(file_error)?;

@@ -134,10 +134,7 @@ impl Host for FileView<'_> {
     fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, FileError> {
         let entry = self.entry(path);
         self.check_access(&entry)?;
-        Ok(match self.content(&entry, MAX_FILE_SIZE)? {
-            Content::Text(text) => text.into(),
-            Content::Bytes(bytes) => bytes,
-        })
+        self.content(&entry, MAX_FILE_SIZE).map(Content::into_bytes)
     }
 
     fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {

@@ -49,6 +49,14 @@ struct Environments {
 impl UnitCache {
     pub fn on_files_changed(&self, changed: &PathSet) {
         let mut entries = lock(&self.0);
+        // A unit that is loaded again would take over the charts of the outdated one.
+        let has_current_charts =
+            |lazy: &Arc<LazyUnit>| !changed.iter().any(|path| lazy.unit.charts.depends_on(path));
+        entries.without_inputs.retain(|_, cached| has_current_charts(&cached.value));
+        entries
+            .environments
+            .retain(|_, cached| cached.value.units.iter().flatten().all(has_current_charts));
+
         for cached in entries.environments.values_mut() {
             cached.is_current &= cached.value.dependencies.is_disjoint(changed);
         }

@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use kubetf_analysis::fixes::TextEdit;
-use kubetf_analysis::input::Options;
 use kubetf_analysis::unit::Existence;
-use kubetf_analysis::{Analysis, AnalysisInput, ClusterBinding};
+use kubetf_analysis::{Analysis, AnalysisInput, Charts, ClusterBinding};
 use kubetf_hcl::Inputs;
 use kubetf_hcl::host::VariableArgument;
 use kubetf_provider::{ResourceValues, State};
@@ -159,13 +158,16 @@ impl LazyUnit {
             .filter(kubetf_provider::is_kubernetes_provider)
             .map(|provider| (provider, ClusterBinding::Offline))
             .collect();
-        let provider_version = self.unit.provider_version();
+        let why_no_renders = Some("it is analysed only to judge a fix".into());
+        let charts =
+            Charts { lookups: self.unit.charts.lookups(), why_no_renders, ..Charts::default() };
         AnalysisInput {
             evaluation: evaluation.clone(),
             state: self.state.clone(),
             bindings,
             saved_api_resources: self.spec().saved_api_resources.clone(),
-            options: Arc::new(Options { provider_version, ..Options::default() }),
+            charts: Arc::new(charts),
+            options: Arc::new(self.unit.provider_options()),
         }
     }
 }

@@ -202,7 +202,9 @@ fn as_dynamic(attribute: &Json) -> Option<(&Json, &Json)> {
 fn stored_attribute(resource: &Address, attribute: RawAttribute) -> (SmolStr, Json) {
     let RawAttribute { name, value, length } = attribute;
     // A ConfigMap's data may look just like a dynamic string.
-    if is_kubernetes_type(&resource.resource_type) {
+    let is_release_argument =
+        resource.resource_type == "helm_release" && (name == "values" || name.starts_with("set"));
+    if is_kubernetes_type(&resource.resource_type) || is_release_argument {
         return (name, value);
     }
 

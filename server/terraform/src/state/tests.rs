@@ -74,6 +74,8 @@ fn forgets_only_other_providers_long_attributes() {
     let long = json!({ "body": "x".repeat(100_000), "id": "a" });
     assert_eq!(kept("helm_release", long.clone()), r#"{"id":"a"}"#);
     assert_eq!(kept("kubectl_manifest", long.clone()), long.to_string());
+    let values = json!({ "values": ["x".repeat(100_000)] });
+    assert_eq!(kept("helm_release", values.clone()), values.to_string());
 }
 
 #[test]

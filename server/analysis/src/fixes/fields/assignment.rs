@@ -5,13 +5,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use kubetf_conversion::to_json;
 use kubetf_hcl::ast::{Block, Expr, ExprKind};
 use kubetf_hcl::files::{is_json, join, strip_bom};
 use kubetf_hcl::host::VariableArgument;
 use kubetf_hcl::write::{self, Container};
 use kubetf_hcl::{Evaluation, ModulePath};
 use kubetf_kubernetes::{FieldPath, Json, Step};
-use kubetf_provider::convert::to_json;
 
 use crate::fixes::configuration::{self, has_first_label};
 use crate::fixes::edit_builder::EditBuilder;

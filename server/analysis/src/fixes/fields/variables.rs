@@ -1,10 +1,10 @@
 //! Finds the variables through which a field could get a new value.
 
+use kubetf_conversion::{children, to_json};
 use kubetf_hcl::ast::{Expr, ExprKind};
 use kubetf_hcl::value::{PieceKind, TextSource};
 use kubetf_hcl::{Address, Evaluation, InstanceKey, ModulePath, Span, Value};
 use kubetf_kubernetes::{FieldPath, Json, Step};
-use kubetf_provider::convert::{children, to_json};
 
 use super::assignment::Assignment;
 use crate::fixes::configuration::{self, instance_keys};

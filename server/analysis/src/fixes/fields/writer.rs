@@ -4,10 +4,10 @@
 mod add;
 mod reshape;
 
+use kubetf_conversion::to_json;
 use kubetf_hcl::ast::{Block, Expr, ExprKind};
 use kubetf_hcl::{Data, Entry, Evaluation, Span, Value, write};
 use kubetf_kubernetes::{FieldPath, Json, Step};
-use kubetf_provider::convert::to_json;
 
 use crate::fixes::edit_builder::EditBuilder;
 use crate::fixes::operation::{ArgumentEdit, Operation};

@@ -62,7 +62,7 @@ impl ImportNeed {
                     && is_current_unit
                     && has_finding(object, Code::UnmanagedObject)
             }
-            StateMatch::Imported | StateMatch::ManagedElsewhere => false,
+            StateMatch::Imported | StateMatch::InRelease | StateMatch::ManagedElsewhere => false,
         };
         Some(if is_required { ImportNeed::Required } else { ImportNeed::Forbidden })
     }
@@ -78,7 +78,10 @@ fn would_be_lost(analysis: &Analysis, object: &CheckedObject, reason: ImportReas
                 || is_migration && may_be_replaced_on_import(object)
         }
         StateMatch::Unknown => is_migration && may_be_replaced_on_import(object),
-        StateMatch::NotInState | StateMatch::Imported | StateMatch::ManagedElsewhere => false,
+        StateMatch::NotInState
+        | StateMatch::Imported
+        | StateMatch::InRelease
+        | StateMatch::ManagedElsewhere => false,
     }
 }
 

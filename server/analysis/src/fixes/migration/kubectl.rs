@@ -1,10 +1,10 @@
 //! Rewrites a `kubectl_manifest`, and the references to it, for `kubernetes_manifest`.
 
+use kubetf_conversion::to_json;
 use kubetf_hcl::ast::{Attribute, Block, Call, Expr, ExprKind};
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Entry, ProviderAddress, Span, Value, types, write};
 use kubetf_kubernetes::{FieldPath, validate};
-use kubetf_provider::convert::to_json;
 use kubetf_provider::{DesiredObject, is_schemaless};
 
 use super::uses::Use;

@@ -26,6 +26,10 @@ impl KnownStrings {
     pub(super) fn of(object: &Object) -> KnownStrings {
         let mut known = KnownStrings::default();
         known.add_configured(object);
+        let of_release = object.release.as_ref().map(|release| release.secrets());
+        if let Some(secrets) = of_release.or(object.desired.rendered().map(|own| own.secrets())) {
+            known.secrets.extend(secrets.clone());
+        }
         if let Some(live) = object.live_object() {
             known.secrets.add_secret_data(&live.body);
         }

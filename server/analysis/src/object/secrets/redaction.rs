@@ -52,7 +52,7 @@ impl Object {
     }
 
     fn masked_at(&self, path: &FieldPath, value: &Json) -> Json {
-        if !self.desired.is_sensitive(path) {
+        if !self.desired.is_sensitive(path) && !self.is_secret_of_release(path, value) {
             return value.clone();
         }
         match value {

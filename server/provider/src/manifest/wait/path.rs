@@ -3,9 +3,9 @@
 use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_kubernetes::{ApiResource, FieldPath, Schema, Step, nearest};
 
-use crate::convert::to_field_path;
 use crate::manifest::shape::Shape;
 use crate::manifest::traversal;
+use kubetf_conversion::to_field_path;
 
 /// Returns the shape of the field that the steps lead to.
 pub(super) fn resolve<'a>(

@@ -5,12 +5,12 @@ use kubetf_hcl::value::ListKind;
 use kubetf_kubernetes::Json;
 
 use super::{Comparison, FieldPaths, FieldValues, effect};
-use crate::convert::{entries, to_json};
 use crate::ignore_changes;
 use crate::planned_change::{DiffEffect, FieldDiff};
 use crate::typed::hidden;
 use crate::typed::nested::{as_blocks, items_of};
 use crate::typed::schema::{BlockSchema, Container, FieldFlag, FieldSchema};
+use kubetf_conversion::{entries, to_json};
 
 /// The blocks of one type in the resource's body, the state and the live object.
 struct BlockLists<'a> {

@@ -1,6 +1,5 @@
 //! Converts between Terraform's values and Kubernetes' JSON, and walks values by field paths.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use bigdecimal::{BigDecimal, ToPrimitive};
 use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_hcl::value::ListKind;
@@ -60,7 +59,7 @@ fn unknown_until_apply() -> Value {
     Value::unknown("it is known only after apply", Span::NOWHERE)
 }
 
-pub(crate) fn to_field_path(steps: &[TraversalStep]) -> FieldPath {
+pub fn to_field_path(steps: &[TraversalStep]) -> FieldPath {
     let steps = steps.iter().map(|step| match step {
         TraversalStep::Attribute(key) | TraversalStep::Key(key) => Step::Key(key.clone()),
         TraversalStep::Index(index) => Step::Index(*index),
@@ -73,7 +72,7 @@ pub fn synthetic_entry(key: &str, value: Value) -> Entry {
     Entry::at(key, value, Span::NOWHERE)
 }
 
-pub(crate) fn unknown_entry(key: &str, reason: &UnknownReason) -> Entry {
+pub fn unknown_entry(key: &str, reason: &UnknownReason) -> Entry {
     synthetic_entry(key, Value::unknown(reason.clone(), Span::NOWHERE))
 }
 
@@ -84,7 +83,7 @@ pub fn child<'a>(value: &'a Value, step: &Step) -> Option<&'a Value> {
     }
 }
 
-pub(crate) fn descendant<'a>(value: &'a Value, path: &FieldPath) -> Option<&'a Value> {
+pub fn descendant<'a>(value: &'a Value, path: &FieldPath) -> Option<&'a Value> {
     path.0.iter().try_fold(value, child)
 }
 
@@ -96,18 +95,18 @@ pub fn children(value: &Value) -> impl Iterator<Item = (Step, &Value)> {
 }
 
 /// Returns the entries of an object. Any other value has none.
-pub(crate) fn entries(value: &Value) -> &[Entry] {
+pub fn entries(value: &Value) -> &[Entry] {
     value.as_object().map_or(&[], |object| object.entries())
 }
 
 /// Whether the value is an object of which all keys are known.
-pub(crate) fn is_closed_object(value: &Value) -> bool {
+pub fn is_closed_object(value: &Value) -> bool {
     value.as_object().is_some_and(|object| !object.is_open)
 }
 
 /// Makes every object in the value open and leaves out its nulls, since a provider or the server
 /// may set a key at any depth.
-pub(crate) fn open_recursively(value: &Value) -> Value {
+pub fn open_recursively(value: &Value) -> Value {
     let opened = if let Some(object) = value.as_object() {
         let non_null = object.entries().iter().filter(|entry| !entry.value.is_null());
         let entries = non_null.map(|entry| entry.with_value(open_recursively(&entry.value)));
@@ -120,16 +119,11 @@ pub(crate) fn open_recursively(value: &Value) -> Value {
     opened.sensitive_if(value.sensitive)
 }
 
-pub(crate) fn non_null(json: Option<&Json>) -> Option<&Json> {
+pub fn non_null(json: Option<&Json>) -> Option<&Json> {
     json.filter(|json| **json != Json::Null)
 }
 
 /// Providers write an unset string to the state as an empty one.
-pub(crate) fn non_empty_str(json: Option<&Json>) -> Option<&str> {
+pub fn non_empty_str(json: Option<&Json>) -> Option<&str> {
     json?.as_str().filter(|text| !text.is_empty())
-}
-
-/// Returns `None` unless the text is base64 for valid UTF-8.
-pub(crate) fn decode_base64_text(encoded: &str) -> Option<String> {
-    String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()
 }

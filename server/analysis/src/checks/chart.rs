@@ -1,0 +1,155 @@
+//! Reports `chart` where a release's chart cannot be loaded, or where Helm refuses to render it.
+
+use std::sync::LazyLock;
+
+use kubetf_chart::{Chart, Inputs, trace};
+use kubetf_finding::{Code, Skip};
+use kubetf_hcl::Span;
+use kubetf_kubernetes::{FieldPath, Json};
+use kubetf_provider::helm::{ChartUse, NextRelease, Operation, Release};
+use regex::Regex;
+
+use crate::check::CheckContext;
+use crate::object::Object;
+use crate::release::value_span;
+
+const MAX_MESSAGE_CHARS: usize = 400;
+
+pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
+    let Some(release) = &object.release else { return };
+    if !object.instance().existence_known {
+        return;
+    }
+    match (&release.chart, &release.next) {
+        (ChartUse::Invalid(why), _) => {
+            cx.report(object.finding(Code::Chart, format!("the chart cannot be used: {why}")));
+        }
+        (ChartUse::Exact(chart), NextRelease::Refused(message)) => {
+            check_refusal(cx, object, release, chart, message);
+        }
+        _ => {}
+    }
+}
+
+fn check_refusal(
+    cx: &CheckContext<'_>,
+    object: &Object,
+    release: &Release,
+    chart: &Chart,
+    refusal: &str,
+) {
+    let place = ErrorPlace::of(refusal);
+    let of_line =
+        place.as_ref().and_then(|place| trace::inputs_of_line(chart, place.source, place.line?));
+    let mut inputs = match (&of_line, &place) {
+        (Some([action, _]), _) => action.clone(),
+        (None, Some(place)) => trace::inputs_of_file(chart, place.source).unwrap_or_default(),
+        (None, None) => Inputs::default(),
+    };
+    if let Some([_, conditions]) = &of_line {
+        inputs.add(conditions);
+    }
+
+    let words = shown_words(release, refusal);
+    if let Some(why) = why_it_may_not_hold(cx, object, &inputs, refusal) {
+        let reason = format!("its chart is not rendered, since {why}: {words}");
+        cx.skip(Skip {
+            risks_data: release.may_lose_data(),
+            ..Skip::of_part(object.address().clone(), reason)
+        });
+        return;
+    }
+
+    let line = place.and_then(|place| chart.line_by_source(place.source, place.line?));
+    let value = of_line.and_then(|inputs| value_at_fault(release, &inputs, &words));
+    let when = if release.operation == Operation::Nothing { "the next upgrade" } else { "apply" };
+    let message = format!("{when} fails to render the chart: {words}");
+    let mut finding =
+        object.finding_on(Code::Chart, value.or(line).unwrap_or(Span::NOWHERE), message);
+    if let (Some(_), Some(line)) = (value, line) {
+        finding.related.push((line, "the chart fails here".to_owned()));
+    }
+    cx.report(finding);
+}
+
+/// kubetf renders with less than apply has.
+fn why_it_may_not_hold(
+    cx: &CheckContext<'_>,
+    object: &Object,
+    inputs: &Inputs,
+    refusal: &str,
+) -> Option<&'static str> {
+    let has_cluster = cx.catalog(&object.instance().provider).is_some();
+    if inputs.lookup {
+        return Some("it looks up objects in the cluster");
+    }
+    if refusal.contains("kubeVersion") && !has_cluster && cx.options().kubernetes_minor.is_none() {
+        return Some("the cluster's version is not known");
+    }
+    let may_get_apis = || {
+        let mut others = cx.objects().iter().filter(|other| other.address() != object.address());
+        let is_crd =
+            |other: &Object| other.gvk().is_some_and(|gvk| gvk.kind == "CustomResourceDefinition");
+        others.any(|other| match &other.release {
+            Some(release) => release.may_bring_more(),
+            None => is_crd(other) && other.live_object().is_none(),
+        })
+    };
+    if inputs.capabilities && (!has_cluster || cx.has_unread_installer() || may_get_apis()) {
+        return Some("it asks for an API that the cluster may have at apply");
+    }
+    None
+}
+
+/// Where Helm says that a template has failed.
+struct ErrorPlace<'a> {
+    source: &'a str,
+    line: Option<usize>,
+}
+
+impl ErrorPlace<'_> {
+    fn of(refusal: &str) -> Option<ErrorPlace<'_>> {
+        static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"([^\s(:]+/templates/[^\s:)]+)(?::(\d+)|.*yaml: line (\d+))?")
+                .expect("the pattern is valid")
+        });
+        let found = PLACE.captures(refusal)?;
+        // The line of a YAML error counts in the output, which is most often near the same line.
+        let line = found.get(2).or(found.get(3)).and_then(|line| line.as_str().parse().ok());
+        Some(ErrorPlace { source: found.get(1)?.as_str(), line })
+    }
+}
+
+/// Gives Helm's message on one line. A template may print any value, in any form.
+fn shown_words(release: &Release, refusal: &str) -> String {
+    let words = release.secrets().redact(refusal);
+    let words = words.split_whitespace().collect::<Vec<_>>().join(" ");
+    match words.char_indices().nth(MAX_MESSAGE_CHARS) {
+        Some((end, _)) => format!("{}…", &words[..end]),
+        None => words,
+    }
+}
+
+/// Gives the one value of the user's that the failing line reads, or that its message names.
+fn value_at_fault(
+    release: &Release,
+    [action, conditions]: &[Inputs; 2],
+    words: &str,
+) -> Option<Span> {
+    let set_by_user = |inputs: &Inputs| {
+        let paths = inputs.values.iter().flat_map(|read| read.paths_in(&release.values));
+        let is_leaf = |path: &FieldPath| {
+            release.values.at(path).is_some_and(|value| !matches!(value, Json::Map(_)))
+        };
+        paths.filter(is_leaf).collect::<Vec<_>>()
+    };
+    // A line that reads no value is a `fail`, and then the conditions around it are the cause.
+    let mut paths = set_by_user(if action.values.is_empty() { conditions } else { action });
+    if paths.len() > 1 {
+        paths.retain(|path| words.contains(&path.to_string()));
+    }
+    match paths.as_slice() {
+        [only] => value_span(release, only),
+        _ => None,
+    }
+}

@@ -1,0 +1,69 @@
+//! Reports `unknown-value` for a key of a release's values that its chart never reads.
+
+use kubetf_chart::values::unread::{self, UnreadKey};
+use kubetf_conversion::to_json;
+use kubetf_finding::{Action, Code, Finding, ProposedFix};
+use kubetf_kubernetes::{FieldEdit, Json};
+use kubetf_provider::helm::{Release, in_values};
+
+use crate::check::CheckContext;
+use crate::object::Object;
+
+pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
+    let Some(release) = &object.release else { return };
+    let Some(chart) = release.chart.any() else { return };
+    let values = &release.config().values;
+    let written = to_json(&values.with_write_only());
+
+    for key in unread::find(chart, &written, release.chart.exact().is_some()) {
+        if values.holds_anchor(&key.path) {
+            continue;
+        }
+        // Several settings may start with one misspelt key. A fix edits the one that wins.
+        let places = values.places_of(&key.path);
+        for (position, span) in places.iter().enumerate() {
+            let mut finding = object.finding_on(Code::UnknownValue, *span, message(release, &key));
+            if !values.is_stray(&key.path) {
+                finding.path = Some(in_values(&key.path));
+            }
+            let is_last = position + 1 == places.len();
+            cx.report(if is_last { with_fixes(finding, &key, &written) } else { finding });
+        }
+    }
+}
+
+fn message(release: &Release, key: &UnreadKey) -> String {
+    if release.config().values.is_stray(&key.path) {
+        return "a comma in this value starts another key, which the chart never reads: put a \
+                backslash before the comma"
+            .to_owned();
+    }
+    let advice = match (&key.nearest, &key.elsewhere) {
+        (Some(nearest), _) => format!("; did you mean `{nearest}`?"),
+        (None, Some(elsewhere)) => format!("; did you mean `{elsewhere}`?"),
+        (None, None) => String::new(),
+    };
+    let chart = release.chart.any().map(|chart| chart.metadata.name.as_str()).unwrap_or_default();
+    format!("the chart {chart} never reads `{}`, so it has no effect{advice}", key.path)
+}
+
+/// The right key changes the release, so only the removal leaves apply as it is.
+fn with_fixes(mut finding: Finding, key: &UnreadKey, written: &Json) -> Finding {
+    let Some(path) = finding.path.clone() else { return finding };
+    let meant =
+        key.nearest.as_ref().and_then(|name| Some((name, key.path.parent()?.key(name.clone()))));
+    let edit = match (meant, &key.elsewhere) {
+        (Some((name, meant)), _) if written.at(&meant).is_none() => {
+            Some((format!("Change to `{name}`"), FieldEdit::Rename(name.clone())))
+        }
+        (None, Some(elsewhere)) if written.at(elsewhere).is_none() => {
+            Some((format!("Move it to `{elsewhere}`"), FieldEdit::Move(in_values(elsewhere))))
+        }
+        _ => None,
+    };
+    let removal = (format!("Remove `{}`", key.path), FieldEdit::Remove);
+    for (title, edit) in edit.into_iter().chain([removal]) {
+        finding.fixes.push(ProposedFix::new(title, Action::EditField(path.clone(), edit)));
+    }
+    finding
+}
