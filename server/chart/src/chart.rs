@@ -19,6 +19,7 @@ pub use self::file::ChartFile;
 pub use self::metadata::{Dependency, Metadata};
 use crate::manifest::{self, ManifestObject, Role};
 use crate::template::Templates;
+use crate::values::copies::{self, CopiedValue};
 use crate::values::schema::ValuesSchema;
 
 /// Helm unpacks no more than this either.
@@ -39,6 +40,7 @@ pub struct Chart {
     pub defaults: Json,
     digest: OnceLock<Digest>,
     templates: OnceLock<Templates>,
+    copies: OnceLock<Vec<CopiedValue>>,
     schema: OnceLock<Result<Option<ValuesSchema>, String>>,
     crds: OnceLock<Vec<Arc<ManifestObject>>>,
     documented_defaults: OnceLock<Value>,
@@ -90,6 +92,7 @@ impl Chart {
             defaults,
             digest: OnceLock::new(),
             templates: OnceLock::new(),
+            copies: OnceLock::new(),
             schema: OnceLock::new(),
             crds: OnceLock::new(),
             documented_defaults: OnceLock::new(),
@@ -217,6 +220,10 @@ impl Chart {
 
     pub(crate) fn templates(&self) -> &Templates {
         self.templates.get_or_init(|| Templates::of(self))
+    }
+
+    pub(crate) fn copies(&self) -> &[CopiedValue] {
+        self.copies.get_or_init(|| copies::find(self))
     }
 
     /// The error says why the chart's `values.schema.json` cannot be used.

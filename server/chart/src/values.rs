@@ -1,5 +1,6 @@
 //! A release's values: how they are merged, and what a chart says about them.
 
+pub mod copies;
 pub mod documentation;
 pub mod schema;
 pub mod set;

@@ -41,7 +41,7 @@ fn on_field(ide: IdeContext, file: &Path, offset: usize) -> Option<(Span, Vec<St
     let first = fields.first()?;
     let show_address = fields.len() > 1;
     let mut paragraphs = match &first.object.release {
-        Some(release) => value::documentation(release, first)?,
+        Some(release) => value::documentation(ide, release, first)?,
         None => field::documentation(ide, first),
     };
     paragraphs

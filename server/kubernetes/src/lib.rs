@@ -49,5 +49,5 @@ pub use rules::syntax::is_dns_label;
 pub use schema::{ListType, Schema, SchemaType};
 pub use secret::is_secret;
 pub use snapshot::{ClusterRequests, Live, LiveObject, Snapshot};
-pub use spelling::{eq_ignoring_style, nearest};
+pub use spelling::{eq_ignoring_style, mistyped, nearest};
 pub use validate::validate;

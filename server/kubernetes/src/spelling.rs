@@ -18,6 +18,14 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     Some(closest)
 }
 
+/// Like [`nearest`], but takes only a slip of one letter, or of two in a long name. This is for a
+/// name that may well be right.
+pub fn mistyped<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let closest = nearest(name, candidates)?;
+    let edits = strsim::osa_distance(&strip_style(name), &strip_style(closest));
+    (edits <= 1 || edits == 2 && closest.len() >= 12).then_some(closest)
+}
+
 /// Whether the two are equal apart from case, `_` and `-`.
 pub fn eq_ignoring_style(a: &str, b: &str) -> bool {
     strip_style(a) == strip_style(b)

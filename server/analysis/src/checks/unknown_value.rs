@@ -16,7 +16,9 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     let written = to_json(&values.with_write_only());
 
     for key in unread::find(chart, &written, release.chart.exact().is_some()) {
-        if values.holds_anchor(&key.path) {
+        // The check of a rendered object's fields has more to say.
+        let is_rendered = key.copied_by.iter().any(|source| release.has_objects_from(source));
+        if is_rendered || values.holds_anchor(&key.path) {
             continue;
         }
         // Several settings may start with one misspelt key. A fix edits the one that wins.
@@ -44,6 +46,13 @@ fn message(release: &Release, key: &UnreadKey) -> String {
         (None, None) => String::new(),
     };
     let chart = release.chart.any().map(|chart| chart.metadata.name.as_str()).unwrap_or_default();
+    if !key.copied_by.is_empty() {
+        return format!(
+            "the chart {chart} copies `{}` into an object that has no such field, so it has no \
+             effect{advice}",
+            key.path
+        );
+    }
     format!("the chart {chart} never reads `{}`, so it has no effect{advice}", key.path)
 }
 

@@ -45,9 +45,9 @@ impl Interpreter<'_> {
             ("first" | "last", [items]) => self.member(items, None),
 
             ("dict", _) => self.dict(&arguments),
-            ("list" | "tuple", _) => list(arguments),
+            ("list" | "tuple", _) => Term::of(Shape::Tuple(arguments.into())),
             ("append" | "push" | "prepend", [items, item]) => {
-                Term::union([items.clone(), list(vec![item.clone()])])
+                Term::union([unordered(items.clone()), list(vec![item.clone()])])
             }
             ("set", [_, entry @ ..]) => {
                 let changes = self.dict(entry);
@@ -58,7 +58,8 @@ impl Interpreter<'_> {
             }
 
             // The result is one of the arguments, or a part of one.
-            ("default" | "coalesce" | "and" | "or" | "concat", _) => Term::union(arguments),
+            ("default" | "coalesce" | "and" | "or", _) => Term::union(arguments),
+            ("concat", _) => unordered(Term::union(arguments)),
             ("ternary", [yes, no, condition]) => {
                 let mut result = Term::union([yes.clone(), no.clone()]);
                 result.inputs.add(&condition.all_inputs());
@@ -67,7 +68,7 @@ impl Interpreter<'_> {
             ("omit" | "pick" | "unset" | "without" | "slice", [kept, ..])
             | ("required", [_, kept])
             | ("deepCopy" | "compact" | "uniq" | "reverse" | "rest" | "initial", [kept]) => {
-                kept.clone()
+                unordered(kept.clone())
             }
 
             ("toYaml" | "toYamlPretty" | "toJson" | "toPrettyJson" | "toRawJson", [value]) => {
@@ -131,6 +132,12 @@ impl Interpreter<'_> {
     fn index(&mut self, base: &Term, keys: &[Term]) -> Term {
         let mut current = base.clone();
         for key in keys {
+            if let ([Shape::Tuple(items)], [Shape::Index(index)]) =
+                (current.shapes.as_slice(), key.shapes.as_slice())
+            {
+                current = items.get(*index).cloned().unwrap_or_default();
+                continue;
+            }
             let mut next = Term { inputs: key.all_inputs(), ..Term::default() };
             for text in key.texts() {
                 let known = Some(&text).filter(|text| !text.contains(HOLE));
@@ -218,6 +225,15 @@ fn lower_first(name: &str) -> String {
 
 fn list(items: Vec<Term>) -> Term {
     Term::of(Shape::List(items.into()))
+}
+
+fn unordered(mut term: Term) -> Term {
+    for shape in &mut term.shapes {
+        if let Shape::Tuple(items) = shape {
+            *shape = Shape::List(items.clone());
+        }
+    }
+    term
 }
 
 fn decode(text: &Term) -> Term {

@@ -247,7 +247,7 @@ impl<'a> Interpreter<'a> {
         let (base, fields) = match operand {
             Operand::Function(name) => return self.call(name, Vec::new(), None, frame),
             Operand::Text(text) => return Term::of(Shape::Text(text.clone())),
-            Operand::Constant => return Term::of(Shape::Other),
+            Operand::Constant(index) => return Term::of(index.map_or(Shape::Other, Shape::Index)),
             Operand::Fields(fields) => (frame.dot.clone(), fields),
             Operand::Group(pipeline, fields) => (self.pipeline(pipeline, frame), fields),
             Operand::Variable(name, fields) => {
@@ -280,7 +280,7 @@ impl<'a> Interpreter<'a> {
             (Shape::Dict(members), Some(name)) if members.contains_key(name) => {
                 members[name].clone()
             }
-            (Shape::Dict(_) | Shape::List(_), None) => {
+            (Shape::Dict(_) | Shape::List(_) | Shape::Tuple(_), None) => {
                 Term::union(shape.members().into_iter().cloned())
             }
             // However the top-level object got here, this reads its values.

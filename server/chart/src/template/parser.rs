@@ -60,7 +60,8 @@ pub(super) enum Operand {
     Fields(Vec<SmolStr>),
     Variable(SmolStr, Vec<SmolStr>),
     Text(SmolStr),
-    Constant,
+    /// It has its value if it could be a position in a list.
+    Constant(Option<usize>),
     Group(Pipeline, Vec<SmolStr>),
 }
 
@@ -192,13 +193,14 @@ fn pipeline(tokens: &mut Tokens, depth: usize) -> Option<Pipeline> {
                 command.push(Operand::Group(inner, fields));
             }
             Token::Word(word) if matches!(word.as_str(), "true" | "false" | "nil") => {
-                command.push(Operand::Constant);
+                command.push(Operand::Constant(None));
             }
             Token::Word(name) => command.push(Operand::Function(name)),
             Token::Fields(fields) => command.push(Operand::Fields(fields)),
             Token::Variable(name, fields) => command.push(Operand::Variable(name, fields)),
             Token::Text(text) => command.push(Operand::Text(text)),
-            Token::Constant(_) | Token::Close(_) => command.push(Operand::Constant),
+            Token::Constant(text) => command.push(Operand::Constant(text.parse().ok())),
+            Token::Close(_) => command.push(Operand::Constant(None)),
         }
     }
     parsed.commands.push(command);

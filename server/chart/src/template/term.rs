@@ -34,6 +34,11 @@ impl ValuePattern {
         self.0.len() >= path.0.len() && self.overlaps(path)
     }
 
+    /// Whether the pattern names the value at the path, or one around it.
+    pub(crate) fn is_around(&self, path: &FieldPath) -> bool {
+        self.0.len() <= path.0.len() && self.overlaps(path)
+    }
+
     /// Lists the paths in `values` that the pattern matches.
     pub fn paths_in(&self, values: &Json) -> Vec<FieldPath> {
         let mut found = vec![(FieldPath::default(), values)];
@@ -105,7 +110,11 @@ pub(super) enum Shape {
     /// A value after `toYaml` or the like.
     Encoded(ValuePattern),
     Dict(Arc<BTreeMap<SmolStr, Term>>),
+    /// A list whose items may be in any order.
     List(Arc<[Term]>),
+    /// A list as it is written, which helpers take apart by position.
+    Tuple(Arc<[Term]>),
+    Index(usize),
     /// A string, in which each [`HOLE`] stands for any text.
     Text(SmolStr),
     Other,
@@ -175,7 +184,7 @@ impl Shape {
     pub fn members(&self) -> Vec<&Term> {
         match self {
             Shape::Dict(members) => members.values().collect(),
-            Shape::List(items) => items.iter().collect(),
+            Shape::List(items) | Shape::Tuple(items) => items.iter().collect(),
             _ => Vec::new(),
         }
     }

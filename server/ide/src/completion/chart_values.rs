@@ -5,13 +5,13 @@ use std::collections::VecDeque;
 
 use kubetf_chart::Chart;
 use kubetf_chart::values::documentation::{self, ValueDocumentation};
-use kubetf_chart::values::set;
-use kubetf_kubernetes::{FieldPath, Json, Step};
+use kubetf_chart::values::{copies, set};
+use kubetf_kubernetes::{FieldPath, Json, Schema, SchemaType, Step};
 use kubetf_provider::helm::{is_secret_default, within_values};
 
 use super::quoting::{self, escape_snippet};
 use super::skeleton::{Skeleton, SnippetWriter};
-use super::{ClusterNeeds, Completion, CompletionContext, CompletionKind, names};
+use super::{ClusterNeeds, Completion, CompletionContext, CompletionKind, keys, names};
 use crate::cursor::Quotes;
 use crate::markdown;
 
@@ -32,7 +32,10 @@ pub(super) fn complete(cx: &CompletionContext, needs: &mut ClusterNeeds) -> Vec<
 
     let path = within_values(&cx.probe.path);
     if cx.probe.is_key {
-        return chart.zip(path).map(|(chart, path)| keys(cx, chart, &path)).unwrap_or_default();
+        return chart
+            .zip(path)
+            .map(|(chart, path)| key_items(cx, chart, &path))
+            .unwrap_or_default();
     }
     let mut items = chart.zip(path).map(|(chart, at)| values(cx, chart, &at)).unwrap_or_default();
     items.extend(names::complete(cx, needs));
@@ -49,7 +52,7 @@ fn chart_of<'a>(cx: &CompletionContext<'a>) -> Option<&'a Chart> {
     release.chart.any().map(AsRef::as_ref)
 }
 
-fn keys(cx: &CompletionContext, chart: &Chart, path: &FieldPath) -> Vec<Completion> {
+fn key_items(cx: &CompletionContext, chart: &Chart, path: &FieldPath) -> Vec<Completion> {
     let present = cx.object.at(&cx.probe.path).unwrap_or(&Json::Null);
     let mut items = Vec::new();
     for name in documentation::keys(chart, path) {
@@ -69,7 +72,26 @@ fn keys(cx: &CompletionContext, chart: &Chart, path: &FieldPath) -> Vec<Completi
         }
         items.push(item);
     }
+
+    if let Some(schema) = copied_schema(cx, chart, path) {
+        for field in keys::of_schema(cx, schema) {
+            let is_new = items.iter().all(|item| item.label != field.label);
+            if is_new && present.get(&field.label).is_none() {
+                items.push(field);
+            }
+        }
+    }
     items
+}
+
+/// Gives the schema of the built-in field that the chart copies the value into.
+fn copied_schema<'a>(
+    cx: &CompletionContext,
+    chart: &'a Chart,
+    path: &FieldPath,
+) -> Option<&'a Schema> {
+    let destinations = copies::destinations(chart, cx.object.get("values")?, path);
+    Some(destinations.first()?.schema)
 }
 
 fn key_item(
@@ -113,6 +135,12 @@ fn values(cx: &CompletionContext, chart: &Chart, path: &FieldPath) -> Vec<Comple
     let takes_scalars = is_setting || cx.cursor.quotes == Quotes::None;
     if matches!(default, Some(Json::Bool(_))) || types.iter().any(|name| name == "boolean") {
         choices.extend([Json::Bool(true), Json::Bool(false)]);
+    }
+    if let Some(schema) = copied_schema(cx, chart, path) {
+        choices.extend_from_slice(&schema.enum_values);
+        if schema.ty == SchemaType::Boolean {
+            choices.extend([Json::Bool(true), Json::Bool(false)]);
+        }
     }
     choices.extend(default.clone().filter(|default| !is_secret_default(path, default)));
 

@@ -9,6 +9,7 @@ use super::{Completion, CompletionContext, CompletionKind, kinds};
 use crate::cursor::{Language, PROBE, Quotes};
 use crate::{markdown, schema_docs};
 
+const COMPUTE_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 const SELECTOR_LABELS: &str = "spec.selector.matchLabels";
 const TEMPLATE_LABELS: &str = "spec.template.metadata.labels";
 
@@ -39,6 +40,22 @@ pub(super) fn complete(cx: &CompletionContext) -> Vec<Completion> {
         items.extend(skeleton_items(cx));
     }
     items
+}
+
+/// Every key of a schema, for a map that is no part of an object itself.
+pub(super) fn of_schema(cx: &CompletionContext, schema: &Schema) -> Vec<Completion> {
+    if cx.cursor.language == Language::Yaml
+        && let Some(item_schema) = schema.items()
+    {
+        return keys_of_first_item(cx, item_schema);
+    }
+    let schema = schema.items().unwrap_or(schema);
+    let mut names: Vec<_> = schema.property_names().collect();
+    if names.is_empty() && cx.probe.path.0.iter().any(|step| step.as_key() == Some("resources")) {
+        names.extend(COMPUTE_RESOURCES);
+    }
+    let items = names.into_iter();
+    items.map(|name| key_item(cx, Some(schema), name, schema.is_required(name))).collect()
 }
 
 fn needed_keys<'a>(cx: &'a CompletionContext, schema: Option<&'a Schema>) -> Vec<&'a str> {
@@ -75,7 +92,7 @@ fn conventional_keys<'a>(cx: &'a CompletionContext) -> Vec<&'a str> {
     let path = &cx.probe.path;
     let is_map = cx.schema(path).is_some_and(|schema| schema.additional().is_some());
     match path.parent().and_then(|parent| cx.schema(&parent)).map(Schema::short_name) {
-        Some("ResourceRequirements") if is_map => vec!["cpu", "memory", "ephemeral-storage"],
+        Some("ResourceRequirements") if is_map => COMPUTE_RESOURCES.to_vec(),
         Some("VolumeResourceRequirements") => vec!["storage"],
         _ if *path == FieldPath::from_dotted(SELECTOR_LABELS) => keys_at(cx, TEMPLATE_LABELS),
         _ if *path == FieldPath::from_dotted(TEMPLATE_LABELS) => keys_at(cx, SELECTOR_LABELS),

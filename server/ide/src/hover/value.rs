@@ -1,18 +1,24 @@
 //! The hover on a value of a Helm release: what the chart says of it, and what is deployed.
 
+use kubetf_chart::values::copies;
 use kubetf_chart::values::documentation::{self, ValueDocumentation};
 use kubetf_kubernetes::{FieldPath, Json};
 use kubetf_provider::helm::{Release, is_secret_default, within_values};
 use kubetf_provider::secrets::MASK;
 
 use super::field::is_path_sensitive;
+use crate::context::IdeContext;
 use crate::fields::Field;
 use crate::markdown::{self, code};
 use crate::redaction::hides_live_value;
 
 /// One paragraph each for the value's name and type, its description and its default. Returns
 /// `None` for the resource's own arguments, which terraform-ls describes.
-pub(super) fn documentation(release: &Release, field: &Field) -> Option<Vec<String>> {
+pub(super) fn documentation(
+    ide: IdeContext,
+    release: &Release,
+    field: &Field,
+) -> Option<Vec<String>> {
     let path = within_values(&field.path).filter(|path| !path.0.is_empty())?;
     let chart = release.chart.any();
     let described = chart.map(|chart| documentation::describe(chart, &path)).unwrap_or_default();
@@ -25,9 +31,16 @@ pub(super) fn documentation(release: &Release, field: &Field) -> Option<Vec<Stri
     if !described.types.is_empty() {
         title += &format!(": {}", markdown::line(&described.types.join(" or ")));
     }
-    let description = described.description.as_deref().unwrap_or_default();
+    let description = described.description.clone().or_else(|| of_field(ide, release, &path));
     let facts = facts(&path, &described);
-    Some(vec![title, markdown::lines(description), markdown::bullets(&facts)])
+    Some(vec![title, markdown::lines(&description.unwrap_or_default()), markdown::bullets(&facts)])
+}
+
+/// Describes the built-in field that the chart copies the value into.
+fn of_field(ide: IdeContext, release: &Release, path: &FieldPath) -> Option<String> {
+    let parents = copies::destinations(release.chart.any()?, &release.values, &path.parent()?);
+    let parent = parents.first()?.schema;
+    ide.field_description(parent.items().unwrap_or(parent), path.0.last()?.as_key()?)
 }
 
 fn facts(path: &FieldPath, described: &ValueDocumentation) -> Vec<String> {

@@ -75,6 +75,15 @@ impl Release {
             .filter(|_| self.operation != Operation::Nothing || self.base().is_none())
     }
 
+    /// Whether the objects that are checked show what this template makes of the values.
+    pub fn has_objects_from(&self, source: &str) -> bool {
+        let objects = match (&self.next, self.base()) {
+            (NextRelease::AsInstalled, Some(base)) => &base.objects,
+            _ => self.sent_objects().unwrap_or_default(),
+        };
+        objects.iter().any(|object| object.source == source)
+    }
+
     /// Lists the installed objects that the next upgrade drops from the release. Each comes with
     /// whether that is certain.
     pub fn dropped_objects(&self) -> Vec<(&Arc<ManifestObject>, bool)> {
