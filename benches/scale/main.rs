@@ -8,6 +8,7 @@ mod growth;
 mod headline;
 mod measure;
 mod other_tools;
+mod releases;
 mod shop;
 mod worst_cases;
 
@@ -15,9 +16,10 @@ use kubetf_testkit::ControlPlane;
 
 type Part = (&'static str, fn(&ControlPlane));
 
-const PARTS: [Part; 5] = [
+const PARTS: [Part; 6] = [
     ("headline", headline::run),
     ("rivals", other_tools::run),
+    ("helm", releases::run),
     ("growth", growth::run),
     ("shapes", worst_cases::run),
     ("roots", worst_cases::many_roots),

@@ -1,24 +1,31 @@
-//! Helm releases, which kubetf does not read.
+//! Helm releases whose chart is not at hand.
 
 use kubetf_testkit::Project;
 
 use crate::scenario::Report;
 
-const RELEASES: &str = r#"
-variable "tenants" {}
-resource "helm_release" "one" { name = "one" }
-resource "helm_release" "each" { for_each = toset(["a", "b"]) }
-resource "helm_release" "off" { count = 0 }
-resource "helm_release" "unknown" { for_each = var.tenants }
-module "inner" { source = "./inner" }
-"#;
+fn release(name: &str, line: &str) -> String {
+    format!(
+        r#"resource "helm_release" "{name}" {{
+  name  = "{name}${{try(each.key, "")}}"
+  chart = "oci://registry.example.com/shop"
+  {line}
+}}
+"#
+    )
+}
 
 #[test]
-fn every_release_is_a_skip_also_in_a_root_with_nothing_else() {
-    let project = Project::with(&[
-        ("main.tf", RELEASES),
-        ("inner/main.tf", r#"resource "helm_release" "inner" {}"#),
-    ]);
+fn every_release_with_no_chart_is_a_skip_also_in_a_root_with_nothing_else() {
+    let main = [
+        "variable \"tenants\" {}\nmodule \"inner\" { source = \"./inner\" }\n".to_owned(),
+        release("one", ""),
+        release("each", r#"for_each = toset(["a", "b"])"#),
+        release("off", "count = 0"),
+        release("unknown", "for_each = var.tenants"),
+    ];
+    let project =
+        Project::with(&[("main.tf", &main.concat()), ("inner/main.tf", &release("inner", ""))]);
     let report = Report { json: project.check(&["--offline"]).json() };
     report.assert_skipped(r#"one each["a"] each["b"] unknown inner"#);
 
@@ -28,8 +35,5 @@ fn every_release_is_a_skip_also_in_a_root_with_nothing_else() {
     }
     assert!(text.contains("5 objects skipped"), "{text}");
     let diff = project.kubetf(&["diff"]).stdout;
-    assert!(
-        diff.contains("@@ helm_release.one: is not compared") && diff.contains("5 not compared"),
-        "{diff}"
-    );
+    assert!(diff.contains("@@ helm_release.one: ") && diff.contains("5 not compared"), "{diff}");
 }

@@ -102,6 +102,7 @@ function serverCommands(server: Server, jobs: Jobs): Record<string, () => Promis
     cancel: withClient(() => send("kubetf.cancel")),
     init: withClient(() => send("kubetf.init")),
     diff: withClient(() => send("kubetf.diff")),
+    fetch: withClient(() => send("kubetf.fetch")),
     refresh: withClient(() => send("kubetf.refresh")),
     context: withStatus((status) => select("kubetf.selectContext", "context", status.contexts)),
     environment: withStatus((status) =>

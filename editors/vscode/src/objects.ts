@@ -45,23 +45,27 @@ export class ObjectView
   }
 
   getChildren(parent?: KubernetesObject): KubernetesObject[] {
-    return parent ? [] : (this.shown?.objects ?? []);
+    const objects = this.shown?.objects ?? [];
+    if (!parent) {
+      return objects.filter((object) => !object.inRelease);
+    }
+    return parent.inRelease
+      ? []
+      : objects.filter((object) => object.inRelease && object.address === parent.address);
   }
 
-  getTreeItem({
-    address,
-    label,
-    state,
-    severity,
-    codes,
-    location,
-  }: KubernetesObject): vscode.TreeItem {
+  getTreeItem(object: KubernetesObject): vscode.TreeItem {
+    const { address, index, label, state, severity, codes, location } = object;
+    const hasChildren = object.kind === "Release" && this.getChildren(object).length > 0;
     const [icon, description] = STATES[state];
     const colour = severity && SEVERITY_COLOURS[severity];
     const selection =
       location && this.server.running?.protocol2CodeConverter.asRange(location.range);
     return {
+      // With an ID, a release stays expanded when the view is refreshed.
+      id: hasChildren ? `${address} ${String(index)}` : undefined,
       label,
+      collapsibleState: hasChildren ? vscode.TreeItemCollapsibleState.Collapsed : undefined,
       description: [description, ...codes].join(", "),
       tooltip: address,
       iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
@@ -94,7 +98,7 @@ export class ObjectView
   }
 
   private async pickObject(): Promise<KubernetesObject | undefined> {
-    const items = this.getChildren().map((object) => ({
+    const items = (this.shown?.objects ?? []).map((object) => ({
       label: object.label,
       description: object.address,
       object,

@@ -29,6 +29,8 @@ export interface KubernetesObject {
   address: string;
   /** Tells apart the objects of one resource instance. */
   index: number;
+  /** Whether the object comes from the chart of the Helm release with the same address. */
+  inRelease: boolean;
   label: string;
   state: "in-sync" | "differs" | "live" | "new" | "missing" | "unknown";
   severity: "error" | "warning" | "info" | null;

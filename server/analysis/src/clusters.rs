@@ -4,16 +4,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use kubetf_chart::storage::ALL_REVISIONS;
 use kubetf_hcl::ProviderAddress;
 use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{ClusterRequests, Json, Live, LiveObject, ObjectRef, Snapshot};
+use kubetf_provider::helm;
 
 use crate::cluster_id::{ClusterId, connection_of, kube_system, shares_server};
 use crate::input::{AnalysisInput, ClusterBinding, ClusterBindings, Connection};
 use crate::installed;
 use crate::state_index::{StateIndex, StateObject};
-use kubetf_chart::storage::ALL_REVISIONS;
-use kubetf_provider::helm;
 
 /// With fewer objects than this, it is as likely that someone deleted them all by hand.
 const MIN_MISSING_OBJECTS: usize = 3;

@@ -6,9 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kubetf_hcl::evaluation::Provider;
+use kubetf_hcl::{Address, ByAddress};
 use kubetf_hcl::{Evaluation, ProviderAddress, Span};
+use kubetf_kubernetes::snapshot::ListingRef;
 use kubetf_kubernetes::snapshot::{DryRunResponse, Unobserved};
 use kubetf_kubernetes::{ApiResource, Catalog, Gvk, Live, ObjectRef};
+use kubetf_provider::helm::{self, Release};
+use smol_str::SmolStr;
 
 use crate::cluster_id::ClusterId;
 use crate::clusters::{self, Clusters};
@@ -17,10 +21,6 @@ use crate::input::{Connection, Options};
 use crate::installed::Revisions;
 use crate::root_facts::{Definition, Import, RootFacts};
 use crate::state_index::{StateIndex, StateObject};
-use kubetf_hcl::{Address, ByAddress};
-use kubetf_kubernetes::snapshot::ListingRef;
-use kubetf_provider::helm::{self, Release};
-use smol_str::SmolStr;
 
 pub(crate) struct RootContext<'a> {
     facts: &'a RootFacts,

@@ -5,11 +5,13 @@
 //!
 //! - `#- state` maps each address to its attributes. Without it, the state is unknown.
 //! - `#- live` has the cluster's objects, as documents. Without it, kubetf is offline.
+//!   A document of kind `Release` is a revision of a Helm release: see [`release::to_secret`].
 //! - `#- dry-run` switches dry runs on, and has the answers: see [`FakeCluster::answer`].
 //!
 //! A line that should have a finding ends in `# expect: CODE`: see [`check`] and [`check_absent`].
 
 mod cluster;
+mod release;
 #[cfg(test)]
 pub(crate) mod samples;
 

@@ -4,20 +4,20 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use kubetf_chart::manifest::Role;
 use kubetf_conversion::to_json;
 use kubetf_hcl::evaluation::Provider;
 use kubetf_hcl::{Address, ByAddress, Evaluation, Span, Value};
 use kubetf_kubernetes::{ApiResource, Gvk};
 use kubetf_provider::State;
+use kubetf_provider::helm::Release;
+use smol_str::SmolStr;
 
 use crate::clusters::Clusters;
 use crate::dependency::{Dependencies, Recorder, Tracked, TrackedMap};
 use crate::input::{AnalysisInput, Options};
 use crate::installed::Revisions;
 use crate::state_index::StateIndex;
-use kubetf_chart::manifest::Role;
-use kubetf_provider::helm::Release;
-use smol_str::SmolStr;
 
 #[derive(Debug)]
 pub(crate) struct RootFacts {

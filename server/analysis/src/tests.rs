@@ -2,3 +2,4 @@
 
 mod pages;
 mod provider;
+mod releases;

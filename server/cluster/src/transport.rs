@@ -5,13 +5,18 @@ use std::time::Duration;
 use http::HeaderValue;
 use http::header::USER_AGENT;
 use http_body_util::BodyExt;
-use kube::client::Body;
+use hyper_util::client::legacy::Builder;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use kube::client::{Body, ConfigExt};
 use kube::config::Kubeconfig;
 use kube::{Client, Config};
 use serde_json::json;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
+use tower::{BoxError, ServiceBuilder};
+use tower_http::decompression::DecompressionLayer;
 
 use crate::error::{RequestError, root_cause};
 use crate::rest_config::RestConfig;
@@ -70,7 +75,8 @@ pub(crate) async fn build_client(config: Config) -> Result<Client, ClientError> 
     let runtime = Handle::current();
     std::thread::spawn(move || {
         let _entered = runtime.enter();
-        let _ = sender.send(Client::try_from(config));
+        let has_proxy = config.proxy_url.is_some();
+        let _ = sender.send(if has_proxy { Client::try_from(config) } else { direct(&config) });
     });
 
     let Ok(Ok(built)) = timeout(BUILD_TIMEOUT, receiver).await else {
@@ -82,6 +88,23 @@ pub(crate) async fn build_client(config: Config) -> Result<Client, ClientError> 
         kube::Error::ProxyProtocolUnsupported { .. } => ClientError::UnsupportedProxy,
         error => ClientError::Certificates(root_cause(&error)),
     })
+}
+
+/// kube's own client leaves Nagle's algorithm on, which holds up the first request of each
+/// connection for 40 ms. Apart from that, this one is the same.
+fn direct(config: &Config) -> kube::Result<Client> {
+    let mut connector = HttpConnector::new();
+    connector.enforce_http(false);
+    connector.set_nodelay(true);
+    let connector = config.rustls_https_connector_with_connector(connector)?;
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .layer(DecompressionLayer::new().gzip(!config.disable_compression))
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .map_err(BoxError::from)
+        .service(Builder::new(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(connector));
+    Ok(Client::new(service, &config.default_namespace))
 }
 
 pub(crate) async fn read_body(mut body: Body) -> Result<Vec<u8>, RequestError> {

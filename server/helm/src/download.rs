@@ -168,7 +168,7 @@ impl Pull<'_> {
         command.arg("--").arg(reference);
         match program::run(command, b"", DEADLINE).await {
             Ok(_) => Ok(()),
-            Err(RunError::Failed(message)) if self.is_not_found(&message) => {
+            Err(RunError::Failed { message, .. }) if self.is_not_found(&message) => {
                 Err(DownloadError::NotFound)
             }
             Err(error) => Err(self.failure(error)),
@@ -185,7 +185,13 @@ impl Pull<'_> {
 
     /// Helm quotes URLs, which may have a token in them.
     fn failure(&self, error: RunError) -> DownloadError {
-        let (RunError::Failed(mut message) | RunError::NoAnswer(mut message)) = error;
+        let mut message = match error {
+            // `helm repo update` gives the cause on a line of its own, which starts with a tab.
+            RunError::Failed { message, output } => {
+                output.lines().find(|line| line.starts_with('\t')).map_or(message, String::from)
+            }
+            RunError::NoAnswer(why) => why,
+        };
         if let Some((_, password)) = &self.credentials.username_and_password {
             message = message.replace(password, "(sensitive)");
         }

@@ -19,8 +19,8 @@ pub struct Helm {
 }
 
 pub(crate) enum RunError {
-    /// Helm has failed with this message, which may quote a secret.
-    Failed(String),
+    /// Helm has failed with this message, after it has printed `output`. Both may quote a secret.
+    Failed { message: String, output: String },
     /// Helm gave no answer, for this reason.
     NoAnswer(String),
 }
@@ -86,7 +86,7 @@ impl Running {
         if self.0.wait().await?.success() {
             return Ok(Ok(output));
         }
-        Ok(Err(RunError::Failed(error_message(&errors).to_owned())))
+        Ok(Err(RunError::Failed { message: error_message(&errors).to_owned(), output }))
     }
 }
 

@@ -70,10 +70,10 @@ pub(crate) async fn ask_helm(
         .env("HELM_PLUGINS", folder.path().join("none"));
     match program::run(command, input.values.to_string().as_bytes(), deadline).await {
         Ok(manifest) => Ok(Answer::Manifest(manifest)),
-        Err(RunError::Failed(message)) if is_about_the_chart(&message) => {
+        Err(RunError::Failed { message, .. }) if is_about_the_chart(&message) => {
             Ok(Answer::Refusal(message))
         }
-        Err(RunError::Failed(_)) => Err("`helm template` has failed for a reason outside the \
+        Err(RunError::Failed { .. }) => Err("`helm template` has failed for a reason outside the \
              templates: kubetf needs Helm 3.8 or later, and a valid Chart.yaml"
             .into()),
         Err(RunError::NoAnswer(why)) => Err(why),

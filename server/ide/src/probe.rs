@@ -7,7 +7,7 @@ mod reachability;
 use std::path::Path;
 use std::sync::Arc;
 
-use kubetf_analysis::Analysis;
+use kubetf_analysis::{Analysis, Charts};
 use kubetf_conversion::children;
 use kubetf_hcl::{Evaluation, Value};
 use kubetf_kubernetes::FieldPath;
@@ -15,8 +15,8 @@ use kubetf_provider::DesiredObject;
 
 use crate::cursor::{Cursor, PROBE};
 
-/// Evaluates the root module with other text in one file.
-pub type Reevaluate<'a> = &'a dyn Fn(&Path, &str) -> Arc<Evaluation>;
+/// Evaluates the root module with other text in one file, and finds the charts of its releases.
+pub type Reevaluate<'a> = &'a dyn Fn(&Path, &str) -> (Arc<Evaluation>, Arc<Charts>);
 
 /// Where the probe came out.
 pub(crate) struct Probe {
@@ -29,6 +29,8 @@ pub(crate) struct Probe {
     /// The same path from the resource's arguments. It is empty within YAML.
     pub argument: FieldPath,
     pub is_key: bool,
+    /// The analysis has no chart for a release that is switched off.
+    pub charts: Arc<Charts>,
 }
 
 pub(crate) fn run(
@@ -38,12 +40,13 @@ pub(crate) fn run(
     reevaluate: Reevaluate,
 ) -> Option<Probe> {
     for text in [&cursor.patched].into_iter().chain(&cursor.repaired) {
-        let evaluation = reevaluate(file, text);
-        if let Some(probe) = find(analysis, &evaluation) {
+        let (evaluation, charts) = reevaluate(file, text);
+        if let Some(probe) = find(analysis, &evaluation, charts) {
             return Some(probe);
         }
         if let Some(text) = reachability::force(&evaluation, file, text, cursor.word.start)
-            && let Some(probe) = find(analysis, &reevaluate(file, &text))
+            && let (evaluation, charts) = reevaluate(file, &text)
+            && let Some(probe) = find(analysis, &evaluation, charts)
         {
             return Some(probe);
         }
@@ -51,7 +54,7 @@ pub(crate) fn run(
     None
 }
 
-fn find(analysis: &Analysis, evaluation: &Evaluation) -> Option<Probe> {
+fn find(analysis: &Analysis, evaluation: &Evaluation, charts: Arc<Charts>) -> Option<Probe> {
     let provider_version = analysis.input.options.provider_version;
     let [_, changed] = evaluation.instances.diff_since(&analysis.input.evaluation.instances);
     for instance in changed {
@@ -66,7 +69,7 @@ fn find(analysis: &Analysis, evaluation: &Evaluation) -> Option<Probe> {
         for desired in objects {
             if let Some((path, is_key)) = search(evaluation, &desired.written) {
                 let argument = in_arguments.map(|(path, _)| path).unwrap_or_default();
-                return Some(Probe { desired, is_in_object: true, path, argument, is_key });
+                return Some(Probe { desired, is_in_object: true, path, argument, is_key, charts });
             }
             first_object.get_or_insert(desired);
         }
@@ -75,7 +78,7 @@ fn find(analysis: &Analysis, evaluation: &Evaluation) -> Option<Probe> {
             && let Some((path, is_key)) = in_arguments
         {
             let argument = path.clone();
-            return Some(Probe { desired, is_in_object: false, path, argument, is_key });
+            return Some(Probe { desired, is_in_object: false, path, argument, is_key, charts });
         }
     }
     None

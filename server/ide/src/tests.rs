@@ -3,6 +3,7 @@
 mod completion;
 mod hover_hints_lenses;
 mod navigation;
+mod releases;
 mod typing;
 
 use std::path::{Path, PathBuf};
@@ -103,7 +104,8 @@ impl Editor {
             fixture
                 .files
                 .insert(path.strip_prefix(ROOT).unwrap().to_str().unwrap().into(), text.into());
-            fixture.analyse().input.evaluation
+            let input = fixture.analyse().input;
+            (input.evaluation, input.charts)
         };
         super::complete(self.context(), &self.path, self.offset, &reevaluate).unwrap_or_default()
     }

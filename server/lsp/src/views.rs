@@ -74,6 +74,7 @@ fn describe_objects(analysis: &Analysis, documents: &Documents) -> Vec<Value> {
         described.push(json!({
             "address": object.address().to_string(),
             "index": object.desired.index,
+            "inRelease": release.is_some(),
             "kind": object.gvk().map(|gvk| &gvk.kind),
             "label": object.title(),
             "state": sync_state(analysis, object),

@@ -1,11 +1,10 @@
 //! Reads a resource's own arguments, which Terraform converts to the types that the provider
 //! declares.
 
+use kubetf_conversion::{entries, is_closed_object};
 use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_hcl::{Data, Instance, Span, Value};
 use kubetf_kubernetes::nearest;
-
-use kubetf_conversion::{entries, is_closed_object};
 
 /// Reads a boolean argument whose default is false. Returns `None` if its value is unknown.
 pub(crate) fn flag(body: &Value, name: &str) -> Option<bool> {

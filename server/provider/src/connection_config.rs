@@ -6,6 +6,7 @@ mod reader;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use kubetf_conversion::is_closed_object;
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Data, ProviderAddress, Value};
 use serde_json::{Map, Value as JsonValue};
@@ -13,7 +14,6 @@ use serde_json::{Map, Value as JsonValue};
 use self::reader::{ConfigReader, KubeconfigRules};
 use crate::arguments;
 use crate::providers::is_kubectl_provider;
-use kubetf_conversion::is_closed_object;
 
 /// These arguments only pick one of a kubeconfig's contexts, and change nothing in it.
 const CONTEXT_SELECTORS: [&str; 4] =

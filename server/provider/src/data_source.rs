@@ -1,13 +1,13 @@
 //! Data sources. Every plan reads them again, so their values in the state may be out of date.
 
+use kubetf_conversion::to_json;
 use kubetf_hcl::{Instance, Value};
+use kubetf_kubernetes::decode_base64_text;
 use kubetf_kubernetes::{FieldPath, Gvk, Json, JsonMap, LiveObject, ObjectRef};
 
 use crate::state::{InstanceState, first_block};
 use crate::typed::schema::{self, Role};
 use crate::{arguments, typed};
-use kubetf_conversion::to_json;
-use kubetf_kubernetes::decode_base64_text;
 
 /// This data source reads an object of any kind.
 const GENERIC_DATA_SOURCE: &str = "kubernetes_resource";

@@ -1,11 +1,11 @@
 //! Compares a desired object with the live one, field by field. The object as it was last applied
 //! tells why a field differs.
 
+use kubetf_conversion::non_null;
 use kubetf_kubernetes::schema::ListType;
 use kubetf_kubernetes::{FieldPath, Json, JsonMap, Schema, Step};
 
 use crate::planned_change::{DiffCause, DiffEffect, FieldDiff};
-use kubetf_conversion::non_null;
 
 /// A field as it was last applied.
 #[derive(Clone, Copy)]

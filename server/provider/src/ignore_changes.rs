@@ -6,12 +6,12 @@
 
 use std::borrow::Cow;
 
+use kubetf_conversion::{descendant, from_json, to_field_path, to_json};
 use kubetf_hcl::evaluation::{Lifecycle, TraversalStep};
 use kubetf_hcl::{Entry, Instance, Value};
 use kubetf_kubernetes::{FieldPath, Step};
 
 use crate::state::InstanceState;
-use kubetf_conversion::{descendant, from_json, to_field_path, to_json};
 
 /// Whether an entry is `all`, or names this top-level attribute or a part of it.
 pub(crate) fn names_attribute(lifecycle: &Lifecycle, attribute: &str) -> bool {

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use kubetf_hcl::address::provider_type;
 use kubetf_hcl::{Address, Evaluation, ModulePath, ProviderAddress, ResourceMode};
 
 use crate::helm::RELEASE;
 use crate::resource_type::{KUBECTL, handles};
 use crate::state::{InstanceState, State};
-use kubetf_hcl::address::provider_type;
 
 /// Whether the provider is hashicorp/kubernetes, hashicorp/helm, one of the kubectl providers, or
 /// a fork of these.

@@ -7,13 +7,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use kubetf_conversion::non_empty_str;
 use kubetf_hcl::Address;
 use kubetf_kubernetes::Json;
 use smol_str::SmolStr;
 
 use crate::resource_type;
 use crate::state::{InstanceState, first_block};
-use kubetf_conversion::non_empty_str;
 
 /// An instance without an entry is as the state has it at its address. If it is a Kubernetes
 /// resource, the plan does not change it.

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use kubetf_conversion::{from_json, synthetic_entry, to_field_path, to_json, unknown_entry};
 use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_hcl::functions::{FunctionContext, ValueError};
 use kubetf_hcl::{
@@ -29,7 +30,6 @@ use crate::uncompared::assumed_identity;
 use crate::{
     arguments, data_source, family, ignore_changes, kubectl, manifest, sensitivity, typed,
 };
-use kubetf_conversion::{from_json, synthetic_entry, to_field_path, to_json, unknown_entry};
 
 /// Keep one of these for as long as the state is the same. A new one makes the evaluator resolve
 /// every reference again.

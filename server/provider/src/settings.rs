@@ -1,6 +1,7 @@
 //! The arguments that steer the provider and are no part of the object. An edit to one still plans
 //! an update.
 
+use kubetf_conversion::{is_closed_object, to_json};
 use kubetf_hcl::ast::ExprKind;
 use kubetf_hcl::{Instance, Span, Value};
 use kubetf_kubernetes::Json;
@@ -10,7 +11,6 @@ use crate::helm;
 use crate::state::{InstanceState, matches_state};
 use crate::typed::schema::{self, FieldFlag};
 use crate::{arguments, ignore_changes};
-use kubetf_conversion::{is_closed_object, to_json};
 
 const MANIFEST_SETTINGS: [&str; 4] = ["computed_fields", "field_manager", "timeouts", "wait"];
 

@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
+use kubetf_conversion::non_empty_str;
 use kubetf_hcl::{Address, ResourceMode};
 use kubetf_kubernetes::{FieldPath, Json};
 use smol_str::SmolStr;
-
-use kubetf_conversion::non_empty_str;
 
 #[derive(Debug, Default)]
 pub struct State {

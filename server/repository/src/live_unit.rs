@@ -10,8 +10,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
+use kubetf_analysis::Charts;
 use kubetf_analysis::input::Options;
 use kubetf_analysis::{Analysis, AnalysisInput, ClusterBinding, Connection, Finding, Skip};
+use kubetf_hcl::Address;
 use kubetf_hcl::files::relative;
 use kubetf_hcl::{Batches, ByAddress, Evaluation, Location, SourceFile};
 use kubetf_kubernetes::ClusterRequests;
@@ -28,8 +30,6 @@ use crate::spec::UnitSpec;
 use crate::state::StateLoader;
 use crate::unit::Unit;
 use crate::unit_id::{UnitId, UnitLocation};
-use kubetf_analysis::Charts;
-use kubetf_hcl::Address;
 
 /// Each round asks the cluster for what the one before revealed: kinds, then objects, then dry
 /// runs. A Helm release first needs its chart, its stored revision and its render.
@@ -297,7 +297,7 @@ impl LiveUnit {
         path: &Path,
         text: &str,
         repository: &Repository,
-    ) -> Arc<Evaluation> {
+    ) -> (Arc<Evaluation>, Arc<Charts>) {
         let edited = FileTexts::from([(real_path(path), text.into())]);
         self.unit.evaluate_with(&edited, &repository.files)
     }

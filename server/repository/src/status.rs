@@ -6,6 +6,7 @@ use kubetf_analysis::{ClusterBinding, Severity};
 use kubetf_hcl::ProviderAddress;
 use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
+use kubetf_helm::Helm;
 use kubetf_kubernetes::snapshot::ConnectionStatus;
 use serde::Serialize;
 
@@ -15,7 +16,6 @@ use crate::live_unit::LiveUnit;
 use crate::repository::Repository;
 use crate::spec::UnitSpec;
 use crate::wording::counted;
-use kubetf_helm::Helm;
 
 /// The provider releases that kubetf's tests run against.
 const TESTED_PROVIDERS: [(&str, &str); 3] =

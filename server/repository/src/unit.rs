@@ -6,16 +6,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use kubetf_analysis::{Analyser, Analysis, AnalysisInput};
+use kubetf_analysis::input::Options;
+use kubetf_analysis::{Analyser, Analysis, AnalysisInput, Charts};
 use kubetf_hcl::{Evaluation, Evaluator};
 use kubetf_provider::ResourceValues;
+use kubetf_provider::helm::HelmOptions;
 
 use crate::charts::FoundCharts;
 use crate::edits::FileTexts;
 use crate::files::{FileCache, FileView, PathSet};
 use crate::spec::UnitSpec;
-use kubetf_analysis::input::Options;
-use kubetf_provider::helm::HelmOptions;
 
 /// A clone is cheap, and shares what has been worked out so far.
 #[derive(Clone)]
@@ -66,17 +66,16 @@ impl Unit {
         self.analysis = None;
     }
 
-    /// Returns what the evaluation would be with other texts, and changes nothing.
-    pub(crate) fn evaluate_with(&self, edited: &FileTexts, files: &FileCache) -> Arc<Evaluation> {
-        let (evaluation, _) = evaluate(
-            &mut self.evaluator.clone(),
-            &mut self.charts.clone(),
-            &self.spec,
-            &self.values,
-            files,
-            edited,
-        );
-        evaluation
+    /// Returns what the evaluation and the charts would be with other texts, and changes nothing.
+    pub(crate) fn evaluate_with(
+        &self,
+        edited: &FileTexts,
+        files: &FileCache,
+    ) -> (Arc<Evaluation>, Arc<Charts>) {
+        let (mut evaluator, mut charts) = (self.evaluator.clone(), self.charts.clone());
+        let (evaluation, _) =
+            evaluate(&mut evaluator, &mut charts, &self.spec, &self.values, files, edited);
+        (evaluation, Arc::new(Charts { lookups: charts.lookups(), ..Charts::default() }))
     }
 
     /// Analyses `input`, which must hold the unit's evaluation, and keeps the result.

@@ -3,6 +3,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use rustls::crypto::ring;
@@ -31,10 +32,24 @@ pub struct Request {
 /// A status and a JSON body.
 pub type Response = (u16, String);
 
-type Handler = dyn Fn(&Request) -> Response + Send + Sync;
+type Handler = dyn Fn(&Request) -> (u16, Vec<u8>) + Send + Sync;
 
 impl MockServer {
     pub fn http(handler: impl Fn(&Request) -> Response + Send + Sync + 'static) -> MockServer {
+        MockServer::start(None, with_bytes(handler))
+    }
+
+    /// Serves the files of a folder. With `authorization`, a request must have that header.
+    pub fn files(folder: PathBuf, authorization: Option<String>) -> MockServer {
+        let handler = move |request: &Request| {
+            if request.header("authorization") != authorization.as_deref() {
+                return (401, Vec::new());
+            }
+            match std::fs::read(folder.join(request.path.trim_start_matches('/'))) {
+                Ok(bytes) => (200, bytes),
+                Err(_) => (404, Vec::new()),
+            }
+        };
         MockServer::start(None, Arc::new(handler))
     }
 
@@ -54,7 +69,7 @@ impl MockServer {
         let builder = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()));
         let builder = builder.with_safe_default_protocol_versions().unwrap();
         let config = builder.with_no_client_auth().with_single_cert(chain, key).unwrap();
-        MockServer::start(Some(Arc::new(config)), Arc::new(handler))
+        MockServer::start(Some(Arc::new(config)), with_bytes(handler))
     }
 
     fn start(tls: Option<Arc<ServerConfig>>, handler: Arc<Handler>) -> MockServer {
@@ -105,6 +120,13 @@ impl Request {
     }
 }
 
+fn with_bytes(handler: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Arc<Handler> {
+    Arc::new(move |request| {
+        let (status, body) = handler(request);
+        (status, body.into_bytes())
+    })
+}
+
 fn accept(stream: TcpStream, tls: Option<Arc<ServerConfig>>, handler: &Handler) -> Option<()> {
     match tls {
         Some(config) => {
@@ -133,11 +155,8 @@ fn respond(stream: impl Read + Write, handler: &Handler) -> Option<()> {
     // Terraform asks HCP Terraform for its version in a header.
     let headers = "Content-Type: application/json\r\nTFP-API-Version: 2.6\r\nConnection: close";
     let stream = reader.get_mut();
-    write!(
-        stream,
-        "HTTP/1.1 {status} -\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}",
-        body.len()
-    )
-    .ok()?;
+    write!(stream, "HTTP/1.1 {status} -\r\n{headers}\r\nContent-Length: {}\r\n\r\n", body.len())
+        .ok()?;
+    stream.write_all(&body).ok()?;
     stream.flush().ok()
 }

@@ -123,6 +123,7 @@ local subcommands = {
   },
   cancel = plain('cancel'),
   diff = plain('diff'),
+  fetch = plain('fetch'),
   init = plain('init'),
   refresh = plain('refresh'),
   trust = plain('trust'),

@@ -9,6 +9,7 @@ use kubetf_finding::{Code, Finding, Skip};
 use kubetf_hcl::{Address, Batches, ByAddress, Instance, Span};
 use kubetf_kubernetes::ClusterRequests;
 use kubetf_kubernetes::snapshot::DryRunRequest;
+use kubetf_provider::helm::Release;
 use kubetf_provider::refresh::PlanAction;
 
 use crate::check::CheckOutput;
@@ -21,7 +22,6 @@ use crate::precedence::{self, Group, Ranked};
 use crate::prefetch;
 use crate::release;
 use crate::report::{PlacedFindings, Placer};
-use kubetf_provider::helm::Release;
 
 #[derive(Debug, Default)]
 pub(super) struct Output {

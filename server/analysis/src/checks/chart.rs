@@ -46,11 +46,15 @@ fn check_refusal(
         (None, Some(place)) => trace::inputs_of_file(chart, place.source).unwrap_or_default(),
         (None, None) => Inputs::default(),
     };
+    let words = if release.reads_a_secret(&inputs) && !is_spelt_out(chart, refusal) {
+        "Helm's message is not shown, since the template may have put a secret into it".to_owned()
+    } else {
+        shown_words(release, refusal)
+    };
     if let Some([_, conditions]) = &of_line {
         inputs.add(conditions);
     }
 
-    let words = shown_words(release, refusal);
     if let Some(why) = why_it_may_not_hold(cx, object, &inputs, refusal) {
         let reason = format!("its chart is not rendered, since {why}: {words}");
         cx.skip(Skip {
@@ -118,6 +122,13 @@ impl ErrorPlace<'_> {
         let line = found.get(2).or(found.get(3)).and_then(|line| line.as_str().parse().ok());
         Some(ErrorPlace { source: found.get(1)?.as_str(), line })
     }
+}
+
+/// Whether the message of a `required` or a `fail` is a plain string of the chart.
+fn is_spelt_out(chart: &Chart, refusal: &str) -> bool {
+    let message = refusal.strip_prefix("execution error at (").and_then(|at| at.split_once("): "));
+    let files = chart.unpacked_files();
+    message.is_some_and(|(_, message)| files.iter().any(|(_, file)| file.text().contains(message)))
 }
 
 /// Gives Helm's message on one line. A template may print any value, in any form.

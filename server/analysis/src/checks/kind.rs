@@ -141,7 +141,11 @@ mod tests {
 resource "kubernetes_manifest" "b" {{
   manifest = {{ apiVersion = "v1", kind = "ConfigMap", metadata = {{ name = "b", namespace = "later" }} }} {}
 }}
-resource "helm_release" "operator" {{}}
+resource "helm_release" "operator" {{
+  name             = "operator"
+  chart            = "oci://example.com/operator"
+  create_namespace = true
+}}
 #- live
 "#,
                 marks[0], marks[1]
@@ -150,7 +154,7 @@ resource "helm_release" "operator" {{}}
         check(&objects(["", ""]));
         check(
             &(objects(["# expect: unknown-kind", "# expect: namespace"])
-                + "\n#- state\nhelm_release.operator: {}"),
+                + "{kind: Release, name: operator}\n#- state\nhelm_release.operator: {name: operator}"),
         );
     }
 

@@ -2,11 +2,11 @@
 //! does not have.
 
 use kubetf_finding::{Code, Finding, ProposedFix, Severity};
+use kubetf_kubernetes::Live;
 
 use crate::check::CheckContext;
 use crate::object::Object;
 use crate::state_index::StateMatch;
-use kubetf_kubernetes::Live;
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     if object.is_deleted_outside_terraform() {

@@ -49,10 +49,10 @@ mod tests {
     use crate::fixes::tests::describe;
 
     #[test]
-    fn each_release_is_skipped() {
-        insta::assert_snapshot!(describe("resource \"helm_release\" \"a\" { count = 2 }"), @r"
-        skipped helm_release.a[0]: Helm charts are not read, so the release's objects are not checked
-        skipped helm_release.a[1]: Helm charts are not read, so the release's objects are not checked
+    fn each_instance_of_an_unknown_type_is_skipped() {
+        insta::assert_snapshot!(describe("resource \"kubernetes_novelty\" \"a\" { count = 2 }"), @r"
+        skipped kubernetes_novelty.a[0]: kubetf does not know this resource type
+        skipped kubernetes_novelty.a[1]: kubetf does not know this resource type
         ");
     }
 }

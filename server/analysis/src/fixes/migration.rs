@@ -7,6 +7,7 @@ mod uses;
 
 use std::sync::Arc;
 
+use kubectl::KubectlRewrite;
 use kubetf_hcl::ast::{Block, Name};
 use kubetf_hcl::evaluation::Module;
 use kubetf_hcl::files::is_json;
@@ -14,6 +15,7 @@ use kubetf_hcl::references::{Reference, Step};
 use kubetf_hcl::{Address, Evaluation, Instance, Span, Value};
 use kubetf_kubernetes::Json;
 use kubetf_provider::DesiredObject;
+use uses::{ResourceUses, Use};
 
 use super::configuration::{self, call_names, has_first_label};
 use super::edit_builder::EditBuilder;
@@ -21,8 +23,6 @@ use super::imports::{self, ImportReason, Imports};
 use super::statements;
 use crate::state_index::StateMatch;
 use crate::{Analysis, CheckedObject, Code};
-use kubectl::KubectlRewrite;
-use uses::{ResourceUses, Use};
 
 /// The type that a block can be migrated to, if it is a resource that has one.
 pub(crate) fn successor(block: &Block) -> Option<&'static str> {

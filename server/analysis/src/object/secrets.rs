@@ -9,7 +9,6 @@ mod known_strings;
 mod public_fields;
 mod redaction;
 
-use crate::state_index::StateMatch;
 use kubetf_kubernetes::{FieldPath, Json, Step, ownership};
 use kubetf_provider::DEFAULT_FIELD_MANAGERS;
 use kubetf_provider::helm;
@@ -17,6 +16,7 @@ use kubetf_provider::planned_change::{DiffCause, FieldDiff};
 use kubetf_provider::secrets::{self, LAST_APPLIED, MASK};
 
 use super::Object;
+use crate::state_index::StateMatch;
 pub(super) use known_strings::KnownStrings;
 use known_strings::for_each_string;
 

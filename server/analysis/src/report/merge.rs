@@ -8,19 +8,21 @@ const MAX_RELATED: usize = 20;
 
 struct Merged<'a> {
     first: &'a Finding,
-    /// The other findings of the same resource instance at this place.
+    /// The other findings of the same object at this place.
     more_here: Vec<&'a Finding>,
     /// The other objects that have the same message at this place.
     more_objects: usize,
 }
 
-/// Leaves one finding for each instance at a place, and one for all instances that share a message.
+/// Leaves one finding for each object at a place, and one for all objects that share a message. All
+/// the objects of a release count as one.
 pub(super) fn merge<'a>(findings: impl Iterator<Item = &'a Finding>) -> ByAddress<[Finding]> {
     let mut merged: Vec<Merged<'a>> = Vec::new();
     let mut by_object = FxHashMap::<_, usize>::default();
     let mut by_message = FxHashMap::<_, usize>::default();
     for finding in findings {
-        let object = (finding.span, finding.code, &finding.address);
+        let index = if is_of_release(finding) { 0 } else { finding.object_index };
+        let object = (finding.span, finding.code, &finding.address, index);
         let message = (finding.span, finding.code, &finding.message);
         let position = match (by_object.get(&object), by_message.get(&message)) {
             (Some(_), Some(_)) => continue,
@@ -58,7 +60,7 @@ impl Merged<'_> {
             finding.message += &format!(" (and {} more here)", self.more_here.len());
         }
         // Mending one object of a release does not bring the others' findings to light.
-        if finding.address.as_ref().is_some_and(kubetf_provider::yields_many_objects) {
+        if is_of_release(&finding) {
             let others = self.more_here.iter().take(MAX_RELATED);
             finding.related.extend(
                 others.map(|other| (other.span, other.message.replace(char::is_control, " "))),
@@ -79,4 +81,8 @@ impl Merged<'_> {
             && self.first.code != Code::Deprecated
             && !self.first.message.starts_with(&format!("`{address}`"))
     }
+}
+
+fn is_of_release(finding: &Finding) -> bool {
+    finding.address.as_ref().is_some_and(kubetf_provider::yields_many_objects)
 }

@@ -85,7 +85,7 @@ impl ChartFile {
     }
 
     /// Reads a YAML file that holds one map, or nothing.
-    pub(super) fn parse_map(&self) -> Result<Json, ChartError> {
+    pub(crate) fn parse_map(&self) -> Result<Json, ChartError> {
         let name = &self.name;
         let documents = self.documents().map_err(|error| {
             let line = self.text()[..error.span.start as usize].matches('\n').count() + 1;

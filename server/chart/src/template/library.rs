@@ -45,7 +45,7 @@ impl Library {
         let index = self.scopes.len();
         self.scopes.push(scope);
         for key in ["global", "tags", "exports"] {
-            self.reads_of_dependencies.add_whole(&values.key(key));
+            self.reads_of_dependencies.allow(&values, key);
         }
 
         // The subcharts come first, since a parent's named template replaces one of theirs.

@@ -16,6 +16,8 @@ pub(crate) struct Reads {
     is_whole: bool,
     /// The value goes to a template that is not at hand, or is indexed with a computed key.
     is_in_doubt: bool,
+    /// Helm itself may read these keys of any chart, so they are no mistake, and no suggestion.
+    allowed_keys: Vec<&'static str>,
 }
 
 /// How much is known of which members of a value are read.
@@ -44,8 +46,12 @@ impl Reads {
         self.add(pattern).is_in_doubt = true;
     }
 
+    pub fn allow(&mut self, parent: &ValuePattern, key: &'static str) {
+        self.add(parent).allowed_keys.push(key);
+    }
+
     pub fn includes(&self, path: &[Step]) -> bool {
-        !self.nodes_at(path).is_empty()
+        !self.nodes_at(path).is_empty() || self.is_allowed(path)
     }
 
     pub fn keys_at(&self, path: &[Step]) -> BTreeSet<SmolStr> {
@@ -55,6 +61,9 @@ impl Reads {
     pub fn coverage(&self, path: &[Step]) -> Coverage {
         let mut is_in_doubt = false;
         for depth in 0..=path.len() {
+            if self.is_allowed(&path[..depth]) {
+                return Coverage::Unknown;
+            }
             for node in self.nodes_at(&path[..depth]) {
                 if node.is_whole {
                     return Coverage::Unknown;
@@ -64,7 +73,7 @@ impl Reads {
         }
         // A value that is only tested, as by `if`, is switched on by any member.
         let nodes = self.nodes_at(path);
-        if nodes.iter().all(|node| node.keys.is_empty() && node.any.is_none()) {
+        if nodes.iter().all(|node| node.keys.is_empty() && node.any.is_none()) && !path.is_empty() {
             return Coverage::Unknown;
         }
         if is_in_doubt { Coverage::Partial } else { Coverage::Exact }
@@ -78,6 +87,11 @@ impl Reads {
         let mut paths = maps.filter(|map| self.keys_at(&map.0).contains(key));
         let only = paths.next().filter(|_| paths.next().is_none())?;
         Some(only.key(key))
+    }
+
+    fn is_allowed(&self, path: &[Step]) -> bool {
+        let Some((Step::Key(key), parent)) = path.split_last() else { return false };
+        self.nodes_at(parent).iter().any(|node| node.allowed_keys.contains(&key.as_str()))
     }
 
     fn nodes_at(&self, path: &[Step]) -> Vec<&Reads> {

@@ -39,12 +39,7 @@ pub fn parse(line: &str, keeps_strings: bool) -> Result<Vec<Assignment>, SetErro
     while parser.rest.peek().is_some() {
         let path = parser.path()?;
         let value = parser.value()?;
-        match path.0.iter().position(|step| step.as_key() == Some("")) {
-            None => assignments.push(Assignment { path, value }),
-            // Helm drops an empty key, and fails if that leaves the map around it empty.
-            Some(0) => {}
-            Some(_) => return Err(SetError::KeyWithoutValue),
-        }
+        assignments.push(Assignment { path, value });
     }
     Ok(assignments)
 }

@@ -4,6 +4,7 @@
 use std::collections::VecDeque;
 
 use kubetf_chart::Chart;
+use kubetf_chart::requests::ChartLookup;
 use kubetf_chart::values::documentation::{self, ValueDocumentation};
 use kubetf_chart::values::{copies, set};
 use kubetf_kubernetes::{FieldPath, Json, Schema, SchemaType, Step};
@@ -42,13 +43,16 @@ pub(super) fn complete(cx: &CompletionContext, needs: &mut ClusterNeeds) -> Vec<
     items
 }
 
-/// The probe may have put an unknown key in the place of the instance's own.
+/// Only the analysis has the chart of an installed release.
 fn chart_of<'a>(cx: &CompletionContext<'a>) -> Option<&'a Chart> {
     let address = &cx.probe.desired.instance.address;
-    let releases = cx.ide.analysis.releases.iter();
-    let of_block = releases
-        .filter(|release| release.instance().address.without_key() == address.without_key());
-    let release = of_block.min_by_key(|release| release.instance().address != *address)?;
+    if let Some(ChartLookup::Local(chart) | ChartLookup::Downloaded(chart)) =
+        cx.probe.charts.lookups.get(address)
+    {
+        return Some(chart);
+    }
+    let mut releases = cx.ide.analysis.releases.iter();
+    let release = releases.find(|release| release.instance().address == *address)?;
     release.chart.any().map(AsRef::as_ref)
 }
 

@@ -5,12 +5,12 @@
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use kubetf_conversion::{entries, is_closed_object};
 use kubetf_hcl::{Value, types};
 use serde_json::{Map, Value as JsonValue, json};
 
 use super::{PARTLY_KNOWN_BLOCK, ProcessEnvironment, ProviderConnectionConfig, single_block};
 use crate::arguments;
-use kubetf_conversion::{entries, is_closed_object};
 
 /// The providers differ only in how they choose their kubeconfigs.
 #[derive(Clone, Copy)]

@@ -1,5 +1,6 @@
 //! What plan and apply do in each family.
 
+use kubetf_conversion::to_field_path;
 use kubetf_hcl::Value;
 use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_kubernetes::{ApiResource, FieldPath, LiveObject, Step};
@@ -9,7 +10,6 @@ use crate::planned_change::{DiffCause, FieldDiff, PlanInput, PlannedChange};
 use crate::state::InstanceState;
 use crate::uncompared::{UncomparedField, assumed_existence};
 use crate::{arguments, helm, ignore_changes, kubectl, manifest, resource_type, typed, untyped};
-use kubetf_conversion::to_field_path;
 
 /// A Secret's data is in these fields and arguments.
 const SECRET_DATA: [&str; 3] = ["data", "binary_data", "stringData"];

@@ -9,6 +9,7 @@ mod status;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use kubetf_chart::Inputs;
 use kubetf_chart::manifest::ManifestObject;
 use kubetf_chart::requests::{
     Capabilities, ChartLookup, Render, RenderInput, RenderOutcome, RenderRequest,
@@ -188,6 +189,11 @@ impl Release {
 
     pub fn secrets(&self) -> &Secrets {
         &self.secrets.texts
+    }
+
+    /// Whether some part of a template may be made from a secret value.
+    pub fn reads_a_secret(&self, inputs: &Inputs) -> bool {
+        inputs.values.iter().any(|read| self.secrets.paths.iter().any(|path| read.overlaps(path)))
     }
 
     /// Whether a configured or deployed value must not be shown. The path is within the values.

@@ -15,6 +15,7 @@ use kubetf_hcl::{ByAddress, Instance, Span, Value};
 use kubetf_kubernetes::snapshot::RequestVerb;
 use kubetf_kubernetes::{ApiResource, FieldPath, Json, JsonMap, ObjectRef, Step};
 use rustc_hash::FxHashMap;
+use smol_str::SmolStr;
 
 use super::secrets::ReleaseSecrets;
 use crate::desired::{DesiredObject, Family, PreparedObject};
@@ -208,33 +209,29 @@ pub(crate) fn prepare_rendered(
 /// Mirrors `setMetadataVisitor` in Helm's `pkg/action/validate.go`, and the builder's defaulting of
 /// the namespace in its `pkg/kube/client.go`.
 fn as_sent(object: &ManifestObject, release: &ObjectRef, kind: Option<&ApiResource>) -> Json {
-    let mut body = object.body.clone();
-    if body.get("metadata").and_then(Json::as_map).is_none() {
-        return body;
-    }
-    let release_namespace = release.namespace.as_deref().unwrap_or_default();
-    let metadata = FieldPath::from_dotted("metadata");
-    let mut set = |path: FieldPath, value: Option<&str>| {
-        let parent = path.parent().and_then(|parent| body.at(&parent));
-        if parent.is_none_or(|parent| matches!(parent, Json::Map(_) | Json::Null)) {
-            body = body.with_field(&path.0, value.map(Json::from));
-        }
+    let Some(mut metadata @ Json::Map(_)) = object.body.get("metadata").cloned() else {
+        return object.body.clone();
     };
-
+    let release_namespace = release.namespace.as_deref().unwrap_or_default();
+    let mut set = |keys: &[&'static str], value: Option<&str>| {
+        let path: Vec<_> = keys.iter().map(|key| Step::Key(SmolStr::new_static(key))).collect();
+        metadata = metadata.with_field(&path, value.map(Json::from));
+    };
     if let Some(kind) = kind {
         let namespace = object.namespace().unwrap_or(release_namespace);
-        set(metadata.key("namespace"), kind.namespaced.then_some(namespace));
-        if kind.has_status {
-            set(FieldPath::from_dotted("status"), None);
-        }
+        set(&["namespace"], kind.namespaced.then_some(namespace));
     }
     if object.role == Role::Owned {
-        let annotations = metadata.key("annotations");
-        set(metadata.key("labels").key("app.kubernetes.io/managed-by"), Some("Helm"));
-        set(annotations.key("meta.helm.sh/release-name"), Some(&release.name));
-        set(annotations.key("meta.helm.sh/release-namespace"), Some(release_namespace));
+        set(&["labels", "app.kubernetes.io/managed-by"], Some("Helm"));
+        set(&["annotations", "meta.helm.sh/release-name"], Some(&release.name));
+        set(&["annotations", "meta.helm.sh/release-namespace"], Some(release_namespace));
     }
-    body
+
+    let body = object.body.with_field(&[Step::Key("metadata".into())], Some(metadata));
+    match kind {
+        Some(kind) if kind.has_status => body.with_field(&[Step::Key("status".into())], None),
+        _ => body,
+    }
 }
 
 /// Mirrors `createPatch` in Helm's `pkg/kube/client.go`. A built-in object gets a three-way merge.

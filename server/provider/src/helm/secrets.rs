@@ -10,6 +10,8 @@ use crate::redactor::is_named_secret;
 use crate::secrets::{Secrets, is_secret_object};
 use crate::state::InstanceState;
 
+const MIN_PART_LENGTH: usize = 4;
+
 /// It has no `Debug`, so that no log can hold it.
 #[derive(Default, PartialEq)]
 pub struct ReleaseSecrets {
@@ -140,8 +142,9 @@ fn is_in_data(object: &Json, text: &str) -> bool {
             .iter()
             .filter_map(|(_, data)| data.as_str())
     };
-    strings("stringData").any(|data| data.contains(text))
-        || strings("data").any(|data| {
-            data == text || decode_base64_text(data).is_some_and(|data| data.contains(text))
-        })
+    // A few letters occur in any long text.
+    let holds = |data: &str| data == text || text.len() >= MIN_PART_LENGTH && data.contains(text);
+    strings("stringData").any(holds)
+        || strings("data")
+            .any(|data| data == text || decode_base64_text(data).is_some_and(|data| holds(&data)))
 }

@@ -248,6 +248,10 @@ impl Merger<'_> {
 
         let mut paths = Vec::new();
         for Assignment { path, value: parsed } in assignments {
+            if let Some(depth) = path.0.iter().position(|step| step.as_key() == Some("")) {
+                self.drop_empty_key(argument, &path.prefix(depth), at);
+                continue;
+            }
             let assigned = match parsed {
                 Json::Unknown => {
                     let reason = setting.unknown_reason().unwrap_or_default();
@@ -266,6 +270,17 @@ impl Merger<'_> {
             let (path, strays) = (paths.remove(0), paths);
             let setting = Setting { argument, index, path, name_span: at.name, value_type, strays };
             self.values.sources.push(Source::Setting(setting));
+        }
+    }
+
+    /// Helm drops an empty key, and fails if that leaves the map around it empty.
+    fn drop_empty_key(&mut self, argument: &str, parent: &FieldPath, at: Written) {
+        let values = self.values.with_write_only();
+        let is_empty = descendant(&values, parent).is_none_or(|map| entries(map).is_empty());
+        if is_empty && !parent.0.is_empty() && values.is_wholly_known() {
+            let message =
+                format!("apply fails to parse this entry of `{argument}`: a key is empty");
+            self.fail(Finding::new(Code::InvalidValue, at.name, message));
         }
     }
 

@@ -3,13 +3,13 @@
 
 use std::path::Path;
 
+use kubetf_conversion::synthetic_entry;
 use kubetf_hcl::functions::{self, FunctionContext, ValueError};
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Entry, Instance, Span, Value};
 
 use crate::arguments;
-use kubetf_conversion::synthetic_entry;
 
 pub(crate) const DATA_SOURCES: [&str; 3] =
     ["kubectl_file_documents", "kubectl_path_documents", "kubectl_filename_list"];

@@ -1,6 +1,7 @@
 //! Checks what depends on the Terraform type of a value. The provider is written for objects and
 //! tuples, but a typed variable, a conditional or a function may give it a map, a list or a set.
 
+use kubetf_conversion::{child, children, entries, is_closed_object};
 use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_hcl::value::{List, ListKind, Object};
 use kubetf_hcl::{Data, Value};
@@ -10,7 +11,6 @@ use super::INCONSISTENT;
 use super::computed::ComputedFields;
 use super::shape::Shape;
 use crate::desired::{DesiredObject, is_reported_at};
-use kubetf_conversion::{child, children, entries, is_closed_object};
 
 /// The server takes these out of a built-in kind before it validates. They are a claim's source,
 /// and fields whose feature is off by default.

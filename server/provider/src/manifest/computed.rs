@@ -2,6 +2,7 @@
 //!
 //! Mirrors `PlanResourceChange` in the provider's `manifest/provider/plan.go`.
 
+use kubetf_conversion::to_field_path;
 use kubetf_finding::{Code, Finding, ProposedFix};
 use kubetf_hcl::{Instance, Value};
 use kubetf_kubernetes::{ApiResource, FieldPath, Json, JsonMap, Schema, Step};
@@ -11,7 +12,6 @@ use super::shape::{Shape, is_schemaless};
 use super::traversal::{self, format_path};
 use crate::arguments;
 use crate::desired::{DesiredObject, PreparedObject};
-use kubetf_conversion::to_field_path;
 
 /// Setting `computed_fields` replaces these.
 pub const DEFAULT_COMPUTED_FIELDS: [&str; 2] = ["metadata.annotations", "metadata.labels"];

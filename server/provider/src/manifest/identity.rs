@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use kubetf_conversion::non_empty_str;
 use kubetf_hcl::Value;
 use kubetf_kubernetes::{Gvk, Json, ObjectRef};
 use smol_str::SmolStr;
 
 use crate::state::InstanceState;
-use kubetf_conversion::non_empty_str;
 
 pub(crate) fn object_in_state(state: &InstanceState) -> Option<ObjectRef> {
     let object = body_in_state(state)?;

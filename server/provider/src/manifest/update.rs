@@ -2,6 +2,7 @@
 //! field that the manifest leaves unset, so it conflicts and fails where a bare server-side apply
 //! would not.
 
+use kubetf_conversion::{is_closed_object, non_null};
 use kubetf_hcl::{Instance, Value};
 use kubetf_kubernetes::schema::ListType;
 use kubetf_kubernetes::snapshot::RequestVerb;
@@ -18,7 +19,6 @@ use crate::planned_change::{
 };
 use crate::untyped::{as_stored, is_server_set};
 use crate::{arguments, ignore_changes};
-use kubetf_conversion::{is_closed_object, non_null};
 
 const DEFAULT_FIELD_MANAGER: &str = "Terraform";
 

@@ -3,6 +3,7 @@
 
 mod path;
 
+use kubetf_conversion::{entries, is_closed_object, to_field_path};
 use kubetf_finding::{Finding, ProposedFix};
 use kubetf_hcl::{Entry, Instance, Span, Value};
 use kubetf_kubernetes::{ApiResource, FieldPath, Json, Schema, SchemaType, nearest};
@@ -14,7 +15,6 @@ use super::traversal;
 use crate::arguments::{self, did_you_mean};
 use crate::desired::DesiredObject;
 use crate::waits::{TIMES_OUT, check_condition, wait_finding};
-use kubetf_conversion::{entries, is_closed_object, to_field_path};
 
 /// `wait_for` wins over `wait`. Mirrors `ApplyResourceChange` in the provider's
 /// `manifest/provider/apply.go`.

@@ -1,11 +1,10 @@
 //! Takes sensitive values apart, down to the scalars of the YAML and JSON documents that their
 //! strings hold.
 
+use kubetf_conversion::to_json;
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Span, Value};
 use kubetf_kubernetes::Json;
-
-use kubetf_conversion::to_json;
 
 /// A value of this length is unlikely to occur elsewhere by chance.
 const MIN_SECRET_LENGTH: usize = 13;

@@ -1,13 +1,13 @@
 //! The values of resources and data sources whose schema kubetf does not have.
 
+use kubetf_conversion::{
+    entries, from_json, open_recursively, synthetic_entry, to_json, unknown_entry,
+};
 use kubetf_hcl::{Entry, Instance, UnknownReason, Value};
 use kubetf_kubernetes::Json;
 use smol_str::format_smolstr;
 
 use crate::state::{InstanceState, matches_state};
-use kubetf_conversion::{
-    entries, from_json, open_recursively, synthetic_entry, to_json, unknown_entry,
-};
 
 /// Returns the configured arguments, and also the state's attributes if the state holds all that is
 /// configured.

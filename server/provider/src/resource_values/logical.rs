@@ -6,13 +6,13 @@
 
 use std::borrow::Cow;
 
+use kubetf_conversion::{descendant, is_closed_object, to_json};
 use kubetf_hcl::{Entry, Instance, Value};
 use kubetf_kubernetes::{FieldPath, Json};
 
 use crate::refresh::PlanAction;
 use crate::state::InstanceState;
 use crate::{arguments, ignore_changes};
-use kubetf_conversion::{descendant, is_closed_object, to_json};
 
 pub(super) struct LogicalType {
     /// A change to one of these arguments replaces the resource.

@@ -1,6 +1,7 @@
 //! Tells whether the change to a Kubernetes resource reaches the attribute that
 //! `replace_triggered_by` names.
 
+use kubetf_conversion::descendant;
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Data, Instance};
 use kubetf_kubernetes::{FieldPath, Json, Step};
@@ -8,7 +9,6 @@ use kubetf_kubernetes::{FieldPath, Json, Step};
 use super::logical;
 use crate::refresh::PlanAction;
 use crate::state::InstanceState;
-use kubetf_conversion::descendant;
 
 /// `action` is an update or a replacement. Returns `None` if the answer cannot be told.
 pub(super) fn changes(

@@ -1,5 +1,6 @@
 //! Finds the secrets in configured values, provider blocks, backend settings and resources.
 
+use kubetf_conversion::to_json;
 use kubetf_hcl::value::{PieceKind, Text, TextSource};
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Data, Span, Value};
@@ -7,7 +8,6 @@ use kubetf_kubernetes::Json;
 
 use super::{MIN_FRAGMENT_LEN, Secrets, is_secret_object, is_typed_secret, names};
 use crate::resource_type::KUBECTL;
-use kubetf_conversion::to_json;
 
 const PROVIDER_CREDENTIALS: [&str; 3] = ["token", "password", "client_key"];
 

@@ -3,13 +3,13 @@
 
 use std::sync::Arc;
 
+use kubetf_conversion::from_json;
 use kubetf_hcl::Address;
 use kubetf_kubernetes::{FieldPath, Json};
 
 use super::{KeyKind, OBJECT_ATTRIBUTES, mark_by_name};
 use crate::secrets::Secrets;
 use crate::state::State;
-use kubetf_conversion::from_json;
 
 /// Whether an entry of a state instance's `dependencies` may have given it such a secret.
 pub fn may_give_unmarked_secrets(dependency: &str) -> bool {

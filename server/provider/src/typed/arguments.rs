@@ -2,6 +2,7 @@
 //!
 //! Mirrors `schemaMap.validateObject` in the plugin SDK's `helper/schema/schema.go`.
 
+use kubetf_conversion::{synthetic_entry, to_json};
 use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_hcl::types::{self, Type};
 use kubetf_hcl::value::ListKind;
@@ -12,7 +13,6 @@ use super::nested::as_blocks;
 use super::schema::{BlockSchema, Container, FieldFlag, FieldSchema, ResourceSchema, Scalar};
 use super::{ProviderVersion, has_known_quirks, validators};
 use crate::arguments::did_you_mean;
-use kubetf_conversion::{synthetic_entry, to_json};
 
 /// Returns the body as the provider gets it: converted, without nulls, and with every nested object
 /// in a list of blocks. An invalid value becomes unknown, so that nothing else is reported on it.

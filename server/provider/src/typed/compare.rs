@@ -5,6 +5,7 @@ mod blocks;
 mod cause;
 mod effect;
 
+use kubetf_conversion::{entries, is_closed_object, non_null, to_json};
 use kubetf_hcl::Value;
 use kubetf_hcl::evaluation::{Lifecycle, Provider};
 use kubetf_kubernetes::{FieldPath, Json, Step, ownership};
@@ -13,7 +14,6 @@ use super::schema::{BlockSchema, Container, FieldFlag, FieldSchema};
 use super::{hidden, wire};
 use crate::ignore_changes;
 use crate::planned_change::FieldDiff;
-use kubetf_conversion::{entries, is_closed_object, non_null, to_json};
 
 pub(super) struct Comparison<'a> {
     pub lifecycle: &'a Lifecycle,

@@ -4,6 +4,7 @@
 //! This does from one table what the provider does in a function for each type. See `expandPodSpec`
 //! in the provider's `kubernetes/structures_pod.go` for an example.
 
+use kubetf_conversion::{entries, from_json, is_closed_object, synthetic_entry, to_json};
 use kubetf_finding::Finding;
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Data, Entry, Instance, Span, Value};
@@ -13,7 +14,6 @@ use super::nested::as_blocks;
 use super::quirks::BodyQuirks;
 use super::schema::{BlockSchema, FieldFlag, FieldSchema, ResourceSchema, Scalar};
 use super::wire;
-use kubetf_conversion::{entries, from_json, is_closed_object, synthetic_entry, to_json};
 
 /// Returns the object, and the findings that the provider's way of sending and reading it causes.
 pub(super) fn expand(

@@ -1,5 +1,6 @@
 //! Turns a typed resource's attributes in the state into an object in the API's shape.
 
+use kubetf_conversion::{from_json, non_null, synthetic_entry, to_json};
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Instance, Span, Value};
 use kubetf_kubernetes::Json;
@@ -8,7 +9,6 @@ use super::nested::items_of;
 use super::schema::{self, BlockSchema, FieldFlag, Role};
 use super::{expand, resource_of, wire};
 use crate::state::InstanceState;
-use kubetf_conversion::{from_json, non_null, synthetic_entry, to_json};
 
 /// Returns the object as the state last saw it, expanded just as the configuration is.
 pub(crate) fn last_applied(instance: &Instance, state: &InstanceState) -> Option<Json> {

@@ -1,5 +1,6 @@
 //! How the state and an `import` block name a typed resource's object.
 
+use kubetf_conversion::non_empty_str;
 use kubetf_hcl::Value;
 use kubetf_kubernetes::{Json, ObjectRef};
 use smol_str::SmolStr;
@@ -8,7 +9,6 @@ use super::nested::items_of;
 use super::schema::{self, Role};
 use super::{ProviderVersion, SCHEMA_VERSION, is_never_refreshed, role};
 use crate::state::InstanceState;
-use kubetf_conversion::non_empty_str;
 
 /// Mirrors `buildId` in the provider's `kubernetes/structures.go`. The ID of a cluster-scoped
 /// object is its name.

@@ -1,6 +1,7 @@
 //! The types that manage some fields of an object which something else creates. They write by
 //! server-side apply.
 
+use kubetf_conversion::{is_closed_object, synthetic_entry};
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Entry, Instance, Span, Value};
 use kubetf_kubernetes::snapshot::RequestVerb;
@@ -12,7 +13,6 @@ use super::resource_of;
 use super::schema::{FieldSchema, ResourceSchema, Role};
 use crate::arguments;
 use crate::planned_change::{PlannedChange, UpdateRequest};
-use kubetf_conversion::{is_closed_object, synthetic_entry};
 
 pub(super) fn field_manager(body: &Value) -> SmolStr {
     body.get("field_manager").and_then(Value::as_str).unwrap_or("Terraform").into()

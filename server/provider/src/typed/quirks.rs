@@ -3,6 +3,7 @@
 //!
 //! `data/typed-exceptions.tsv` names the provider's function for each field that has such a quirk.
 
+use kubetf_conversion::{entries, is_closed_object, to_json};
 use kubetf_finding::{Code, Finding, ProposedFix};
 use kubetf_hcl::evaluation::Lifecycle;
 use kubetf_hcl::value::ListKind;
@@ -16,7 +17,6 @@ use super::to_hcl::to_argument;
 use super::{has_known_quirks, hidden, wire};
 use crate::desired::DesiredObject;
 use crate::ignore_changes;
-use kubetf_conversion::{entries, is_closed_object, to_json};
 
 const NEVER_CONVERGES: &str = "so every plan will show this change again";
 

@@ -1,6 +1,9 @@
 //! The value of a reference to a typed resource. It has the configured values and the defaults. The
 //! state gives the rest, unless the configuration has changed since.
 
+use kubetf_conversion::{
+    entries, from_json, is_closed_object, synthetic_entry, to_json, unknown_entry,
+};
 use kubetf_hcl::evaluation::Lifecycle;
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Data, Entry, Instance, Span, UnknownReason, Value};
@@ -12,9 +15,6 @@ use super::schema::{BlockSchema, Container, FieldFlag, FieldSchema, ResourceSche
 use super::{arguments, resource_of, wire};
 use crate::ignore_changes;
 use crate::state::InstanceState;
-use kubetf_conversion::{
-    entries, from_json, is_closed_object, synthetic_entry, to_json, unknown_entry,
-};
 
 pub(crate) fn reference(instance: &Instance, state: Option<&InstanceState>) -> Value {
     build(instance, state, None)

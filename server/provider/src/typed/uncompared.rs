@@ -1,6 +1,7 @@
 //! Finds the arguments of a typed resource that cannot be compared, and tells whether a change to
 //! each replaces the object.
 
+use kubetf_conversion::{entries, is_closed_object};
 use kubetf_hcl::ast::Body;
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Entry, Instance, Span, Value};
@@ -13,7 +14,6 @@ use crate::desired::{DesiredObject, Family};
 use crate::ignore_changes;
 use crate::state::InstanceState;
 use crate::uncompared::{UncomparedField, why_uncompared};
-use kubetf_conversion::{entries, is_closed_object};
 
 pub(crate) fn uncompared_fields(
     desired: &DesiredObject,

@@ -1,5 +1,6 @@
 //! What a plan would show for a typed resource whose object is live, and what an update would send.
 
+use kubetf_conversion::to_json;
 use kubetf_hcl::{Instance, Value};
 use kubetf_kubernetes::snapshot::RequestVerb;
 use kubetf_kubernetes::{FieldPath, Json};
@@ -12,7 +13,6 @@ use crate::desired::{DesiredObject, PreparedObject};
 use crate::planned_change::{
     DiffCause, DiffEffect, FieldDiff, PlanInput, PlannedChange, UpdateRequest, merge_patch,
 };
-use kubetf_conversion::to_json;
 
 /// The API server takes this name from the provider's user agent. Mirrors `providerConfigure` in
 /// the provider's `kubernetes/provider.go`.

@@ -2,12 +2,12 @@
 
 use std::net::IpAddr;
 
+use kubetf_conversion::to_json;
 use kubetf_finding::Code;
 use kubetf_hcl::Value;
 use kubetf_kubernetes::{Json, decode_base64, is_dns_label, nearest};
 
 use super::schema::{FieldFlag, FieldSchema, StringFormat, WireFormat};
-use kubetf_conversion::to_json;
 
 /// A message does not quote a longer value.
 const MAX_QUOTED_LEN: usize = 80;

@@ -1,12 +1,12 @@
 //! Converts scalars between their form in Terraform and their form in the API.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use kubetf_conversion::{is_closed_object, to_json};
 use kubetf_hcl::Value;
+use kubetf_kubernetes::decode_base64_text;
 use kubetf_kubernetes::{Json, Quantity};
 
 use super::schema::{FieldFlag, FieldSchema, Scalar, WireFormat};
-use kubetf_conversion::{is_closed_object, to_json};
-use kubetf_kubernetes::decode_base64_text;
 
 /// Converts a scalar from the configuration or the state to what the provider sends.
 pub(super) fn to_api(field: &FieldSchema, scalar: &Json) -> Json {

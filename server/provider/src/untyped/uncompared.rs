@@ -1,13 +1,13 @@
 //! Finds the values of a `kubernetes_manifest` or a `kubectl_manifest` that cannot be compared, and
 //! tells whether a change to each replaces the object.
 
+use kubetf_conversion::{children, entries};
 use kubetf_hcl::{Entry, UnknownReason, Value};
 use kubetf_kubernetes::FieldPath;
 
 use crate::desired::{DesiredObject, Family};
 use crate::ignore_changes;
 use crate::uncompared::{UncomparedField, assumed_identity, assumption_in, why_uncompared};
-use kubetf_conversion::{children, entries};
 
 /// A change to one of these replaces the object. Mirrors `PlanResourceChange` in the Kubernetes
 /// provider's `manifest/provider/plan.go`, and `resourceKubectlManifest` in the kubectl provider's

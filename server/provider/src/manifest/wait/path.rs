@@ -1,11 +1,11 @@
 //! Follows a path in `wait.fields` through the kind's schema, and corrects one that leads nowhere.
 
+use kubetf_conversion::to_field_path;
 use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_kubernetes::{ApiResource, FieldPath, Schema, Step, nearest};
 
 use crate::manifest::shape::Shape;
 use crate::manifest::traversal;
-use kubetf_conversion::to_field_path;
 
 /// Returns the shape of the field that the steps lead to.
 pub(super) fn resolve<'a>(

@@ -1,5 +1,6 @@
 //! Pairs the configured blocks of one type with the live items, and compares each pair.
 
+use kubetf_conversion::{entries, to_json};
 use kubetf_hcl::Value;
 use kubetf_hcl::value::ListKind;
 use kubetf_kubernetes::Json;
@@ -10,7 +11,6 @@ use crate::planned_change::{DiffEffect, FieldDiff};
 use crate::typed::hidden;
 use crate::typed::nested::{as_blocks, items_of};
 use crate::typed::schema::{BlockSchema, Container, FieldFlag, FieldSchema};
-use kubetf_conversion::{entries, to_json};
 
 /// The blocks of one type in the resource's body, the state and the live object.
 struct BlockLists<'a> {

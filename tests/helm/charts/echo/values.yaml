@@ -1,0 +1,2 @@
+a: { b: 1, c: [x, y] }
+l: [first, second]
