@@ -127,6 +127,10 @@ fn a_plan_that_finds_none_of_its_releases_says_so() {
     project.add_context("other", second);
     project.kubectl(&["config", "use-context", "other"]).ok();
     let planned = plan(&mut open(&project, Editor::Helix));
+    assert_contains(&document(&planned), &["! wrong-cluster: other holds none of the 3 objects"]);
+
+    // With no finding of kubetf's own, Terraform's refresh still tells.
+    let planned = plan(&mut open_with(&project, Editor::Helix, json!({ "offline": true })));
     assert_contains(
         &document(&planned),
         &["! wrong-cluster: Terraform did not find any of the 3 helm resources"],

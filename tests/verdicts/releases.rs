@@ -30,10 +30,8 @@ fn every_release_with_no_chart_is_a_skip_also_in_a_root_with_nothing_else() {
     report.assert_skipped(r#"one each["a"] each["b"] unknown inner"#);
 
     let text = project.kubetf(&["check", "--offline"]).ok();
-    for address in ["helm_release.one", "helm_release.unknown", "module.inner.helm_release.inner"] {
-        assert!(text.contains(address), "{text}");
-    }
-    assert!(text.contains("5 objects skipped"), "{text}");
+    assert!(text.contains("skipped helm_release.one and 4 more: the chart shop has no"), "{text}");
+    assert!(text.contains("5 objects and 1 group of checks skipped"), "{text}");
     let diff = project.kubetf(&["diff"]).stdout;
     assert!(diff.contains("@@ helm_release.one: ") && diff.contains("5 not compared"), "{diff}");
 }

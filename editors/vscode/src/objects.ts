@@ -56,7 +56,7 @@ export class ObjectView
 
   getTreeItem(object: KubernetesObject): vscode.TreeItem {
     const { address, index, label, state, severity, codes, location } = object;
-    const hasChildren = object.kind === "Release" && this.getChildren(object).length > 0;
+    const hasChildren = this.getChildren(object).length > 0;
     const [icon, description] = STATES[state];
     const colour = severity && SEVERITY_COLOURS[severity];
     const selection =

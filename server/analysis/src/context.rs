@@ -89,8 +89,8 @@ impl<'a> RootContext<'a> {
         *self.facts.has_syntax_errors.read(&self.recorder)
     }
 
-    /// Names something that this apply may run and that kubetf cannot read, such as a provisioner or a
-    /// chart that is not rendered. It may bring any CRD, namespace or object.
+    /// Names something that this apply may run and that kubetf cannot read, such as a provisioner
+    /// or a chart that is not rendered. It may bring any CRD, namespace or object.
     pub fn opaque_installer(&self) -> Option<&'a str> {
         self.facts.opaque_installer.read(&self.recorder).as_deref()
     }

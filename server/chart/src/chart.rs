@@ -34,7 +34,7 @@ pub struct Chart {
     /// Every file, sorted by name. Those of a subchart's folder or archive are among them.
     pub files: Vec<ChartFile>,
     subcharts: Vec<Arc<Chart>>,
-    /// This is false for a chart from a stored release, which has lost its subcharts, if it had any.
+    /// This is false for the chart of a stored release that has lost some subcharts.
     pub is_complete: bool,
     /// The content of `values.yaml`.
     pub defaults: Json,

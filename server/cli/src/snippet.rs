@@ -32,7 +32,8 @@ impl<'a> Snippets<'a> {
             return Snippets { may_have_secrets: true, objects: HashMap::new() };
         }
         Snippets {
-            may_have_secrets: mentions_secrets(&analysis.input.evaluation.sources),
+            may_have_secrets: mentions_secrets(&analysis.input.evaluation.sources)
+                || analysis.releases.iter().any(|release| release.may_have_secrets()),
             objects: analysis.objects.iter().map(|object| (object.id(), &**object)).collect(),
         }
     }
@@ -71,6 +72,10 @@ impl<'a> Snippets<'a> {
         let Some(object) = finding.object_id().and_then(|id| self.objects.get(&id)) else {
             return false;
         };
+        // Any value of a release may end up in one of its Secrets.
+        if object.is_release() || object.desired.rendered().is_some() {
+            return false;
+        }
         let instance = object.instance();
         let has_no_secret =
             object.api_resource.as_ref().is_some_and(|kind| !kind.gvk.is("", "Secret"))

@@ -1,5 +1,5 @@
-//! The only code that runs `helm`. It renders charts and downloads them, and never lets Helm reach a
-//! cluster. Both can run a chart's or a repository's code, so the caller must have the user's trust.
+//! The only code that runs `helm`. It renders charts and downloads them, and never lets Helm reach
+//! a cluster. Both can run a chart's or a repository's code, so the caller needs the user's trust.
 
 mod archives;
 mod download;

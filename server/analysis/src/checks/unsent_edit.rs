@@ -37,7 +37,8 @@ fn check_crd(cx: &CheckContext<'_>, object: &Object) {
             .iter()
             .any(|other| other.desired.rendered().is_none_or(|other| other.is_owned()))
     };
-    let advice = "Helm sends `crds/` only at the first install, so apply it with kubectl or a resource of its own";
+    let advice = "Helm sends `crds/` only at the first install, so apply it with kubectl or a \
+                  resource of its own";
 
     if object.live == Live::Absent && !rendered.is_sent && !has_other_writer() {
         let message = format!("{} is not in the cluster: {advice}", object.label());

@@ -112,7 +112,7 @@ impl Interpreter<'_> {
         result
     }
 
-    /// A text may read anything that its context has in place of the top-level object, or beside it.
+    /// A text may read whatever its context has in place of the top-level object, or beside it.
     fn read_beside_root(&mut self, context: &Term) {
         for shape in &context.shapes {
             let values = self.library.scopes.iter().map(|scope| &scope.values);

@@ -77,7 +77,7 @@ pub(crate) fn find(chart: &Chart) -> Vec<CopiedValue> {
     copies
 }
 
-/// Lists the built-in kinds that a line's document may have, as far as the template spells them out.
+/// Lists the built-in kinds that a line's document may have, where the template spells them out.
 fn builtin_kinds_at(line: &OutputLine<'_>, lines: &[OutputLine<'_>]) -> Vec<&'static ApiResource> {
     let literals = |key: &str| {
         let own = lines.iter().filter(|other| {

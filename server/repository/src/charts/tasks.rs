@@ -1,4 +1,4 @@
-//! Runs one unit's renders and downloads in the background, and hands their results to the analysis.
+//! Runs one unit's renders and downloads in the background, and gives the analysis their results.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -106,7 +106,7 @@ impl Release {
         }
     }
 
-    /// Whether the next apply may upgrade the release, and that has or may have an object with data.
+    /// Whether the next apply may upgrade the release, and that may have an object with data.
     pub fn may_lose_data(&self) -> bool {
         let holds_data = |object: &Arc<ManifestObject>| {
             object
@@ -115,6 +115,15 @@ impl Release {
         };
         matches!(self.operation, Operation::Upgrade | Operation::MayUpgrade)
             && self.base().is_none_or(|base| base.objects.iter().any(holds_data))
+    }
+
+    /// Whether a value is a secret, or the chart may put one into a Secret.
+    pub fn may_have_secrets(&self) -> bool {
+        let stored = self.inputs.installed.current().map_or(&[][..], |stored| &stored.objects);
+        let mut objects = stored.iter().chain(self.next.objects().unwrap_or_default());
+        !self.secrets().is_empty()
+            || self.why_objects_are_unknown().is_some()
+            || objects.any(|object| object.gvk().is_some_and(|gvk| gvk.is("", "Secret")))
     }
 
     /// Whether apply may bring kinds, namespaces or objects that are not among [`Self::objects`].
