@@ -69,6 +69,15 @@ fn a_download_that_fails_says_why_and_shows_no_password() {
     assert!(codes(&report).is_empty());
     assert!(!(fetch.text() + &report.text()).contains(PASSWORD));
 
+    // A broken archive is not kept, so the next fetch tries again.
+    write_release(&shop, &server.url, "1.0.0", "");
+    let archive = shop.project.home().join("served/shop-1.0.0.tgz");
+    let whole = std::fs::read(&archive).unwrap();
+    shop.project.write(&archive, &whole[..300]);
+    assert_has(&shop.project.kubetf(&["fetch", "--trust"]).stderr, "not a chart's .tgz archive");
+    shop.project.write(&archive, whole);
+    assert_has(&shop.project.kubetf(&["fetch", "--trust"]).ok(), "Downloaded");
+
     write_release(&shop, &server.url, "", "");
     assert_has(&shop.project.kubetf(&["fetch", "--trust"]).ok(), "has no exact `version`");
 }

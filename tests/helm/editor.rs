@@ -1,6 +1,6 @@
 //! A release over LSP, while the user types and the cluster changes.
 
-use kubetf_testkit::{LspClient, eventually};
+use kubetf_testkit::{LspClient, eventually, tools};
 use serde_json::{Value, json};
 
 use crate::{FILE, Shop, assert_has, text};
@@ -86,4 +86,15 @@ fn completion_works_while_the_block_does_not_parse() {
     assert_eq!(complete("replicaCount = 2", "logLevel = \"d"), "debug info error");
     assert_has(&complete("replicaCount = 2", "resources = { lim"), "limits");
     assert_has(&complete("wait      = false", "set = [{ name = \"image."), "image.tag");
+}
+
+#[test]
+fn the_lens_says_that_helm_is_missing_until_the_setting_names_it() {
+    let Some(mut shop) = Shop::new() else { return };
+    shop.project.set_env("PATH", "/nonexistent");
+    shop.write("values = [yamlencode({ replicaCount = -2 })]");
+    let mut client = shop.editor();
+    wait_for_lens(&mut client, "not created yet · not rendered: helm is not on PATH: install it");
+    client.configure(json!({ "helm": tools::cluster().unwrap().join("bin/helm") }));
+    client.wait_for_finding(FILE, "invalid-value");
 }

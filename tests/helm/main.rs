@@ -3,6 +3,7 @@
 mod downloads;
 mod editor;
 mod live;
+mod predictions;
 mod rendering;
 mod secrets;
 mod values;
@@ -58,6 +59,14 @@ impl Shop {
         self.project.write(FILE, text.replacen(old, new, 1));
     }
 
+    /// Makes it look as if the applied chart had come from a registry that does not answer.
+    fn move_chart_out_of_reach(&self) {
+        for file in [FILE, "terraform.tfstate"] {
+            self.project
+                .write(file, self.project.read(file).replace("./shop", "oci://127.0.0.1:1/shop"));
+        }
+    }
+
     /// Runs a program such as `kubectl` or `helm` in the namespace. It must succeed.
     fn run(&self, program: &str, arguments: &[&str]) -> String {
         run(self.project.command(program).args(["--namespace", &self.namespace]).args(arguments))
@@ -98,7 +107,7 @@ fn assert_quiet(report: &CommandOutput) {
 
 #[track_caller]
 fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    assert!(text.contains(part), "{part:?} is not in:\n{text:.4000}");
 }
 
 fn text(value: &Value) -> &str {

@@ -123,3 +123,14 @@ fn what_a_chart_brings_counts_for_other_resources_and_nothing_else_does() {
     assert_eq!(check("Cart", "job", "size = 1"), ["namespace 4"]);
     assert_eq!(check("Kart", "jobs", "size = 1"), ["unknown-kind 3"]);
 }
+
+#[test]
+fn a_key_that_the_template_misspells_is_reported_there() {
+    let Some(shop) = Shop::new() else { return };
+    let template = "shop/templates/deployment.yaml";
+    shop.project.write(template, shop.project.read(template).replace("replicas:", "replicaz:"));
+    shop.write("values = [yamlencode({ replicaCount = 2 })]");
+    let report = shop.check();
+    assert_eq!(codes(&report), ["unknown-field 6"]);
+    assert_eq!(report.errors_and_warnings()[0]["file"], template);
+}

@@ -1,10 +1,10 @@
 //! No secret value of a release is shown or kept, as it is or as a template has changed it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use kubetf_testkit::files_under;
+use kubetf_testkit::{LspClient, files_under};
 use serde_json::json;
 
-use crate::{FILE, Shop, assert_has, codes};
+use crate::{FILE, Shop, assert_has, assert_quiet, codes};
 
 const OLD: &str = "old-hunter2-secret";
 const NEW: &str = "new-hunter2-secret";
@@ -23,7 +23,9 @@ fn all_output(shop: &Shop) -> String {
     for command in
         [&["check", "-v"][..], &["check", "--format", "json"], &["diff"], &["render"], &["status"]]
     {
-        output += &shop.project.kubetf(&[command, &["--trust"]].concat()).text();
+        for flags in [&["--trust"][..], &["--trust", "--offline"], &[]] {
+            output += &shop.project.kubetf(&[command, flags].concat()).text();
+        }
     }
 
     let mut client = shop.editor();
@@ -34,7 +36,8 @@ fn all_output(shop: &Shop) -> String {
         let params = json!({ "uri": uri, "address": object["address"], "index": object["index"] });
         output += &client.request("kubetf/objectYaml", params).to_string();
     }
-    for needle in ["resource \"helm", "log"] {
+    let source = shop.project.read(FILE);
+    for needle in ["resource \"helm", "log"].into_iter().filter(|text| source.contains(text)) {
         output += &client.request_after("textDocument/hover", FILE, needle).to_string();
         output += &json!(client.code_actions(FILE, needle)).to_string();
     }
@@ -54,6 +57,8 @@ fn a_secret_value_stays_hidden_before_and_after_an_edit() {
         r#"set_wo = [{ name = "database.login", value = var.secret }]
   set_wo_revision = 1"#,
         "values = [yamlencode({ database = { login = sensitive(var.secret) } })]",
+        // Nothing but the chart's Secret says that this is one.
+        "values = [yamlencode({ database = { login = var.secret } })]",
     ] {
         let Some(shop) = Shop::new() else { return };
         let set_secret = |secret: &str| {
@@ -91,4 +96,69 @@ fn a_template_that_fails_cannot_print_a_secret() {
         assert!(codes(&report)[0].starts_with("chart"), "{}", report.text());
         assert!(forms().iter().all(|form| !report.text().contains(form)), "{}", report.text());
     }
+}
+
+#[test]
+fn a_secret_stays_hidden_in_a_number_a_stray_key_a_fix_and_a_template_in_the_values() {
+    let Some(shop) = Shop::new() else { return };
+    let template = "apiVersion: v1
+kind: ConfigMap
+metadata: {name: extra}
+data:
+  pin: {{ .Values.pin | quote }}
+  header: {{ tpl .Values.header . | quote }}
+  admin: {{ .Values.adminPassword | quote }}
+  fixed: readable-fixed
+  {{- range $key, $value := .Values.env }}
+  {{ $key }}: {{ $value }}
+  {{- end }}";
+    shop.project.write("shop/templates/extra.yaml", template);
+    let write_only = r#"set_wo = [{ name = "pin", value = "55443322" }]
+  set_wo_revision = 1"#;
+    shop.write(&format!(
+        r#"{write_only}
+  values = [yamlencode({{
+    header = "{{{{ printf `db://%s@host` .Values.token | b64enc }}}}"
+    env    = {{ GREETING = "readable-greeting", DB_PASSWORD = "{NEW}" }}
+  }})]
+  set_sensitive = [
+    {{ name = "token", value = "{OLD}" }},
+    {{ name = "database.login", value = "head,{NEW}=x" }},
+  ]"#
+    ));
+    let mut output = all_output(&shop);
+    assert_has(&output, "readable-fixed");
+    assert_has(&output, "readable-greeting");
+
+    shop.project.init_and_apply();
+    shop.edit(write_only, "");
+    output += &all_output(&shop);
+    shop.write(&format!(r#"set = [{{ name = "adminPassword", value = "{OLD},{NEW}" }}]"#));
+    output += &all_output(&shop);
+    assert_has(&output, "Escape the commas");
+    for form in forms().into_iter().chain(["55443322".to_owned()]) {
+        let leaks: Vec<_> = output.lines().filter(|line| line.contains(&form)).collect();
+        assert!(leaks.is_empty(), "{leaks:#?}");
+    }
+}
+
+#[test]
+fn reused_values_are_not_shown_as_the_defaults_of_the_stored_chart() {
+    let lines = format!(
+        r#"reuse_values = true
+  set_sensitive = [{{ name = "logLevel", value = "info" }}, {{ name = "image.tag", value = "{OLD}" }}]"#
+    );
+    let Some(shop) = Shop::applied(&lines) else { return };
+    shop.edit(OLD, NEW);
+    shop.project.init_and_apply();
+    assert_quiet(&shop.project.check(&[]));
+
+    shop.move_chart_out_of_reach();
+    let mut client = shop.editor();
+    client.execute("kubetf.refresh", json!({ "wait": true })).unwrap();
+    let hover = client.request_after("textDocument/hover", FILE, "image.t");
+    let definition = client.request_after("textDocument/definition", FILE, "image.t");
+    let values = std::fs::read_to_string(LspClient::path_of(&definition[0]["uri"])).unwrap();
+    assert_has(&values, "repository: example/shop");
+    assert!(!format!("{hover} {values}").contains("hunter2"), "{hover} {values}");
 }

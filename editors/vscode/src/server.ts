@@ -26,6 +26,7 @@ const SETTINGS = [
   "varFiles",
   "kubernetesVersion",
   "terraform",
+  "helm",
 ];
 const TERRAFORM_FILES = "**/*.{tf,tofu,tfvars,tf.json,tofu.json,tfvars.json}";
 const DATA_FILES = "**/{*.yaml,*.yml,*.tftpl,*.tpl,kubetf.toml}";

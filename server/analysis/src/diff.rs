@@ -1,6 +1,7 @@
 //! Compares the desired objects with the live ones field by field, for `kubetf diff` and the
 //! editors' diff views.
 
+use kubetf_chart::manifest;
 use kubetf_hcl::Address;
 use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{FieldPath, Json, Live, ownership};
@@ -66,6 +67,18 @@ pub fn against_live(analysis: &Analysis) -> Diff {
         diff.differing += 1;
         diff.add_hunk(&format!("{address}: is to be deleted"), "");
     }
+    for release in &analysis.releases {
+        for (object, is_certain) in release.dropped_objects() {
+            let outcome = match (is_certain, manifest::is_kept(&object.body)) {
+                (_, true) => "leaves the release",
+                (true, false) => "is to be deleted",
+                (false, false) => "may be deleted",
+            };
+            let (address, label) = (&release.instance().address, release.label(object));
+            diff.differing += 1;
+            diff.add_hunk(&format!("{address}: {label} {outcome}"), "");
+        }
+    }
     for (address, reason) in skipped_resources(analysis) {
         diff.not_compared += 1;
         diff.add_hunk(&format!("{address}: is not compared: {reason}"), "");
@@ -100,7 +113,10 @@ fn compare(analysis: &Analysis, object: &CheckedObject) -> ObjectDiff {
         return ObjectDiff::Differs { summary: "differs", lines };
     }
 
+    let is_changed_by_hand =
+        object.release.as_ref().is_some_and(|release| release.change_by_hand().is_some());
     let summary = match object.change {
+        _ if is_changed_by_hand => "was changed outside Terraform",
         PlanAction::Replace => "is to be replaced",
         _ if diffs.is_none() => {
             let summary = format!("is not compared: {}", why_not_compared(object));

@@ -16,7 +16,10 @@ pub struct RenderedObject {
 }
 
 pub fn objects(analysis: &Analysis, show_secrets: bool) -> Vec<RenderedObject> {
-    let objects = analysis.objects.iter().filter(|object| !object.is_release());
+    // The installed objects of a release do not say what the configuration describes now.
+    let objects = analysis.objects.iter().filter(|object| {
+        !object.is_release() && !object.desired.rendered().is_some_and(|own| own.is_outdated)
+    });
     objects.map(|object| RenderedObject::of(object, show_secrets)).collect()
 }
 

@@ -6,7 +6,7 @@ mod file;
 mod folder;
 mod metadata;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -18,7 +18,8 @@ use smol_str::SmolStr;
 pub use self::file::ChartFile;
 pub use self::metadata::{Dependency, Metadata};
 use crate::manifest::{self, ManifestObject, Role};
-use crate::template::Templates;
+use crate::template::{Templates, ValuePattern};
+use crate::trace;
 use crate::values::copies::{self, CopiedValue};
 use crate::values::schema::ValuesSchema;
 
@@ -38,9 +39,12 @@ pub struct Chart {
     pub is_complete: bool,
     /// The content of `values.yaml`.
     pub defaults: Json,
+    /// This takes the place of `values.yaml` wherever that is shown.
+    pub(crate) shown_values: Option<ChartFile>,
     digest: OnceLock<Digest>,
     templates: OnceLock<Templates>,
     copies: OnceLock<Vec<CopiedValue>>,
+    secret_inputs: OnceLock<BTreeSet<ValuePattern>>,
     schema: OnceLock<Result<Option<ValuesSchema>, String>>,
     crds: OnceLock<Vec<Arc<ManifestObject>>>,
     documented_defaults: OnceLock<Value>,
@@ -90,9 +94,11 @@ impl Chart {
             files,
             is_complete: true,
             defaults,
+            shown_values: None,
             digest: OnceLock::new(),
             templates: OnceLock::new(),
             copies: OnceLock::new(),
+            secret_inputs: OnceLock::new(),
             schema: OnceLock::new(),
             crds: OnceLock::new(),
             documented_defaults: OnceLock::new(),
@@ -109,11 +115,6 @@ impl Chart {
         let Some(in_subchart) = name.strip_prefix("charts/") else { return self.file(name) };
         let (key, _) = in_subchart.split_once('/')?;
         self.subchart(key)?.chart?.file_by_source(in_subchart)
-    }
-
-    /// Returns the line of a file that [`Self::file_by_source`] finds, if the user can open it.
-    pub fn line_by_source(&self, source: &str, line: usize) -> Option<Span> {
-        self.file_by_source(source)?.line(line)
     }
 
     /// Two charts with the same digest have the same files.
@@ -154,6 +155,11 @@ impl Chart {
     /// Whether a template asks the cluster for objects, which a render without one cannot answer.
     pub fn uses_lookup(&self) -> bool {
         self.templates().uses_lookup
+    }
+
+    /// Whether an upgrade may render otherwise than the last time, even with the same values.
+    pub fn depends_on_revision(&self) -> bool {
+        self.templates().outputs.values().any(|output| output.inputs.revision)
     }
 
     pub(crate) fn reads_files(&self) -> bool {
@@ -226,6 +232,10 @@ impl Chart {
         self.copies.get_or_init(|| copies::find(self))
     }
 
+    pub(crate) fn secret_inputs(&self) -> &BTreeSet<ValuePattern> {
+        self.secret_inputs.get_or_init(|| trace::find_secret_inputs(self))
+    }
+
     /// The error says why the chart's `values.schema.json` cannot be used.
     pub(crate) fn schema(&self) -> &Result<Option<ValuesSchema>, String> {
         self.schema.get_or_init(|| {
@@ -233,10 +243,15 @@ impl Chart {
         })
     }
 
-    /// Returns the defaults with spans, whose offsets count in the text of `values.yaml`.
+    /// Returns `values.yaml` as it may be shown.
+    pub(crate) fn documentation(&self) -> Option<&ChartFile> {
+        self.shown_values.as_ref().or(self.file("values.yaml"))
+    }
+
+    /// Returns the defaults with spans, whose offsets count in [`Self::documentation`].
     pub(crate) fn documented_defaults(&self) -> &Value {
         self.documented_defaults.get_or_init(|| {
-            let file = self.file("values.yaml");
+            let file = self.documentation();
             file.and_then(ChartFile::parse_with_offsets).unwrap_or(Value::null(Span::NOWHERE))
         })
     }

@@ -84,6 +84,12 @@ pub fn is_kept(body: &Json) -> bool {
     annotation(body, "helm.sh/resource-policy").is_some_and(|policy| policy.trim() == "keep")
 }
 
+/// Whether Helm deletes what has a hook's name, before it creates the hook.
+pub fn replaces_earlier_hook(body: &Json) -> bool {
+    let policy = annotation(body, "helm.sh/hook-delete-policy");
+    policy.is_none_or(|policy| policy.contains("before-hook-creation"))
+}
+
 /// Whether Helm takes a live object for one of this release's.
 ///
 /// Mirrors `checkOwnership` in `pkg/action/validate.go`.

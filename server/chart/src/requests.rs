@@ -102,7 +102,10 @@ pub struct RenderInput {
     pub values: Json,
     /// These values are integers. Helm reads every other number as a float.
     pub integers: Vec<FieldPath>,
+    /// These are integers too, and must not be on a command line.
+    pub secret_integers: Vec<FieldPath>,
     pub is_upgrade: bool,
+    pub revision: u64,
     pub capabilities: Arc<Capabilities>,
 }
 
@@ -114,12 +117,12 @@ pub struct RenderRequest {
 
 impl RenderRequest {
     pub fn new(input: RenderInput) -> RenderRequest {
-        let RenderInput { chart, name, namespace, values, integers, is_upgrade, capabilities } =
-            &input;
+        let RenderInput { chart, name, namespace, values, capabilities, .. } = &input;
+        let RenderInput { integers, secret_integers, is_upgrade, revision, .. } = &input;
         let mut hasher = Sha256::new();
         hasher.update(chart.digest());
-        hasher.update(format!("{name:?} {namespace:?} {values} {integers:?} {is_upgrade}"));
-        hasher.update(format!("{capabilities:?}"));
+        hasher.update(format!("{name:?} {namespace:?} {values} {integers:?} {secret_integers:?}"));
+        hasher.update(format!("{is_upgrade} {revision} {capabilities:?}"));
         RenderRequest { id: hasher.finalize().into(), input }
     }
 }

@@ -107,7 +107,9 @@ impl StoredRelease {
             files.map(|file| (&file.name, &file.bytes)).collect::<Vec<_>>()
         });
         // Helm stores the defaults of subcharts among the chart's own.
-        let has_same_defaults = chart.has_subcharts() || stored.defaults.equals(&chart.defaults);
+        let has_same_defaults = chart.has_subcharts()
+            || without(&stored.defaults, &self.values)
+                .equals(&without(&chart.defaults, &self.values));
         own == other
             && has_same_defaults
             && stored.metadata.app_version == chart.metadata.app_version
@@ -128,12 +130,27 @@ impl StoredRelease {
         }
 
         let mut chart = Chart::from_files(files).ok()?;
+        let shown = serde_saphyr::to_string(&without(&stored.values, &self.values)).ok()?;
+        chart.shown_values = Some(ChartFile::new("values.yaml", shown.as_bytes()));
         // Helm drops a dependency that is switched off from the metadata, but not from the lock.
         chart.is_complete = !chart.has_subcharts()
             && stored.lock == Json::Null
             && !self.objects.iter().any(|object| object.source.contains("/charts/"));
         Some(chart)
     }
+}
+
+/// Puts null in the place of each value that the user has set. An upgrade that reuses values stores
+/// the old ones as the chart's defaults, secrets and all.
+fn without(defaults: &Json, values: &Json) -> Json {
+    if values.as_map().is_none() {
+        return Json::Null;
+    }
+    let members = values.entries().iter().map(|(key, member)| {
+        (key.clone(), without(defaults.get(key).unwrap_or(&Json::Null), member))
+    });
+    let others = defaults.entries().iter().filter(|(key, _)| values.get(key).is_none());
+    Json::Map(others.cloned().chain(members).collect())
 }
 
 /// Mirrors `decodeRelease` in `pkg/storage/driver/util.go`.

@@ -38,6 +38,8 @@ pub(crate) struct Templates {
     pub reads_files: bool,
     /// Whether a template renders values as templates.
     pub uses_tpl: bool,
+    /// What the chart's own texts for `tpl` depend on.
+    inputs_of_texts: Inputs,
 }
 
 impl Templates {
@@ -54,13 +56,25 @@ impl Templates {
                 interpreter.run_text(text, *scope);
             }
         }
+        let inputs_of_texts = interpreter.inputs_of_texts.clone();
         let reads = interpreter.finish();
         let Library { uses_lookup, reads_files, .. } = library;
-        Templates { library, reads, outputs, uses_lookup, reads_files, uses_tpl }
+        Templates { library, reads, outputs, uses_lookup, reads_files, uses_tpl, inputs_of_texts }
     }
 
     /// Adds what the templates inside the user's values read. Returns `None` if there are none.
     pub fn reads_with_values(&self, values: &Json) -> Option<Reads> {
+        Some(self.run_values(values)?.finish())
+    }
+
+    /// Returns what any text that `tpl` renders may depend on, be it the chart's or the user's.
+    pub fn inputs_of_tpl(&self, values: &Json) -> Inputs {
+        let mut inputs = self.run_values(values).map(|run| run.inputs_of_texts).unwrap_or_default();
+        inputs.add(&self.inputs_of_texts);
+        inputs
+    }
+
+    fn run_values(&self, values: &Json) -> Option<Interpreter<'_>> {
         let texts = library::templates_in(values);
         if texts.is_empty() || !self.uses_tpl {
             return None;
@@ -71,6 +85,6 @@ impl Templates {
                 interpreter.run_text(text, scope);
             }
         }
-        Some(interpreter.finish())
+        Some(interpreter)
     }
 }

@@ -3,13 +3,18 @@
 //! The templates tell which lines could have written a field, and which values those lines read.
 //! The rendered value then tells which of them did.
 
+mod failure;
 mod field;
+mod secrets;
 mod stored_data;
 
 use kubetf_hcl::Span;
 use kubetf_kubernetes::{FieldPath, Json, Step};
 
+pub use self::failure::Failure;
 pub use self::field::{FieldTrace, Relation, ValueSource};
+pub(crate) use self::secrets::find_secret_inputs;
+pub use self::secrets::{inputs_of_tpl, values_in_secrets};
 pub use self::stored_data::may_replace_objects;
 use crate::manifest::{ManifestObject, Role};
 use crate::template::{Key, Output, OutputLine};
@@ -72,12 +77,20 @@ impl<'a> Trace<'a> {
         };
         let trace = Trace::new(chart, object);
         let mut lines = output.lines(&|_| true);
-        lines.retain(|line| trace.is_in_document(line) && line.inputs().is_some_and(selects));
+        lines.retain(|line| trace.is_in_document(line));
+        let unconditional = lines.iter().filter(|line| line.is_unconditional());
+        let spelt_out: Vec<Vec<_>> =
+            unconditional.filter_map(|line| line.keys.iter().cloned().collect()).collect();
+        lines.retain(|line| line.inputs().is_some_and(selects));
 
         let mut fields = Vec::new();
         for_each_scalar(&object.body, &mut FieldPath::default(), &mut |path| {
             let keys = keys_of(path);
-            let mut lines = lines.iter().filter(|line| agree(&line.keys, &keys));
+            // A line that computes its key does not write a field that another line spells out.
+            let is_spelt_out = spelt_out.iter().any(|own| *own == keys);
+            let mut lines = lines.iter().filter(|line| {
+                agree(&line.keys, &keys) && !(is_spelt_out && line.keys.last() == Some(&None))
+            });
             if lines.any(|line| trace.is_in_same_items(line, path)) {
                 fields.push(path.clone());
             }
@@ -163,12 +176,6 @@ impl<'a> Trace<'a> {
             }
         })
     }
-}
-
-/// Returns what the actions in a line of a template are made from, and then what decides whether
-/// they run. Returns `None` if the chart renders no such line.
-pub fn inputs_of_line(chart: &Chart, source: &str, line: usize) -> Option<[Inputs; 2]> {
-    chart.templates().outputs.get(source)?.inputs_of_line(line)
 }
 
 /// Returns all that a template's file depends on.

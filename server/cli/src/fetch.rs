@@ -38,10 +38,10 @@ fn fetch_unit(unit: &mut LiveUnit, run: &Run, failures: &mut Vec<String>) -> Vec
             return lines;
         }
     };
-    for (chart, result) in fetched {
+    for result in fetched {
         match result {
-            Ok(()) => lines.push(format!("Downloaded the chart {chart}.")),
-            Err(why) => failures.push(format!("the chart {chart} cannot be downloaded: {why}")),
+            Ok(chart) => lines.push(format!("Downloaded the chart {chart}.")),
+            Err(why) => failures.push(why),
         }
     }
     lines

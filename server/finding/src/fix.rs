@@ -22,8 +22,8 @@ pub enum Action {
     EditField(FieldPath, FieldEdit),
     /// Turns a Secret's `stringData` into `data`, with `base64encode`.
     EncodeStringData,
-    /// Passes an expression through JSON, which leaves only objects and tuples.
-    WrapInJsonRoundTrip(Span),
+    /// Puts code before and after an expression, to pass it through a function.
+    Wrap(Span, &'static str, &'static str),
 
     // These five edit the argument, block or key at a span, with names and values as they are
     // written there. They reach the resource's own arguments, which have no path in the API.

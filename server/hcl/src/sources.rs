@@ -151,6 +151,11 @@ impl Sources {
         self.tables.ids.keys().map(|path| &**path)
     }
 
+    /// Returns the paths of the files that [`Self::set_other_files`] has given.
+    pub fn other_paths(&self) -> impl Iterator<Item = &Path> {
+        self.other_files.values().map(|file| file.path.as_path())
+    }
+
     pub fn retain(&mut self, mut keep: impl FnMut(&Path) -> bool) {
         let dropped: Vec<_> = self.tables.ids.keys().filter(|path| !keep(path)).cloned().collect();
         for path in dropped {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use std::{fmt, fs, io};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use kubetf_chart::MAX_CHART_BYTES;
 use kubetf_chart::requests::{Credentials, RemoteChart};
+use kubetf_chart::{Chart, MAX_CHART_BYTES};
 use serde_json::json;
 use tokio::process::Command;
 use url::{Host, Url};
@@ -49,6 +49,9 @@ pub async fn download(
             MAX_CHART_BYTES >> 20
         )));
     }
+    // A broken archive in the cache would never be downloaded again.
+    Chart::from_archive(&fs::read(archive.path())?)
+        .map_err(|error| DownloadError::Failed(error.to_string()))?;
     Ok(fs::rename(archive.path(), file)?)
 }
 

@@ -26,9 +26,10 @@ pub(crate) enum RunError {
 }
 
 impl Helm {
-    /// Looks on `PATH`, and runs nothing.
-    pub fn locate(working_folder: &Path) -> Option<Helm> {
-        let program = kubetf_platform::find_on_path("helm")?;
+    /// Looks on `PATH` unless the user has chosen a program, and runs nothing.
+    pub fn locate(chosen: Option<&Path>, working_folder: &Path) -> Option<Helm> {
+        let program =
+            chosen.map(PathBuf::from).or_else(|| kubetf_platform::find_on_path("helm"))?;
         Some(Helm { program, working_folder: working_folder.into() })
     }
 

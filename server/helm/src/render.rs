@@ -5,8 +5,10 @@ use std::time::Duration;
 use std::{fs, io};
 
 use kubetf_chart::requests::{RenderInput, RenderOutcome, RenderRequest};
+use kubetf_chart::trace::Failure;
 use kubetf_chart::values::set;
 use kubetf_chart::{Chart, manifest};
+use kubetf_kubernetes::Step;
 use tokio::process::Command;
 
 use crate::program::{self, Helm, RunError};
@@ -16,6 +18,9 @@ use crate::render_cache::RenderCache;
 const DEADLINE: Duration = Duration::from_secs(20);
 /// One argument of a command may have at most 128 KiB.
 const API_VERSIONS_PER_ARGUMENT: usize = 200;
+
+/// This is deeper than the templates of any nested subchart.
+const PREAMBLE_DEPTH: usize = 48;
 
 /// What Helm has said of a chart. Unlike a failure to run Helm, this is worth keeping.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -31,7 +36,7 @@ pub async fn render(
 ) -> RenderOutcome {
     let answer = match cache.and_then(|cache| cache.read(helm, request)) {
         Some(answer) => answer,
-        None => match ask_helm(helm, &request.input, DEADLINE).await {
+        None => match ask_helm(helm, &request.input).await {
             Ok(answer) => {
                 if let Some(cache) = cache {
                     cache.write(helm, request, &answer);
@@ -53,34 +58,47 @@ pub async fn render(
 }
 
 /// Helm is given a copy of the chart, which has the user's unsaved edits and no symbolic links.
-pub(crate) async fn ask_helm(
-    helm: &Helm,
-    input: &RenderInput,
-    deadline: Duration,
-) -> Result<Answer, String> {
+async fn ask_helm(helm: &Helm, input: &RenderInput) -> Result<Answer, String> {
     let unwritable = |error: io::Error| format!("the chart cannot be copied for `helm`: {error}");
     let folder = kubetf_platform::private_temporary_folder().map_err(unwritable)?;
     let chart_folder = folder.path().join("chart");
     write_chart(&input.chart, &chart_folder).map_err(unwritable)?;
+    write_preamble(input, &chart_folder).map_err(unwritable)?;
 
     // The values go through a pipe, so that no secret is on the disk or in a list of processes.
-    let mut command = template_command(helm, input, &chart_folder);
-    command
-        .env("KUBECONFIG", folder.path().join("none"))
-        .env("HELM_PLUGINS", folder.path().join("none"));
-    match program::run(command, input.values.to_string().as_bytes(), deadline).await {
+    let values = input.values.to_string();
+    let run = |is_upgrade: bool| {
+        let mut command = template_command(helm, input, &chart_folder, is_upgrade);
+        let nothing = folder.path().join("none");
+        command.env("KUBECONFIG", &nothing).env("HELM_PLUGINS", &nothing);
+        program::run(command, values.as_bytes(), DEADLINE)
+    };
+    let mut result = run(input.is_upgrade).await;
+    // Many charts refuse an upgrade when `lookup` does not find their password.
+    if let Err(RunError::Failed { message, .. }) = &result
+        && input.is_upgrade
+        && Failure::of(&input.chart, message).may_be_due_to_lookup(&input.chart)
+    {
+        result = run(false).await;
+    }
+    match result {
         Ok(manifest) => Ok(Answer::Manifest(manifest)),
         Err(RunError::Failed { message, .. }) if is_about_the_chart(&message) => {
             Ok(Answer::Refusal(message))
         }
         Err(RunError::Failed { .. }) => Err("`helm template` has failed for a reason outside the \
-             templates: kubetf needs Helm 3.8 or later, and a valid Chart.yaml"
+             templates: run `helm lint` on the chart"
             .into()),
         Err(RunError::NoAnswer(why)) => Err(why),
     }
 }
 
-fn template_command(helm: &Helm, input: &RenderInput, chart_folder: &Path) -> Command {
+fn template_command(
+    helm: &Helm,
+    input: &RenderInput,
+    chart_folder: &Path,
+    is_upgrade: bool,
+) -> Command {
     let mut command = helm.command(&["template"]);
     command.arg("--values=-").arg(format!("--namespace={}", input.namespace));
     command.arg(format!("--kube-version={}", input.capabilities.kube_version));
@@ -91,7 +109,7 @@ fn template_command(helm: &Helm, input: &RenderInput, chart_folder: &Path) -> Co
         let value = input.values.at(path).map(ToString::to_string).unwrap_or_default();
         command.arg(format!("--set={}={value}", set::format_name(path)));
     }
-    if input.is_upgrade {
+    if is_upgrade {
         command.arg("--is-upgrade");
     }
     command.arg("--").arg(input.name.as_str()).arg(chart_folder);
@@ -108,6 +126,22 @@ fn write_chart(chart: &Chart, folder: &Path) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Adds a template that sets what `helm template` has no safe flag for. Helm renders the deepest
+/// file first, and all templates share the maps that it changes.
+fn write_preamble(input: &RenderInput, chart_folder: &Path) -> io::Result<()> {
+    let mut text = format!("{{{{- $_ := set .Release \"Revision\" {} }}}}\n", input.revision);
+    for path in &input.secret_integers {
+        let quote = |step: &Step| Some(serde_json::Value::from(step.as_key()?).to_string());
+        let Some(mut keys) = path.0.iter().map(quote).collect::<Option<Vec<_>>>() else { continue };
+        let last = keys.pop().unwrap_or_default();
+        let map = format!("(index .Values.AsMap {})", keys.join(" "));
+        text += &format!("{{{{- $_ := set {map} {last} (int64 (index {map} {last})) }}}}\n");
+    }
+    let folder = chart_folder.join("templates").join("k/".repeat(PREAMBLE_DEPTH));
+    fs::create_dir_all(&folder)?;
+    fs::write(folder.join("preamble.yaml"), text)
 }
 
 fn is_about_the_chart(message: &str) -> bool {

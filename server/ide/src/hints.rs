@@ -101,6 +101,10 @@ fn live_value(
     object: &CheckedObject,
     diff: &FieldDiff,
 ) -> Option<(Location, String)> {
+    // A value that a release does not set has the chart's default, so it is not missing.
+    if object.is_release() && diff.live.is_none() {
+        return None;
+    }
     Some((end_of_field(ide, object, &diff.path)?, live_text(object, diff)))
 }
 

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use kubetf_analysis::{CheckedObject, ClusterBinding};
 use kubetf_hcl::Address;
+use kubetf_provider::helm::NextRelease;
 use rustc_hash::FxHashSet;
 
 use crate::context::IdeContext;
@@ -102,6 +103,11 @@ fn status_title(ide: IdeContext, objects: &[&CheckedObject]) -> Option<String> {
         parts.extend(status::readiness(only));
     }
     parts.extend(rendered_title(ide, objects));
+    // An editor shows no skips, so this is where the user learns what is missing.
+    parts.extend(objects.iter().find_map(|object| match &object.release.as_ref()?.next {
+        NextRelease::Skipped(why) => Some(format!("not rendered: {}", why.replace('`', ""))),
+        _ => None,
+    }));
 
     // A plan has one action for an instance, however many objects that yields.
     let instances: FxHashSet<&Address> = objects.iter().map(|object| object.address()).collect();

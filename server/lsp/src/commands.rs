@@ -108,11 +108,8 @@ async fn fetch(server: ServerHandle, uri: Option<Url>) -> Result<Value> {
         })
         .await?;
 
-    let mut downloaded = Vec::new();
-    for (chart, result) in pending.finish().await {
-        result.map_err(|why| anyhow!("the chart {chart} cannot be downloaded: {why}"))?;
-        downloaded.push(chart);
-    }
+    let downloaded: Result<Vec<_>, _> = pending.finish().await.into_iter().collect();
+    let downloaded = downloaded.map_err(|why| anyhow!(why))?;
     server.settle(&id).await?;
     server.client.show_info(&match downloaded.as_slice() {
         [] => "no chart is missing".to_owned(),

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 
 pub const SECTION_NAME: &str = "kubetf";
 
-const KEYS: [&str; 9] = [
+const KEYS: [&str; 10] = [
     "context",
     "kubeconfig",
     "offline",
@@ -20,6 +20,7 @@ const KEYS: [&str; 9] = [
     "environment",
     "varFiles",
     "terraform",
+    "helm",
     "trusted",
     "kubernetesVersion",
 ];
@@ -74,6 +75,7 @@ fn set(settings: &mut Settings, key: &str, value: &Value, base: &Path) -> Result
             let program = text(value)?;
             settings.terraform = program.map(|program| expand_home(&program).display().to_string());
         }
+        "helm" => settings.helm = text(value)?.map(|program| expand_home(&program)),
         "trusted" => settings.trusted = bool::deserialize(value)?,
         "varFiles" => {
             let files = Vec::<String>::deserialize(value)?;

@@ -114,6 +114,7 @@ impl LiveUnit {
         self.unit.spec = Arc::new(UnitSpec::resolve(&self.unit.spec.location, repository));
         // Trust decides which charts may be read.
         self.unit.charts = FoundCharts::default();
+        self.chart_tasks.retry();
         self.needs_evaluation = true;
         self.state.relocate();
     }
@@ -195,8 +196,12 @@ impl LiveUnit {
             self.connections.runtime().block_on(self.connections.wait_until_synced(self.id()));
             let for_clusters = start.elapsed();
             self.state.wait();
+            let for_state = start.elapsed() - for_clusters;
             self.connections.runtime().block_on(self.chart_tasks.idle());
-            log::waited(self, for_clusters, start.elapsed() - for_clusters);
+            log::waited(
+                self,
+                [for_clusters, for_state, start.elapsed() - for_clusters - for_state],
+            );
 
             let Some(before) = self.analysis().cloned() else { return };
             self.update(repository);

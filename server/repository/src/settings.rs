@@ -21,6 +21,8 @@ pub struct Settings {
     pub trusted: bool,
     /// The Terraform or OpenTofu program.
     pub terraform: Option<String>,
+    /// The path of `helm`, for an editor that does not have the PATH of the user's shell.
+    pub helm: Option<PathBuf>,
 }
 
 impl Settings {

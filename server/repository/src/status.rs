@@ -89,7 +89,7 @@ impl Status {
         details.extend(cluster_rows(&summary.clusters, unit, repository));
         details.push(("State", describe_state(unit)));
         details.push(("Terraform", describe_program(spec)));
-        details.extend(helm_row(unit));
+        details.extend(helm_row(unit, repository));
         details.extend(provider_rows(unit));
         for error in &spec.errors {
             details.push(("Mistake", error.describe(unit.folder())));
@@ -292,9 +292,9 @@ fn describe_program(spec: &UnitSpec) -> String {
     }
 }
 
-fn helm_row(unit: &LiveUnit) -> Option<Row> {
+fn helm_row(unit: &LiveUnit, repository: &Repository) -> Option<Row> {
     unit.analysis()?.releases.first()?;
-    let helm = Helm::locate(&unit.spec().working_folder);
+    let helm = Helm::locate(repository.settings.helm.as_deref(), &unit.spec().working_folder);
     Some(("Helm", helm.map_or(NO_HELM.to_owned(), |helm| helm.program.display().to_string())))
 }
 

@@ -1,13 +1,11 @@
 //! Reports `chart` where a release's chart cannot be loaded, or where Helm refuses to render it.
 
-use std::sync::LazyLock;
-
-use kubetf_chart::{Chart, Inputs, trace};
+use kubetf_chart::trace::Failure;
+use kubetf_chart::{Chart, Inputs};
 use kubetf_finding::{Code, Skip};
 use kubetf_hcl::Span;
 use kubetf_kubernetes::{FieldPath, Json};
 use kubetf_provider::helm::{ChartUse, NextRelease, Operation, Release};
-use regex::Regex;
 
 use crate::check::CheckContext;
 use crate::object::Object;
@@ -38,24 +36,14 @@ fn check_refusal(
     chart: &Chart,
     refusal: &str,
 ) {
-    let place = ErrorPlace::of(refusal);
-    let of_line =
-        place.as_ref().and_then(|place| trace::inputs_of_line(chart, place.source, place.line?));
-    let mut inputs = match (&of_line, &place) {
-        (Some([action, _]), _) => action.clone(),
-        (None, Some(place)) => trace::inputs_of_file(chart, place.source).unwrap_or_default(),
-        (None, None) => Inputs::default(),
-    };
-    let words = if release.reads_a_secret(&inputs) && !is_spelt_out(chart, refusal) {
+    let failure = Failure::of(chart, refusal);
+    let words = if release.reads_a_secret(&failure.action) && !is_spelt_out(chart, refusal) {
         "Helm's message is not shown, since the template may have put a secret into it".to_owned()
     } else {
         shown_words(release, refusal)
     };
-    if let Some([_, conditions]) = &of_line {
-        inputs.add(conditions);
-    }
 
-    if let Some(why) = why_it_may_not_hold(cx, object, &inputs, refusal) {
+    if let Some(why) = why_it_may_not_hold(cx, object, &failure.inputs(), refusal) {
         let reason = format!("its chart is not rendered, since {why}: {words}");
         cx.skip(Skip {
             risks_data: release.may_lose_data(),
@@ -64,8 +52,7 @@ fn check_refusal(
         return;
     }
 
-    let line = place.and_then(|place| chart.line_by_source(place.source, place.line?));
-    let value = of_line.and_then(|inputs| value_at_fault(release, &inputs, &words));
+    let (value, line) = (value_at_fault(release, &failure, &words), failure.line);
     let when = if release.operation == Operation::Nothing { "the next upgrade" } else { "apply" };
     let message = format!("{when} fails to render the chart: {words}");
     let mut finding =
@@ -87,6 +74,9 @@ fn why_it_may_not_hold(
     if inputs.lookup {
         return Some("it looks up objects in the cluster");
     }
+    if inputs.helm_version {
+        return Some("it asks for the version of Helm, and the provider has another");
+    }
     if refusal.contains("kubeVersion") && !has_cluster && cx.options().kubernetes_minor.is_none() {
         return Some("the cluster's version is not known");
     }
@@ -103,25 +93,6 @@ fn why_it_may_not_hold(
         return Some("it asks for an API that the cluster may have at apply");
     }
     None
-}
-
-/// Where Helm says that a template has failed.
-struct ErrorPlace<'a> {
-    source: &'a str,
-    line: Option<usize>,
-}
-
-impl ErrorPlace<'_> {
-    fn of(refusal: &str) -> Option<ErrorPlace<'_>> {
-        static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"([^\s(:]+/templates/[^\s:)]+)(?::(\d+)|.*yaml: line (\d+))?")
-                .expect("the pattern is valid")
-        });
-        let found = PLACE.captures(refusal)?;
-        // The line of a YAML error counts in the output, which is most often near the same line.
-        let line = found.get(2).or(found.get(3)).and_then(|line| line.as_str().parse().ok());
-        Some(ErrorPlace { source: found.get(1)?.as_str(), line })
-    }
 }
 
 /// Whether the message of a `required` or a `fail` is a plain string of the chart.
@@ -142,11 +113,14 @@ fn shown_words(release: &Release, refusal: &str) -> String {
 }
 
 /// Gives the one value of the user's that the failing line reads, or that its message names.
-fn value_at_fault(
-    release: &Release,
-    [action, conditions]: &[Inputs; 2],
-    words: &str,
-) -> Option<Span> {
+fn value_at_fault(release: &Release, failure: &Failure, words: &str) -> Option<Span> {
+    let (action, conditions) = (&failure.action, failure.conditions.as_ref()?);
+    if words.contains("evaluate field") || words.contains("nil pointer") {
+        let mut reads = action.values.iter();
+        if let Some(scalar) = reads.find_map(|read| read.scalar_on_the_way(&release.values)) {
+            return value_span(release, &scalar);
+        }
+    }
     let set_by_user = |inputs: &Inputs| {
         let paths = inputs.values.iter().flat_map(|read| read.paths_in(&release.values));
         let is_leaf = |path: &FieldPath| {

@@ -15,6 +15,7 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     if !object.instance().existence_known || !object.is_whole() || is_pending {
         return;
     }
+    check_created_twice(cx, object);
     let Some(namespace) = object.required_namespace() else { return };
     // The release's own finding covers its objects.
     if object
@@ -58,6 +59,26 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
         finding.fixes.push(create_namespace_fix());
     }
     cx.report(finding);
+}
+
+/// Helm creates the release's namespace after it has looked for the chart's objects.
+fn check_created_twice(cx: &CheckContext<'_>, object: &Object) {
+    let Some(rendered) = object.desired.rendered().filter(|own| own.is_owned()) else { return };
+    let is_own_namespace = object.object_ref.as_ref().is_some_and(|own| {
+        own.gvk.is("", "Namespace") && rendered.release.namespace.as_ref() == Some(&own.name)
+    });
+    if is_own_namespace
+        && object.live == Live::Absent
+        && let Some(release) = cx.release(object.address())
+        && release.flag("create_namespace") == Some(true)
+    {
+        let message = format!(
+            "both the chart and `create_namespace` create {}, so apply would fail: create it in \
+             only one place, before the release",
+            object.label()
+        );
+        cx.report(object.finding(Code::DuplicateObject, message));
+    }
 }
 
 /// A release cannot bring its own namespace, whatever its chart has.

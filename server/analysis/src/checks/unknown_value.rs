@@ -1,9 +1,11 @@
 //! Reports `unknown-value` for a key of a release's values that its chart never reads.
 
+use kubetf_chart::Chart;
+use kubetf_chart::values::documentation;
 use kubetf_chart::values::unread::{self, UnreadKey};
 use kubetf_conversion::to_json;
 use kubetf_finding::{Action, Code, Finding, ProposedFix};
-use kubetf_kubernetes::{FieldEdit, Json};
+use kubetf_kubernetes::{FieldEdit, FieldPath, Json};
 use kubetf_provider::helm::{Release, in_values};
 
 use crate::check::CheckContext;
@@ -29,7 +31,7 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
                 finding.path = Some(in_values(&key.path));
             }
             let is_last = position + 1 == places.len();
-            cx.report(if is_last { with_fixes(finding, &key, &written) } else { finding });
+            cx.report(if is_last { with_fixes(finding, &key, &written, chart) } else { finding });
         }
     }
 }
@@ -57,15 +59,21 @@ fn message(release: &Release, key: &UnreadKey) -> String {
 }
 
 /// The right key changes the release, so only the removal leaves apply as it is.
-fn with_fixes(mut finding: Finding, key: &UnreadKey, written: &Json) -> Finding {
+fn with_fixes(mut finding: Finding, key: &UnreadKey, written: &Json, chart: &Chart) -> Finding {
     let Some(path) = finding.path.clone() else { return finding };
     let meant =
         key.nearest.as_ref().and_then(|name| Some((name, key.path.parent()?.key(name.clone()))));
+    // A template fails on a scalar where it expects a map.
+    let is_map = written.at(&key.path).is_some_and(|value| value.as_map().is_some());
+    let fits = |to: &FieldPath| {
+        let default = documentation::describe(chart, to).default.unwrap_or_default();
+        written.at(to).is_none() && (is_map || default.entries().is_empty())
+    };
     let edit = match (meant, &key.elsewhere) {
-        (Some((name, meant)), _) if written.at(&meant).is_none() => {
+        (Some((name, meant)), _) if fits(&meant) => {
             Some((format!("Change to `{name}`"), FieldEdit::Rename(name.clone())))
         }
-        (None, Some(elsewhere)) if written.at(elsewhere).is_none() => {
+        (None, Some(elsewhere)) if fits(elsewhere) => {
             Some((format!("Move it to `{elsewhere}`"), FieldEdit::Move(in_values(elsewhere))))
         }
         _ => None,

@@ -3,6 +3,7 @@
 use kubetf_chart::manifest;
 use kubetf_finding::{Code, Finding, ProposedFix};
 use kubetf_kubernetes::Json;
+use kubetf_provider::helm::Rendered;
 
 use crate::check::CheckContext;
 use crate::object::Object;
@@ -12,7 +13,7 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     let Some(live) = object.live_object() else { return };
     if let Some(rendered) = object.desired.rendered() {
         if object.state_match == StateMatch::NotInState && !rendered.can_take(&live.body) {
-            cx.report(foreign_to_release(object, &live.body));
+            cx.report(foreign_to_release(object, rendered, &live.body));
         }
         return;
     }
@@ -41,15 +42,18 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     cx.report(object.finding(Code::UnmanagedObject, message).with_fixes(fix));
 }
 
-fn foreign_to_release(object: &Object, live: &Json) -> Finding {
-    let owner = match manifest::owner_of(live) {
+fn foreign_to_release(object: &Object, rendered: &Rendered, live: &Json) -> Finding {
+    let own = (rendered.release.namespace.as_deref().unwrap_or_default(), &*rendered.release.name);
+    let why = match manifest::owner_of(live) {
+        _ if !rendered.is_owned() => "exists, and its hook does not delete it first".to_owned(),
+        Some(owner) if owner == own => "lacks the label `app.kubernetes.io/managed-by`".to_owned(),
         Some((namespace, name)) => format!("belongs to the release {namespace}/{name}"),
         None => "exists, and is not part of this release".to_owned(),
     };
-    let message = format!(
-        "{} {owner}, so apply would fail: delete it, or take it over with `take_ownership = true`",
-        object.label()
-    );
+    let mut message = format!("{} {why}, so apply would fail: delete it", object.label());
+    if rendered.is_owned() {
+        message += ", or take it over with `take_ownership = true`";
+    }
     object.finding(Code::UnmanagedObject, message)
 }
 

@@ -101,9 +101,9 @@ fn try_all(cx: &FixContext) -> Option<Vec<Candidate>> {
         | Action::InsertAt(..)
         | Action::InsertBlockAt(..) => return field_candidates(cx),
 
-        Action::WrapInJsonRoundTrip(span) => {
+        Action::Wrap(span, before, after) => {
             let expression = syntax::expression(builder.sources(), *span)?;
-            builder.surround(expression.span, "jsondecode(jsonencode(", "))")?;
+            builder.surround(expression.span, before, after)?;
             Candidate::for_arguments(builder, false)?
         }
         Action::ForceConflicts => {

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use kubetf_chart::trace::may_replace_objects;
+use kubetf_chart::values::with_defaults;
 use kubetf_kubernetes::{FieldPath, Json, LiveObject, immutable, stored_form};
 use kubetf_provider::PlanInput;
 use kubetf_provider::helm::{Installed, ReleaseState, changed_paths};
@@ -55,10 +56,20 @@ pub(super) fn may_harm_release(old: &Object, new: &Object) -> bool {
     if is_new || Arc::ptr_eq(old, new) {
         return false;
     }
-    changed_paths(&new.values, &old.values).iter().any(|path| {
+    let changed = changed_paths(&new.values, &old.values);
+    let Some(chart) = new.chart.any() else {
         let is_deployed =
-            new.base().is_some_and(|base| base.values.at(path) == new.values.at(path));
-        !is_deployed && new.chart.any().is_none_or(|chart| may_replace_objects(chart, path))
+            |path| new.base().is_some_and(|base| base.values.at(path) == new.values.at(path));
+        return !changed.iter().all(is_deployed);
+    };
+    let [before, after] = [old, new].map(|release| with_defaults(chart, &release.values));
+    let deployed = new.base().map(|base| with_defaults(chart, &base.values));
+    let installed = new.base().filter(|_| new.keeps_its_chart()).map(|base| &base.objects[..]);
+    changed.iter().any(|path| {
+        let is_no_change = |other: &Json| other.at(path) == after.at(path);
+        !is_no_change(&before)
+            && !deployed.as_ref().is_some_and(is_no_change)
+            && may_replace_objects(chart, path, installed)
     })
 }
 

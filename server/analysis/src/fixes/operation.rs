@@ -62,7 +62,7 @@ impl Operation {
                 (path_at(object, *span)?.key(name.clone()), ArgumentEdit::Set(one_empty_block))
             }
 
-            Action::WrapInJsonRoundTrip(_)
+            Action::Wrap(..)
             | Action::ForceConflicts
             | Action::AddComputedField(_)
             | Action::IgnoreChanges(_)

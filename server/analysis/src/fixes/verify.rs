@@ -109,8 +109,11 @@ fn changes_only_what_it_should(
     match &candidate.change {
         Change::Field(change) => changes_only_proposed_fields(cx, &change.operation, old, new),
         Change::Arguments { .. } => {
+            // A setting that does not parse sets nothing until it is mended.
+            let had_invalid_values =
+                old.desired.release_config().is_some_and(|config| config.values.is_invalid);
             Arc::ptr_eq(&old.desired, &new.desired)
-                || is_unchanged(&old.desired.written, &new.desired.written)
+                || (had_invalid_values || is_unchanged(&old.desired.written, &new.desired.written))
                     && !breaks_an_argument(old, new)
         }
         Change::Addresses(_) => true,

@@ -1,6 +1,7 @@
 //! Gives a finding on a rendered object its place: the value that causes it, or else the line of a
 //! local template, or else the `resource` line.
 
+use kubetf_chart::trace::ValueSource;
 use kubetf_finding::{Action, Code, Command, Finding, ProposedFix};
 use kubetf_provider::helm::{Operation, Release};
 
@@ -23,7 +24,12 @@ pub(crate) fn place(release: &Release, object: &Object, mut finding: Finding) ->
         if rendered.is_sent && trace.inputs.lookup && finding.code != Code::Drift {
             return None;
         }
+        // A misspelt key is the template's own, unless it is copied from the values.
+        let is_cause = |source: &ValueSource| {
+            finding.code != Code::UnknownField || source.path.0.last() == path.0.last()
+        };
         value = value_behind(release, object, path)
+            .filter(is_cause)
             .and_then(|source| value_span(release, &source.path));
         line = trace.line;
     }

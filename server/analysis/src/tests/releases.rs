@@ -33,6 +33,9 @@ fn a_misspelt_key_is_reported_and_fixed_where_it_is_written() {
         release("set = [{ name = \"imag.tag\", value = 2 }]"),
         release("set {\n    name  = \"image.tga\"\n    value = 2\n  }"),
         release("set = [{ name = \"hosts\", value = \"a=1,b=2\" }]"),
+        release("set = [{ name = \"hosts\", value = \"a,b\" }]"),
+        release("set = [{ name = \"hosts\", value = join(\",\", [1, 2]) }]"),
+        release("set = [{ name = \"imag\", value = \"shop:2\" }]"),
     ];
     insta::assert_snapshot!(described.map(|text| describe(&text)).join("\n"));
 }

@@ -35,8 +35,7 @@ impl ChartFile {
 
     pub(super) fn on_disk(name: &str, bytes: Arc<[u8]>, path: PathBuf) -> ChartFile {
         let mut file = ChartFile::new(name, bytes.clone());
-        let may_get_findings = name.contains("templates/") || has_yaml_name(name);
-        if may_get_findings && let Ok(text) = str::from_utf8(&bytes) {
+        if let Ok(text) = str::from_utf8(&bytes) {
             let source = SourceFile { path, text: text.into() };
             file.source = Some((Anchor::unique(), Arc::new(source)));
         }
@@ -56,7 +55,7 @@ impl ChartFile {
     }
 
     /// Whether the file means nothing to Helm, so that only a template's `.Files` can read it.
-    pub(crate) fn is_plain(&self) -> bool {
+    pub fn is_plain(&self) -> bool {
         let special = ["Chart.", "requirements.", "values.yaml", "values.schema.json", "charts/"];
         !self.is_template() && !special.iter().any(|start| self.name.starts_with(start))
     }

@@ -107,6 +107,7 @@ impl Interpreter<'_> {
             }
         }
         let mut result = text.clone();
+        result.inputs.tpl = true;
         result.shapes.retain(|shape| !matches!(shape, Shape::Text(_)));
         result.add(&Term::of(Shape::Other));
         result

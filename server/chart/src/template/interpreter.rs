@@ -28,6 +28,8 @@ pub(super) struct Interpreter<'a> {
     /// The scope of the file that is being run.
     pub scope: usize,
     pub has_seen_tpl: bool,
+    /// What the texts that `tpl` may render depend on.
+    pub inputs_of_texts: Inputs,
     outputs: FxHashMap<(SmolStr, Term), Arc<Output>>,
     /// The named templates that are being run.
     active: Vec<SmolStr>,
@@ -49,6 +51,7 @@ impl<'a> Interpreter<'a> {
             reads,
             scope: 0,
             has_seen_tpl: false,
+            inputs_of_texts: Inputs::default(),
             outputs: FxHashMap::default(),
             active: Vec::new(),
             steps: 0,
@@ -73,7 +76,8 @@ impl<'a> Interpreter<'a> {
         let Some(parsed) = parser::parse(&ChartFile::new("", text.as_bytes())) else { return };
         let defined = parsed.defined.iter().map(|(_, template)| template);
         for template in defined.chain([&parsed.body]) {
-            self.run(template, &Term::of(Shape::Root(scope)));
+            let output = self.run(template, &Term::of(Shape::Root(scope)));
+            self.inputs_of_texts.add(&output.inputs);
         }
     }
 
@@ -330,12 +334,9 @@ impl<'a> Interpreter<'a> {
                 return Term::of(scope.map_or(Shape::Other, Shape::Root));
             }
             (_, "Values") => return self.values_of(scope),
-            ("Release", "Revision" | "Time") => inputs.revision = true,
-            // A chart that uses `lookup` is always rendered as an install.
-            ("Release", "IsInstall" | "IsUpgrade") => inputs.lookup = self.library.uses_lookup,
+            ("Release", "Revision" | "Time" | "IsInstall" | "IsUpgrade") => inputs.revision = true,
             ("Capabilities", "APIVersions") => inputs.capabilities = true,
-            // The provider embeds another release of Helm than the user's.
-            ("Capabilities", "HelmVersion") => inputs.revision = true,
+            ("Capabilities", "HelmVersion") => inputs.helm_version = true,
             _ => {}
         }
         Term::computed_from(inputs)

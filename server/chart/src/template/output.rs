@@ -155,6 +155,10 @@ impl<'a> OutputLine<'a> {
         self.source.file.span(self.line.range.start as usize..self.line.range.end as usize)
     }
 
+    pub fn is_unconditional(&self) -> bool {
+        self.conditions.iter().all(|inputs| **inputs == Inputs::default())
+    }
+
     pub fn has_key(&self) -> bool {
         self.line.key.is_some()
     }

@@ -39,6 +39,15 @@ impl ValuePattern {
         self.0.len() <= path.0.len() && self.overlaps(path)
     }
 
+    /// Finds a scalar in `values` where the pattern expects a map.
+    pub fn scalar_on_the_way(&self, values: &Json) -> Option<FieldPath> {
+        let mut prefixes = (1..self.0.len()).map(|length| ValuePattern(self.0[..length].into()));
+        prefixes.find_map(|prefix| {
+            let mut paths = prefix.paths_in(values).into_iter();
+            paths.find(|path| !matches!(values.at(path), Some(Json::Map(_) | Json::List(_))))
+        })
+    }
+
     /// Lists the paths in `values` that the pattern matches.
     pub fn paths_in(&self, values: &Json) -> Vec<FieldPath> {
         let mut found = vec![(FieldPath::default(), values)];
@@ -70,14 +79,18 @@ pub struct Inputs {
     pub random: bool,
     /// It depends on the time or on the release's revision.
     pub revision: bool,
+    /// It depends on the version of Helm. The provider embeds another one than the user's.
+    pub helm_version: bool,
     /// It depends on which APIs the cluster serves.
     pub capabilities: bool,
+    /// It comes from `tpl`, whose text may read more values.
+    pub tpl: bool,
 }
 
 impl Inputs {
     /// Whether kubetf's render may differ here from the one that apply makes.
     pub fn is_volatile(&self) -> bool {
-        self.lookup || self.random || self.revision
+        self.lookup || self.random || self.revision || self.helm_version
     }
 
     pub fn add(&mut self, other: &Inputs) {
@@ -86,6 +99,8 @@ impl Inputs {
         self.random |= other.random;
         self.revision |= other.revision;
         self.capabilities |= other.capabilities;
+        self.helm_version |= other.helm_version;
+        self.tpl |= other.tpl;
     }
 }
 

@@ -65,9 +65,15 @@ fn only_a_value_that_decides_on_a_claim_may_replace_objects() {
         [("uploads.enabled", true), ("uploads.name", true), ("image.tag", false), ("a", false)]
     {
         assert_eq!(
-            may_replace_objects(&chart, &FieldPath::from_dotted(value)),
+            may_replace_objects(&chart, &FieldPath::from_dotted(value), None),
             may_replace,
             "{value}"
         );
     }
+}
+
+#[test]
+fn a_value_that_can_only_add_a_claim_replaces_nothing() {
+    let path = FieldPath::from_dotted("uploads.enabled");
+    assert!(!may_replace_objects(&chart(CHART), &path, Some(&[])));
 }

@@ -1,9 +1,12 @@
 //! Tells from the templates alone whether a change to a value could cost an object or its data. A
 //! fix cannot wait for a render, least of all one for each environment.
 
+use std::sync::Arc;
+
 use kubetf_kubernetes::FieldPath;
 
 use super::subchart_conditions;
+use crate::manifest::ManifestObject;
 use crate::template::{Key, OutputLine};
 use crate::{Chart, Inputs};
 
@@ -30,8 +33,12 @@ const LASTING_KEYS: [&str; 9] = [
 ];
 
 /// Whether another value at this path could delete or rename an object that holds data, or change
-/// a field that cannot change in place.
-pub fn may_replace_objects(chart: &Chart, value: &FieldPath) -> bool {
+/// a field that cannot change in place. `installed` has the release's objects, if they are known.
+pub fn may_replace_objects(
+    chart: &Chart,
+    value: &FieldPath,
+    installed: Option<&[Arc<ManifestObject>]>,
+) -> bool {
     let decides = |inputs: &Inputs| inputs.values.iter().any(|read| read.is_within(value));
     let feeds = |inputs: &Inputs| inputs.values.iter().any(|read| read.overlaps(value));
 
@@ -49,12 +56,26 @@ pub fn may_replace_objects(chart: &Chart, value: &FieldPath) -> bool {
         if !is_switched && !feeds(&output.inputs) {
             return false;
         }
+        // A template that has made no object, or no mount of a claim, can only add one.
+        let has_made = |text: &str| {
+            installed.is_none_or(|objects| {
+                let mut own =
+                    objects.iter().filter(|at| at.source == *source || at.source.is_empty());
+                own.any(|object| object.body.to_string().contains(text))
+            })
+        };
+        if !has_made("") {
+            return false;
+        }
+        let mounts_a_claim = has_made("\"claimName\"");
+
         let lines = output.lines(&|_| true);
         lines.iter().any(|line| {
             let depends = is_switched
                 || line.conditions.iter().any(|conditions| decides(conditions))
                 || line.inputs().is_some_and(feeds);
-            depends && is_lasting(line, &lines)
+            let is_mount = line.keys.iter().flatten().any(|key| key == "persistentVolumeClaim");
+            depends && (mounts_a_claim || !is_mount) && is_lasting(line, &lines)
         })
     })
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use kubetf_conversion::{descendant, to_json};
 use kubetf_hcl::Value;
 use kubetf_kubernetes::{FieldPath, Json, Step};
 use smol_str::SmolStr;
@@ -47,7 +48,9 @@ pub fn describe(chart: &Chart, path: &FieldPath) -> ValueDocumentation {
     let mut found = ValueDocumentation::default();
     for (chart, path) in charts_along(chart, &path.0) {
         if found.default.is_none() && !path.is_empty() {
-            found.default = chart.defaults.at(&FieldPath(path.to_vec())).cloned();
+            let default = descendant(chart.documented_defaults(), &FieldPath(path.to_vec()));
+            let is_withheld = |value: &Json| chart.shown_values.is_some() && *value == Json::Null;
+            found.default = default.map(to_json).filter(|value| !is_withheld(value));
         }
         if found.description.is_none() {
             found.description = comment(chart, path);
@@ -68,7 +71,7 @@ pub fn definition<'a>(
     for depth in (1..=path.0.len()).rev() {
         for (chart, path) in charts_along(chart, &path.0[..depth]) {
             if let Some(range) = key_range(chart.documented_defaults(), path) {
-                return Some((chart, chart.file("values.yaml")?, range));
+                return Some((chart, chart.documentation()?, range));
             }
         }
     }
@@ -133,7 +136,7 @@ fn key_range(defaults: &Value, path: &[Step]) -> Option<Range<usize>> {
 /// Returns the comment lines right above the key, or else the comment after it.
 fn comment(chart: &Chart, path: &[Step]) -> Option<String> {
     let range = key_range(chart.documented_defaults(), path)?;
-    let text = chart.file("values.yaml")?.text();
+    let text = chart.documentation()?.text();
     let (before, key_line_start) = text.get(..range.start)?.rsplit_once('\n').unwrap_or_default();
 
     let mut lines = Vec::new();

@@ -109,9 +109,13 @@ impl Session {
 
     /// Returns the path under which a unit has read a document, preferably the document's own.
     fn path_in<'a>(&self, unit: &'a LiveUnit, document: &Document) -> Option<&'a Path> {
-        unit.evaluation()?
-            .sources
+        let sources = &unit.evaluation()?.sources;
+        // A chart has many files, so most are ruled out by their names.
+        let in_charts =
+            sources.other_paths().filter(|at| at.file_name() == document.real.file_name());
+        sources
             .paths()
+            .chain(in_charts)
             .filter(|path| self.documents.real_path(path) == document.real)
             .max_by_key(|path| *path == document.path)
     }

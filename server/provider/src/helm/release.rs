@@ -26,7 +26,7 @@ pub use self::chart_use::ChartUse;
 pub use self::local_edits::ChartEdit;
 pub use self::status::Blocker;
 use super::live::Installed;
-use super::secrets::ReleaseSecrets;
+use super::secrets::{self, ReleaseSecrets};
 use super::update::{self, changed_paths};
 use super::values::Values;
 use super::{ReleaseConfig, release_ref};
@@ -107,12 +107,6 @@ impl Release {
         let state = inputs.state.instance();
         let planned = update::planned_body(&desired.instance, state).into_owned();
         let applied_values = state.map(update::applied_values);
-        let stored_values = inputs.installed.current().map(|stored| &stored.values);
-        let secrets = ReleaseSecrets::of(
-            &config_of(&desired).values,
-            state.zip(applied_values.as_ref()),
-            stored_values,
-        );
         let mut release = Release {
             name: Release::name_of(&desired, state),
             operation: Operation::Nothing,
@@ -123,13 +117,19 @@ impl Release {
             request: None,
             planned,
             applied_values,
-            secrets: Arc::new(secrets),
+            secrets: Arc::default(),
             changed_values: OnceLock::new(),
             inputs,
         };
 
         release.operation = release.find_operation();
         release.chart = release.find_chart();
+        release.secrets = Arc::new(ReleaseSecrets::of(
+            &release.config().values,
+            release.inputs.state.instance().zip(release.applied_values.as_ref()),
+            release.inputs.installed.current().map(|stored| &stored.values),
+            release.chart.any().map(AsRef::as_ref),
+        ));
         let integers = release.find_values();
         if let Some(chart) = release.chart.exact().filter(|chart| schema::exists(chart)) {
             release.validation = schema::validate(chart, &with_defaults(chart, &release.values));
@@ -193,14 +193,34 @@ impl Release {
 
     /// Whether some part of a template may be made from a secret value.
     pub fn reads_a_secret(&self, inputs: &Inputs) -> bool {
-        inputs.values.iter().any(|read| self.secrets.paths.iter().any(|path| read.overlaps(path)))
+        self.secrets.are_read_by(inputs)
     }
 
     /// Whether a configured or deployed value must not be shown. The path is within the values.
     pub fn hides_value(&self, path: &FieldPath, value: &Json) -> bool {
         let installed = self.inputs.installed.current().map_or(&[][..], |stored| &stored.objects);
         let objects = installed.iter().chain(self.next.objects().unwrap_or_default());
-        self.secrets.hide(&self.config().values, path, value, objects.map(AsRef::as_ref))
+        let objects = objects.map(AsRef::as_ref);
+        let hides = |value| self.secrets.hide(&self.config().values, path, value, objects.clone());
+        if hides(value) || self.is_stray(path) {
+            return true;
+        }
+        // Without all of the chart, only the installed release shows where a value ends up.
+        let has_all_templates = self
+            .chart
+            .any()
+            .is_some_and(|chart| chart.is_complete && chart.missing_dependencies().is_empty());
+        let deployed = self.inputs.installed.current().and_then(|stored| stored.values.at(path));
+        match deployed {
+            Some(deployed) => hides(deployed),
+            None => !has_all_templates && secrets::may_hold_secret(path, value),
+        }
+    }
+
+    /// Whether a comma in a setting has made this key, now or at the last apply. The key's name is
+    /// then a part of that setting's value.
+    pub fn is_stray(&self, path: &FieldPath) -> bool {
+        self.applied_values.iter().chain([&self.config().values]).any(|all| all.is_stray(path))
     }
 
     fn find_operation(&self) -> Operation {
@@ -214,6 +234,11 @@ impl Release {
                 return Operation::Nothing;
             }
             (ReleaseState::Unknown, _) => return Operation::MayUpgrade,
+            (ReleaseState::NotInState { is_imported: false }, _)
+                if self.flag("upgrade_install") == Some(false) =>
+            {
+                return Operation::Install;
+            }
             (ReleaseState::NotInState { .. }, _) => return Operation::Upgrade,
         };
 
@@ -312,17 +337,19 @@ impl Release {
             return NextRelease::Skipped("its name or its namespace is not known".into());
         };
 
-        // An integer is passed on Helm's command line, where a secret must not be.
-        let is_public =
-            |path: &FieldPath| !self.secrets.paths.iter().any(|secret| secret.overlaps(path));
+        let is_secret =
+            |path: &FieldPath| self.secrets.paths.iter().any(|secret| secret.overlaps(path));
+        let (secret_integers, integers) = integers.into_iter().partition(is_secret);
+        let latest = self.inputs.installed.latest().filter(|_| self.base().is_some());
         let request = Arc::new(RenderRequest::new(RenderInput {
             chart: chart.clone(),
             name: name.name.clone(),
             namespace: name.namespace.clone().unwrap_or_default(),
             values: self.values.clone(),
-            integers: integers.into_iter().filter(is_public).collect(),
-            // With no answer to `lookup`, many charts refuse an upgrade for want of a password.
-            is_upgrade: self.base().is_some() && !chart.uses_lookup(),
+            integers,
+            secret_integers,
+            is_upgrade: latest.is_some(),
+            revision: latest.map_or(1, |latest| latest.revision + 1),
             capabilities: capabilities.0,
         }));
         let outcome = last.as_ref().filter(|last| last.id == request.id).map(|last| &last.outcome);
@@ -342,7 +369,9 @@ impl Release {
             // With no upgrade, the release stays as someone has made it by hand.
             return self.operation == Operation::Nothing;
         }
-        !self.may_have_local_edits()
+        let may_differ = self.operation == Operation::Upgrade
+            && self.chart.any().is_some_and(|chart| chart.depends_on_revision());
+        !may_differ && !self.may_have_local_edits()
     }
 
     fn why_unrenderable(&self) -> Option<String> {

@@ -13,7 +13,7 @@ use kubetf_conversion::{entries, from_json};
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{ByAddress, Instance, Span, Value};
 use kubetf_kubernetes::snapshot::RequestVerb;
-use kubetf_kubernetes::{ApiResource, FieldPath, Json, JsonMap, ObjectRef, Step};
+use kubetf_kubernetes::{ApiResource, FieldPath, Json, JsonMap, ObjectRef, Step, ownership};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
@@ -77,9 +77,13 @@ impl Rendered {
     /// Whether an install or an upgrade can go on although this object exists.
     pub fn can_take(&self, live: &Json) -> bool {
         let namespace = self.release.namespace.as_deref().unwrap_or_default();
-        !self.is_owned()
-            || self.takes_ownership
-            || manifest::belongs_to(live, namespace, &self.release.name)
+        match self.object.role {
+            Role::Owned => {
+                self.takes_ownership || manifest::belongs_to(live, namespace, &self.release.name)
+            }
+            Role::Hook { .. } => manifest::replaces_earlier_hook(&self.object.body),
+            Role::Crd => true,
+        }
     }
 
     /// Whether a new render has the object, or its `apiVersion`, because of `.Capabilities`.
@@ -107,13 +111,9 @@ impl Rendered {
 
     /// Marks what holds a secret value, what is made from one, and what the chart generates.
     fn marked(&self, body: &Value) -> Value {
-        let paths = &self.secrets.paths;
         let made_from_secrets = self.chart.as_ref().map(|chart| {
             Trace::fields_made_from(chart, &self.object, &|inputs| {
-                let mut values = inputs.values.iter();
-                inputs.random
-                    || inputs.lookup
-                    || values.any(|read| paths.iter().any(|path| read.is_within(path)))
+                inputs.random || inputs.lookup || self.secrets.are_written_by(inputs)
             })
         });
         let mut fields = made_from_secrets.unwrap_or_default();
@@ -124,6 +124,7 @@ impl Rendered {
         }
         mark(body, &mut FieldPath::default(), &|path, value| {
             fields.contains(path)
+                && !value.as_str().is_some_and(|text| self.secrets.is_neighbour(text))
                 || value.as_str().is_some_and(|text| self.secrets.texts.occur_in(text))
         })
     }
@@ -260,7 +261,7 @@ pub(crate) fn plan_rendered(
     diffs.retain(|diff| match diff.cause {
         // kubetf's render has other random values than Helm's will, and no result of `lookup`.
         DiffCause::Edited => !rendered.trace(&diff.path).inputs.is_volatile(),
-        _ => diff.desired.is_some() && !is_left_to_the_cluster(diff, live),
+        _ => diff.desired.is_some() && !is_left_to_the_cluster(rendered, diff, live),
     });
     let ignores_live =
         kind.is_some_and(|kind| kind.is_custom || kind.gvk.group == "apiextensions.k8s.io");
@@ -269,7 +270,8 @@ pub(crate) fn plan_rendered(
             diff.effect = DiffEffect::Kept;
         }
         // Admission may have rewritten the value when Helm sent it. Only the managers can tell.
-        if diff.live.is_some() {
+        // A field with none was changed since, as a scale to zero does.
+        if diff.live.is_some() && !ownership::managers(live, &diff.live_path).is_empty() {
             diff.cause = DiffCause::Unknown;
         }
         if !rendered.shows_drift {
@@ -288,14 +290,18 @@ pub(crate) fn plan_rendered(
 }
 
 /// Whether the live object is meant to differ from the manifest here.
-fn is_left_to_the_cluster(diff: &FieldDiff, live: &Json) -> bool {
+fn is_left_to_the_cluster(rendered: &Rendered, diff: &FieldDiff, live: &Json) -> bool {
     let last_key = diff.path.0.last().and_then(Step::as_key);
-    let is_placeholder = diff
-        .desired
-        .as_ref()
-        .is_some_and(|desired| desired.as_str() == Some("") || *desired == Json::List([].into()));
-    // Nobody has changed the spec since it was created, so the server has dropped the field.
+    let is_empty = |value: &Json| value.as_str() == Some("") || *value == Json::List([].into());
+    // The server or a controller may fill in an empty field. What kubectl puts there is a hotfix.
+    let is_placeholder = diff.desired.as_ref().is_some_and(is_empty)
+        && !ownership::managers(live, &diff.live_path)
+            .iter()
+            .any(|manager| manager.name.starts_with("kubectl"));
+    // Nobody has changed the spec since it was created, so the server has dropped the field. A file
+    // in `crds/` may have got the field since, though.
     let was_never_stored = diff.live.is_none()
+        && rendered.object.role != Role::Crd
         && diff.path.starts_with(&FieldPath::from_dotted("spec"))
         && live.at_dotted("metadata.generation") == Some(&Json::Int(1));
     let is_aggregated = last_key == Some("rules") && live.get("aggregationRule").is_some();

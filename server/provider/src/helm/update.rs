@@ -10,7 +10,7 @@ use kubetf_kubernetes::{FieldPath, Json};
 use super::arguments::{SETTINGS, SWITCHES};
 use super::chart_source::{is_exact_version, text};
 use super::values::Values;
-use super::{in_values, scalar_text};
+use super::{in_values, scalar_text, within_values};
 use crate::arguments::{self, blocks};
 use crate::desired::DesiredObject;
 use crate::ignore_changes;
@@ -74,6 +74,7 @@ pub(crate) fn plan(desired: &DesiredObject, input: &PlanInput<'_>) -> PlannedCha
     let live = &input.live.body;
     let values = desired.written.get("values").map(to_json).unwrap_or_default();
     let mut diffs = value_diffs(&values, live.get("values").unwrap_or(&Json::Null), cause);
+    diffs.retain(|diff| desired.release_config().is_none_or(|own| !is_stray(&own.values, diff)));
     if keeps_other_values(&instance.body, &values) {
         diffs.retain(|diff| diff.desired.is_some());
     }
@@ -89,21 +90,40 @@ pub(crate) fn edits(desired: &DesiredObject, state: &InstanceState) -> Vec<Field
     let body = planned_body(&desired.instance, Some(state));
     let mut diffs = Vec::new();
     if edited_values_argument(&body, state).is_some() {
-        let values = match &body {
-            Cow::Borrowed(_) => desired.written.get("values").map(to_json).unwrap_or_default(),
-            Cow::Owned(body) => to_json(&Values::of(body, &mut Vec::new()).merged),
+        let kept_by_lifecycle;
+        let values = match (&body, desired.release_config()) {
+            (Cow::Borrowed(_), Some(config)) => &config.values,
+            _ => {
+                kept_by_lifecycle = Values::of(&body, &mut Vec::new());
+                &kept_by_lifecycle
+            }
         };
-        diffs = value_diffs(&values, &to_json(&applied_values(state).merged), DiffCause::Edited);
+        let applied = applied_values(state);
+        let merged = to_json(&values.merged);
+        diffs = value_diffs(&merged, &to_json(&applied.merged), DiffCause::Edited);
+        if reuses_values(&body, &merged) {
+            diffs.retain(|diff| diff.desired.is_some());
+        }
+        diffs.retain(|diff| !is_stray(values, diff) && !is_stray(&applied, diff));
     }
     diffs.extend(version_diff(&body, state.attributes.get("version"), DiffCause::Edited));
     diffs
 }
 
+/// The name of a key that a comma has started is a part of a value, which may be a secret.
+fn is_stray(values: &Values, diff: &FieldDiff) -> bool {
+    within_values(&diff.path).is_some_and(|path| values.is_stray(&path))
+}
+
 /// Whether the release may rightly hold values that the arguments do not have.
 pub(super) fn keeps_other_values(body: &Value, values: &Json) -> bool {
-    let reuses = arguments::flag(body, "reset_values") != Some(true)
-        && (arguments::flag(body, "reuse_values") != Some(false) || values.entries().is_empty());
-    reuses || arguments::non_null(body, "set_wo_revision").is_some()
+    reuses_values(body, values) || arguments::non_null(body, "set_wo_revision").is_some()
+}
+
+/// Whether an upgrade keeps the installed values under the new ones.
+pub(super) fn reuses_values(body: &Value, values: &Json) -> bool {
+    arguments::flag(body, "reset_values") != Some(true)
+        && (arguments::flag(body, "reuse_values") != Some(false) || values.entries().is_empty())
 }
 
 /// The paths are those of the release's object. An unknown value makes no difference.
@@ -224,12 +244,15 @@ fn edited_values_argument(body: &Value, state: &InstanceState) -> Option<&'stati
         }
         let now = comparable_items(body.get(name));
         let before = comparable_items(Some(&from_json(applied)));
-        // Version 2 keeps its settings in sets, which drop a repeat and have no order.
+        // Version 2, whose `metadata` is a list, keeps its settings in sets. They drop a repeat and
+        // have no order.
+        let has_order = *name == "values"
+            || state.attributes.get("metadata").is_some_and(|at| at.as_map().is_some());
         let is_missing_from =
             |items: &[Json], item: &Json| item.is_known() && !items.contains(item);
         now.iter().any(|item| is_missing_from(&before, item))
             || configured.is_known() && before.iter().any(|item| is_missing_from(&now, item))
-            || configured.is_known() && *name == "values" && now != before
+            || configured.is_known() && has_order && now != before
     })
 }
 

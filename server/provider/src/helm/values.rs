@@ -4,8 +4,9 @@
 use kubetf_chart::values::merge;
 use kubetf_chart::values::set::{self, Assignment, SetError, Written};
 use kubetf_conversion::{children, descendant, entries, from_json};
-use kubetf_finding::{Code, Finding, ProposedFix};
+use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_hcl::value::ListKind;
+use kubetf_hcl::write;
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Data, Entry, Span, UnknownReason, Value};
 use kubetf_kubernetes::{FieldPath, Json, Step};
@@ -242,7 +243,13 @@ impl Merger<'_> {
             Ok(assignments) => assignments,
             Err(error) => {
                 let finding = unparsable(argument, &name, error, name_entry, value_entry);
-                return self.fail(with_escape_fix(finding, error, value_entry, is_sensitive));
+                return self.fail(with_escape_fix(
+                    finding,
+                    error,
+                    &name,
+                    value_entry,
+                    is_sensitive,
+                ));
             }
         };
 
@@ -361,22 +368,35 @@ fn unparsable(
     Finding::new(Code::InvalidValue, span, message)
 }
 
+/// A literal is escaped in place. An expression is wrapped, so that it keeps its other values, and
+/// so is a secret, which no fix may hold.
 fn with_escape_fix(
     finding: Finding,
     error: SetError,
+    name: &str,
     value_entry: Option<&Entry>,
     is_sensitive: bool,
 ) -> Finding {
     let Some(entry) = value_entry.filter(|entry| entry.key_span == finding.span) else {
         return finding;
     };
-    match entry.value.as_str() {
-        Some(text) if !is_sensitive && error != SetError::ExceedsLimit && !text.contains('\\') => {
-            let escaped = set::format_value(text);
-            finding.with_fix(ProposedFix::set_at(entry.value_span, escaped.as_str()))
+    let Some(text) = entry.value.as_str().filter(|text| !text.contains('\\')) else {
+        return finding;
+    };
+    let span = entry.value_span;
+    let is_literal =
+        entry.value.origin == span && (span.end - span.start) as usize == write::quote(text).len();
+    let is_secret = is_sensitive || is_named_secret(name, text);
+    let (title, action) = match error {
+        SetError::ExceedsLimit => return finding,
+        _ if is_literal && !is_secret => {
+            ("Escape the value", Action::SetAt(span, set::format_value(text).as_str().into()))
         }
-        _ => finding,
-    }
+        _ => {
+            ("Escape the commas with `replace`", Action::Wrap(span, "replace(", r#", ",", "\\,")"#))
+        }
+    };
+    finding.with_fix(ProposedFix::new(title, action))
 }
 
 /// Gives a parsed value, and all inside it, the place of its setting.

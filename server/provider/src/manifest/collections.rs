@@ -165,7 +165,8 @@ impl CollectionChecker<'_> {
         if !innermost.value.is_wholly_known() {
             return None;
         }
-        let action = Action::WrapInJsonRoundTrip(innermost.value_span);
+        // JSON leaves only objects and tuples.
+        let action = Action::Wrap(innermost.value_span, "jsondecode(jsonencode(", "))");
         Some(ProposedFix::new("Pass it through `jsondecode(jsonencode(…))`", action))
     }
 }

@@ -25,37 +25,31 @@ impl Default for ArchiveCache {
 }
 
 impl ArchiveCache {
-    /// The error says why kubetf's own download cannot be used.
-    pub fn find(&self, remote: &RemoteChart) -> Option<Result<Arc<Chart>, String>> {
-        if let Some(own) = self.folders.own_file(remote).and_then(|file| self.load(&file)) {
-            return Some(own);
-        }
-        // Helm may be writing its file just now, or have left another chart under that name.
-        let of_helm = self.folders.files_of_helm(remote).into_iter();
-        let mut charts = of_helm.filter_map(|file| self.load(&file)?.ok());
+    /// A file that cannot be read counts as missing. Helm may be writing it just now.
+    pub fn find(&self, remote: &RemoteChart) -> Option<Arc<Chart>> {
+        let own = self.folders.own_file(remote).and_then(|file| self.load(&file));
         let is_wanted = |chart: &Arc<Chart>| {
             remote.version.as_ref().is_none_or(|version| chart.metadata.has_version(version))
         };
-        charts.find(is_wanted).map(Ok)
+        own.or_else(|| {
+            let of_helm = self.folders.files_of_helm(remote).into_iter();
+            of_helm.filter_map(|file| self.load(&file)).find(is_wanted)
+        })
     }
 
-    fn load(&self, file: &Path) -> Option<Result<Arc<Chart>, String>> {
+    fn load(&self, file: &Path) -> Option<Arc<Chart>> {
         let stamp = FileStamp::of(file)?;
         let known = lock(&self.loaded)
             .get(file)
             .filter(|(old, _)| *old == stamp)
             .and_then(|(_, chart)| chart.upgrade());
-        if let Some(chart) = known {
-            return Some(Ok(chart));
+        if known.is_some() {
+            return known;
         }
 
-        let bytes = read_bytes(file, MAX_CHART_BYTES as u64).map_err(|error| error.to_string());
-        let chart =
-            bytes.and_then(|bytes| Chart::from_archive(&bytes).map_err(|error| error.to_string()));
-        let chart = chart.map(Arc::new);
-        if let Ok(chart) = &chart {
-            lock(&self.loaded).insert(file.into(), (stamp, Arc::downgrade(chart)));
-        }
+        let bytes = read_bytes(file, MAX_CHART_BYTES as u64).ok()?;
+        let chart = Arc::new(Chart::from_archive(&bytes).ok()?);
+        lock(&self.loaded).insert(file.into(), (stamp, Arc::downgrade(&chart)));
         Some(chart)
     }
 }

@@ -123,15 +123,19 @@ impl Found {
         let lookup = match (local, &source.remote) {
             (Some(lookup), _) => lookup,
             (None, None) => absent(source.path.as_deref().unwrap_or_default(), spec),
+            (None, Some(remote)) if !remote.is_pinned() && source.is_written_as_path => {
+                ChartLookup::Unavailable(format!(
+                    "there is nothing at {}: correct the path, or pin a `version` if it names a \
+                     chart of a repository that is added to Helm",
+                    remote.chart
+                ))
+            }
             (None, Some(remote)) if !remote.is_pinned() => ChartLookup::Unavailable(format!(
                 "the chart {remote} has no exact `version`, so an install or an upgrade takes the \
                  newest: pin one"
             )),
             (None, Some(remote)) => match files.archives.find(remote) {
-                Some(Ok(chart)) => ChartLookup::Downloaded(chart),
-                Some(Err(why)) => {
-                    ChartLookup::Unavailable(format!("the chart {remote} cannot be read: {why}"))
-                }
+                Some(chart) => ChartLookup::Downloaded(chart),
                 None => {
                     missing = Some(remote.clone());
                     ChartLookup::Unavailable(format!("the chart {remote} is not downloaded"))

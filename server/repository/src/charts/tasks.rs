@@ -78,12 +78,13 @@ pub(crate) enum News {
     Download,
 }
 
-/// Each chart that a fetch has tried to download, with why it has failed.
-pub type Fetched = Vec<(String, Result<(), String>)>;
+/// The name and version of each chart that a fetch has downloaded, or why it has failed.
+pub type Fetched = Vec<Result<String, String>>;
 
 /// The downloads that a fetch has started.
 pub struct PendingFetch {
-    charts: Vec<RemoteChart>,
+    /// Each chart comes with the first release that uses it.
+    charts: Vec<(RemoteChart, Address)>,
     results: Arc<Mutex<Results>>,
     running: watch::Receiver<usize>,
 }
@@ -124,7 +125,7 @@ impl ChartTasks {
         if lookups.is_empty() {
             return Charts::default();
         }
-        let why_no_helm = self.helm(spec).err();
+        let why_no_helm = self.helm(spec, repository).err();
         let results = lock(&self.results);
         for (instance, chart) in found.missing() {
             let advice = match (results.downloads.get(chart), why_no_helm) {
@@ -166,7 +167,7 @@ impl ChartTasks {
             let Some(request) = &release.request else { continue };
             let task = match previous.remove(address) {
                 Some((id, task)) if id == request.id => task,
-                _ => match self.helm(spec) {
+                _ => match self.helm(spec, repository) {
                     Ok(helm) => {
                         self.start_render(helm, address.clone(), request.clone(), repository)
                     }
@@ -194,7 +195,7 @@ impl ChartTasks {
             };
             if !repository.settings.offline
                 && !self.downloads.contains_key(chart)
-                && let Ok(helm) = self.helm(spec)
+                && let Ok(helm) = self.helm(spec, repository)
                 && !is_unsaved()
             {
                 let delay = if repository.is_editor() { DOWNLOAD_DEBOUNCE } else { Duration::ZERO };
@@ -216,10 +217,10 @@ impl ChartTasks {
             if repository.settings.offline {
                 return Err("kubetf is offline");
             }
-            if !charts.contains(chart) {
-                let helm = self.helm(spec)?;
+            if charts.iter().all(|(other, _)| other != chart) {
+                let helm = self.helm(spec, repository)?;
                 self.start_download(helm, instance, chart, spec, repository, Duration::ZERO);
-                charts.push(chart.clone());
+                charts.push((chart.clone(), instance.address.clone()));
             }
         }
         Ok(PendingFetch {
@@ -230,11 +231,12 @@ impl ChartTasks {
     }
 
     /// The error says why `helm` cannot be run, and how to mend that.
-    pub fn helm(&mut self, spec: &UnitSpec) -> Result<Helm, &'static str> {
+    fn helm(&mut self, spec: &UnitSpec, repository: &Repository) -> Result<Helm, &'static str> {
         if !spec.is_trusted() {
             return Err("`helm` runs only in a trusted folder: run `kubetf trust`");
         }
-        self.helm.get_or_insert_with(|| Helm::locate(&spec.working_folder)).clone().ok_or(NO_HELM)
+        let locate = || Helm::locate(repository.settings.helm.as_deref(), &spec.working_folder);
+        self.helm.get_or_insert_with(locate).clone().ok_or(NO_HELM)
     }
 
     fn start_render(
@@ -274,7 +276,6 @@ impl ChartTasks {
             tokio::time::sleep(delay).await;
             let _permit = runner.download_permits.acquire().await;
             let result = match file {
-                Some(file) if file.exists() => Ok(()),
                 Some(file) => {
                     kubetf_helm::download(
                         &helm,
@@ -314,11 +315,15 @@ impl PendingFetch {
     pub async fn finish(mut self) -> Fetched {
         _ = self.running.wait_for(|count| *count == 0).await;
         let results = lock(&self.results);
-        let outcome = |chart| match results.downloads.get(chart) {
-            Some(result) => result.clone().map_err(|error| error.to_string()),
-            None => Err("the download was cancelled".to_owned()),
-        };
-        self.charts.iter().map(|chart| (chart.to_string(), outcome(chart))).collect()
+        let outcomes = self.charts.iter().map(|(chart, release)| {
+            let why = match results.downloads.get(chart) {
+                Some(Ok(())) => return Ok(chart.to_string()),
+                Some(Err(error)) => error.to_string(),
+                None => "the download was cancelled".to_owned(),
+            };
+            Err(format!("the chart {chart} of `{release}` cannot be downloaded: {why}"))
+        });
+        outcomes.collect()
     }
 }
 

@@ -41,11 +41,11 @@ pub(super) fn analysed(unit: &LiveUnit, analysis: &Analysis, took: Duration) {
     }
 }
 
-pub(super) fn waited(unit: &LiveUnit, for_clusters: Duration, for_state: Duration) {
-    let took = for_clusters + for_state;
+pub(super) fn waited(unit: &LiveUnit, [for_clusters, for_state, for_helm]: [Duration; 3]) {
+    let took = for_clusters + for_state + for_helm;
     if took >= MIN_LOGGED_WAIT {
         let _span = tracing::info_span!("root", path = %unit.folder().display()).entered();
-        info!(?took, ?for_clusters, ?for_state, "waited");
+        info!(?took, ?for_clusters, ?for_state, ?for_helm, "waited");
     }
 }
 

@@ -1,6 +1,7 @@
 //! Takes an object's secrets out of whole objects, and lists those to take out of a text.
 
 use kubetf_kubernetes::{FieldPath, Json, JsonMap};
+use kubetf_provider::helm;
 use kubetf_provider::secrets::{MASK, Secrets};
 
 use super::Configured;
@@ -61,7 +62,9 @@ impl Object {
                     .entries()
                     .iter()
                     .map(|(key, member)| {
-                        (key.clone(), self.masked_at(&path.key(key.clone()), member))
+                        let path = path.key(key.clone());
+                        let key = if self.is_stray_key(&path) { MASK.into() } else { key.clone() };
+                        (key, self.masked_at(&path, member))
                     })
                     .collect();
                 Json::Map(members.with_open(map.open))
@@ -79,6 +82,11 @@ impl Object {
             _ if matches!(path.to_string().as_str(), "apiVersion" | "kind") => value.clone(),
             _ => MASK.into(),
         }
+    }
+
+    fn is_stray_key(&self, path: &FieldPath) -> bool {
+        let release = self.release.as_ref().zip(helm::within_values(path));
+        release.is_some_and(|(release, path)| release.is_stray(&path))
     }
 
     /// Masks the strings of a live object that may be secrets, although their fields are not

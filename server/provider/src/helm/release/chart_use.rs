@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use super::{Operation, Release};
 use crate::helm::ChartSource;
-use crate::helm::chart_source::{is_exact_version, text};
+use crate::helm::chart_source::{is_exact_version, is_version_range, text};
 use crate::helm::update::is_same_version;
 
 pub enum ChartUse {
@@ -92,7 +92,8 @@ impl Release {
             return ChartUse::Invalid("a library chart cannot be installed".into());
         }
         let compares_versions = self.config().options.version.is_some_and(|(major, _)| major >= 3);
-        match self.pinned_version() {
+        let written = text(&self.planned, "version").ok().flatten();
+        match written.filter(|version| !is_version_range(version)) {
             Some(wanted) if compares_versions && !metadata.has_version(&wanted) => {
                 ChartUse::Invalid(format!(
                     "`version` is {wanted}, but the chart's Chart.yaml has {}",

@@ -3,10 +3,10 @@
 
 use kubetf_chart::manifest::{ManifestObject, Role};
 use kubetf_chart::trace::{self, Trace};
-use kubetf_chart::values::documentation;
+use kubetf_chart::values::{documentation, with_defaults};
 use kubetf_chart::{Chart, ChartFile};
 use kubetf_hcl::Span;
-use kubetf_kubernetes::{FieldPath, Json};
+use kubetf_kubernetes::{FieldPath, Json, JsonMap};
 
 use super::{NextRelease, Operation, Release};
 
@@ -61,6 +61,9 @@ impl Release {
         let (Some(local), Some(base)) = (self.local_chart_at_hand(), self.base()) else {
             return Vec::new();
         };
+        if self.change_by_hand().is_some() {
+            return Vec::new();
+        }
         let stored_chart = base.chart();
 
         let mut edits = Vec::new();
@@ -83,8 +86,10 @@ impl Release {
                 }
                 let default =
                     stored_chart.and_then(|stored| edited_default(local, stored, &field.inputs));
+                let line =
+                    stored_chart.and_then(|stored| edit_elsewhere(local, stored, field.line));
                 let description = format!("changes `{path}` of {}", self.label(object));
-                edits.push(ChartEdit { span: default.or(field.line), description });
+                edits.push(ChartEdit { span: default.or(line).or(field.line), description });
             }
         }
 
@@ -115,14 +120,39 @@ impl Release {
 
 /// Returns the line of `values.yaml` with a default that the result reads, and that is edited.
 fn edited_default(local: &Chart, stored: &Chart, inputs: &kubetf_chart::Inputs) -> Option<Span> {
-    let mut paths = inputs.values.iter().flat_map(|read| read.paths_in(&local.defaults));
+    let defaults = with_defaults(local, &Json::Map(JsonMap::default()));
+    let mut paths = inputs.values.iter().flat_map(|read| read.paths_in(&defaults));
     let edited = paths.find_map(|path| {
-        let before = stored.defaults.at(&path).unwrap_or(&Json::Null);
-        let inner = differing_fields(local.defaults.at(&path)?, before).into_iter().next()?;
+        // Helm does not store the defaults of every subchart.
+        let before =
+            stored.defaults.at(&path).or(local.defaults.at(&path).and(Some(&Json::Null)))?;
+        let inner = differing_fields(defaults.at(&path)?, before).into_iter().next()?;
         Some(FieldPath([path.0, inner.0].concat()))
     })?;
     let (_, file, range) = documentation::definition(local, &edited)?;
     file.span(range)
+}
+
+/// Where a field's own file is as it was, the edit is in a helper, in a file that a template reads,
+/// or in `appVersion`. A file's name tells little, so this gives the first of them.
+fn edit_elsewhere(local: &Chart, stored: &Chart, own_line: Option<Span>) -> Option<Span> {
+    let edit_in = |file: &ChartFile| first_edited_line(file, stored.file(&file.name)?);
+    let mut files = local.files.iter();
+    let own =
+        files.find(|file| file.span(0..0).map(|at| at.anchor) == own_line.map(|at| at.anchor))?;
+    if stored.file(&own.name).is_none() || edit_in(own).is_some() {
+        return None;
+    }
+
+    let mut others: Vec<_> =
+        local.files.iter().filter(|file| file.is_template() || file.is_plain()).collect();
+    others.sort_by_key(|file| file.is_template() && !file.name.contains("/_"));
+    others.into_iter().find_map(edit_in).or_else(|| {
+        let metadata = local.file("Chart.yaml")?;
+        let index = metadata.text().lines().position(|line| line.starts_with("appVersion"))?;
+        let is_edited = local.metadata.app_version != stored.metadata.app_version;
+        metadata.line(index + 1).filter(|_| is_edited)
+    })
 }
 
 fn first_edited_line(now: &ChartFile, before: &ChartFile) -> Option<Span> {

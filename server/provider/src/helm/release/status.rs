@@ -1,9 +1,9 @@
 //! How the installed release stands in the way of apply, or has moved away from the state.
 
-use kubetf_conversion::to_json;
+use kubetf_conversion::{from_json, to_json};
 
 use super::{Release, ReleaseState};
-use crate::helm::update::{changed_paths, is_same_version};
+use crate::helm::update::{self, changed_paths, is_same_version};
 use crate::ignore_changes;
 
 /// Why apply fails before it sends any object.
@@ -72,10 +72,17 @@ impl Release {
 
         let applied = to_json(&self.applied_values.as_ref()?.merged);
         let mut changed = changed_paths(&applied.without_nulls(), &latest.values.without_nulls());
-        let keeps_others = crate::helm::update::keeps_other_values(
-            &kubetf_conversion::from_json(&state.attributes),
-            &applied,
-        );
+        // The state does not say which keys `set_wo` has sent. It does have the revision.
+        let recorded = state.attributes.get("metadata").map(|at| at.items().first().unwrap_or(at));
+        let recorded = recorded.and_then(|metadata| metadata.get("revision")?.as_int());
+        let is_newer = recorded.is_some_and(|recorded| (recorded as u64) < latest.revision);
+        let arguments = from_json(&state.attributes);
+        let keeps_others = if is_newer && !self.config().values.write_only.is_unknown() {
+            update::reuses_values(&arguments, &applied)
+        } else {
+            update::keeps_other_values(&arguments, &applied)
+        };
+        let configured = to_json(&self.config().values.merged);
         changed.retain(|path| {
             let is_write_only = self
                 .config()
@@ -83,7 +90,7 @@ impl Release {
                 .settings()
                 .any(|setting| setting.argument == "set_wo" && setting.path.overlaps(path));
             let is_kept = keeps_others && applied.at(path).is_none();
-            let is_configured_now = self.values.at(path) == latest.values.at(path);
+            let is_configured_now = configured.at(path) == latest.values.at(path);
             !is_write_only && !is_kept && !is_configured_now
         });
         if let Some(first) = changed.iter().find(|path| !self.config().values.is_stray(path)) {
@@ -103,7 +110,9 @@ impl Release {
         {
             return Some(format!("it runs version {} of the chart", latest.chart_version));
         }
-        None
+        let is_by_hand = is_newer || latest.description.starts_with("Rollback");
+        (is_by_hand && self.has_installed_chart_version() && self.has_local_edits())
+            .then(|| "it was made from another copy of the chart".to_owned())
     }
 
     /// Whether `ignore_changes = all` hands the release over to something else, such as Argo CD.
