@@ -81,10 +81,9 @@ impl ValuesSchema {
         let mut compiler = Compiler::new();
         // With no loader, a `$ref` can reach neither a file nor a host.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let root = compiler
-            .add_resource(URL, parsed)
-            .and_then(|()| compiler.compile(URL, &mut schemas))
-            .map_err(|error| format!("values.schema.json cannot be used: {error}"))?;
+        let unusable = |error| format!("values.schema.json cannot be used: {error}");
+        compiler.add_resource(URL, parsed).map_err(unusable)?;
+        let root = compiler.compile(URL, &mut schemas).map_err(unusable)?;
         Ok(ValuesSchema { document, schemas, root })
     }
 

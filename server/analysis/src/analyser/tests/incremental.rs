@@ -85,6 +85,10 @@ resource "kubernetes_config_map_v1" "keys" { metadata {; name = "keys"; namespac
 import { to = kubernetes_config_map_v1.keys; id = "shop/theirs" }
 import { to = kubernetes_config_map_v1.keys; id = "shop/keys" }
 resource "helm_release" "chart" { name = "chart" }
+resource "helm_release" "chart" { name = "chart"; namespace = "shop"; chart = "./chart"; values = ["level: 1"] }
+resource "helm_release" "chart" { name = "chart"; namespace = "shop"; chart = "./chart"; values = ["levle: 2"] }
+resource "helm_release" "chart" { name = "other"; namespace = "lab"; chart = "./chart"; create_namespace = true }
+resource "helm_release" "remote" { name = "chart"; namespace = "shop"; chart = "oci://example.com/chart"; version = "1.0.0" }
 data "kubernetes_config_map_v1" "platform" { metadata {; name = "s0"; namespace = "shop"; } }
 data "kubernetes_config_map_v1" "platform" { metadata {; name = "s0"; namespace = "shop"; }; depends_on = [module.local] }
 data "kubernetes_config_map_v1" "platform" { metadata {; name = "gone"; namespace = "shop"; }; depends_on = [kubernetes_config_map_v1.triggered] }
@@ -109,7 +113,9 @@ resource "kubernetes_manifest" "it" { manifest = { apiVersion = "v1", kind = "Co
 output "later" { value = kubernetes_manifest.it.object.metadata.annotations["later"] }
 "#;
 
-const MODULE_FILES: [(&str, &str); 3] = [
+const MODULE_FILES: [(&str, &str); 5] = [
+    ("chart/Chart.yaml", "{name: chart, version: 1.0.0}"),
+    ("chart/values.yaml", "level: 0"),
     ("notes/main.tf", MODULE),
     (".terraform/modules/downloaded/main.tf", MODULE),
     (
@@ -130,6 +136,9 @@ const LIVE_OBJECTS: &str = r#"
 {apiVersion: v1, kind: ConfigMap, metadata: {name: level, namespace: shop, managedFields: [{manager: someone, operation: Update, fieldsV1: {"f:data": {"f:a": {}}}}]}, data: {a: new}}
 {apiVersion: v1, kind: ConfigMap, metadata: {name: kept, namespace: shop}}
 {apiVersion: v1, kind: ResourceQuota, metadata: {name: pods, namespace: shop}, spec: {hard: {pods: "1"}}}
+{kind: Release, name: chart, namespace: shop, values: {level: 1}, objects: [{apiVersion: v1, kind: ConfigMap, metadata: {name: level}, data: {a: old}}, {apiVersion: v1, kind: ConfigMap, metadata: {name: keys}}]}
+{kind: Release, name: chart, namespace: shop, values: {level: 3}, objects: [{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}}]}
+{kind: Release, name: chart, namespace: shop, status: pending-install}
 {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: shop}, spec: {accessModes: [ReadWriteOnce], storageClassName: c1, resources: {requests: {storage: 1Gi}}}}
 "#;
 
@@ -137,7 +146,7 @@ const LIVE_OBJECTS: &str = r#"
 const STATE_INSTANCES: &str = r#"
 terraform_data.release: {input: "1"}
 random_id.suffix: {byte_length: 2, hex: 00ff}
-helm_release.chart: {name: chart}
+helm_release.chart: {name: chart, namespace: shop, chart: ./chart, version: 1.0.0, values: ["level: 1"]}
 kubectl_manifest.level: {api_version: v1, kind: ConfigMap, name: level, namespace: shop, yaml_body: "{apiVersion: v1, kind: ConfigMap, metadata: {name: level, namespace: shop}, data: {a: old}}"}
 data.kubernetes_config_map_v1.platform: {metadata: [{name: s0, namespace: shop}], data: {a: "1"}}
 kubernetes_persistent_volume_claim_v1.data: {id: shop/data, metadata: [{name: data, namespace: shop}]}

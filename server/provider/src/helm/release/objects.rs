@@ -117,15 +117,6 @@ impl Release {
             && self.base().is_none_or(|base| base.objects.iter().any(holds_data))
     }
 
-    /// Whether a value is a secret, or the chart may put one into a Secret.
-    pub fn may_have_secrets(&self) -> bool {
-        let stored = self.inputs.installed.current().map_or(&[][..], |stored| &stored.objects);
-        let mut objects = stored.iter().chain(self.next.objects().unwrap_or_default());
-        !self.secrets().is_empty()
-            || self.why_objects_are_unknown().is_some()
-            || objects.any(|object| object.gvk().is_some_and(|gvk| gvk.is("", "Secret")))
-    }
-
     /// Whether apply may bring kinds, namespaces or objects that are not among [`Self::objects`].
     pub fn may_bring_more(&self) -> bool {
         let is_running = match self.operation {
