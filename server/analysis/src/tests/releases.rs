@@ -118,3 +118,12 @@ fn the_status_of_the_installed_release_is_judged_with_the_state() {
         );
     }
 }
+
+#[test]
+fn very_many_changed_values_give_one_note_for_the_map_around_them() {
+    let state = "#- state\nhelm_release.shop: {name: shop, values: ['replicaCount: 2']}";
+    let values =
+        r#"values = [yamlencode({ replicaCount = 2, hosts = { for n in range(200) : n => n } })]"#;
+    let found = listing(&Fixture::new(&(release(values) + state)).analyse());
+    assert!(found.len() == 1 && found[0].contains("set `values.hosts` to"), "{found:?}");
+}

@@ -89,7 +89,12 @@ impl ChartFile {
         let documents = self.documents().map_err(|error| {
             let line = self.text()[..error.span.start as usize].matches('\n').count() + 1;
             let why = format!("line {line} of {name} is not valid YAML: {}", error.message);
-            if error.exceeds_limit { ChartError::Unreadable(why) } else { ChartError::Invalid(why) }
+            // Helm also reads UTF-16.
+            if error.exceeds_limit || str::from_utf8(&self.bytes).is_err() {
+                ChartError::Unreadable(why)
+            } else {
+                ChartError::Invalid(why)
+            }
         })?;
         match documents.first().map(to_json) {
             None => Ok(Json::Map(Default::default())),

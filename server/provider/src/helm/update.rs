@@ -19,6 +19,9 @@ use crate::settings::is_edited;
 use crate::state::InstanceState;
 use crate::uncompared::{UncomparedField, assumed_identity, why_uncompared};
 
+/// Past this many changed values, the maps around them count as the changes.
+const MAX_DIFFS: usize = 100;
+
 /// Each of these has its default beside it.
 const OTHER_SETTINGS: [(&str, Json); 2] =
     [("max_history", Json::Int(0)), ("timeout", Json::Int(300))];
@@ -128,8 +131,17 @@ pub(super) fn reuses_values(body: &Value, values: &Json) -> bool {
 
 /// The paths are those of the release's object. An unknown value makes no difference.
 pub(super) fn value_diffs(new: &Json, old: &Json, cause: DiffCause) -> Vec<FieldDiff> {
+    let mut paths = changed_paths(new, old);
+    // Someone who pastes a whole `values.yaml` has no use for a note on each of its keys.
+    for depth in (1..=3).rev() {
+        if paths.len() > MAX_DIFFS {
+            paths = paths.iter().map(|path| path.prefix(depth.min(path.0.len()))).collect();
+            paths.dedup();
+        }
+    }
+
     let mut diffs = Vec::new();
-    for path in changed_paths(new, old) {
+    for path in paths {
         diffs.push(FieldDiff {
             desired: new.at(&path).cloned(),
             live: old.at(&path).cloned(),

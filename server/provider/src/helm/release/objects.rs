@@ -7,6 +7,7 @@ use kubetf_chart::manifest::{self, ManifestObject, Role};
 use kubetf_chart::trace::Trace;
 use kubetf_chart::values::with_defaults;
 use kubetf_hcl::ByAddress;
+use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{Json, stored_data};
 
 use super::{NextRelease, Operation, Release, ReleaseState};
@@ -167,6 +168,8 @@ impl Release {
     /// `crds/` needs no render, so it counts in a folder that is not trusted too.
     fn crds(&self) -> Vec<Arc<ManifestObject>> {
         match self.chart.exact() {
+            // CRDs are large, so they are asked for once, with the release's other objects.
+            _ if self.inputs.installed == Installed::Unobserved(Unobserved::Pending) => Vec::new(),
             Some(chart) if self.flag("skip_crds") == Some(false) && chart.has_crds() => {
                 chart.crds(&with_defaults(chart, &self.values))
             }
