@@ -105,14 +105,71 @@ fn a_variable_that_no_root_declares_is_named_without_its_value() {
     assert_eq!(misspelt.status, Some(0));
 }
 
+fn root_with_a_default() -> String {
+    "variable \"v\" { default = \"default\" }\n".to_owned()
+        + &config_map("a", "data = { v = var.v }")
+}
+
 #[test]
 fn a_root_under_a_wrapper_has_unknown_variables() {
-    let main = "variable \"v\" {\n  default = \"default\"\n}\n".to_owned()
-        + &config_map("a", "data = { v = var.v }");
+    let main = root_with_a_default();
     for (file, tool) in [("terragrunt.hcl", "Terragrunt"), ("stack.tm.hcl", "Terramate")] {
         let project = Project::with(&[("main.tf", &main), (file, "")]);
         assert_eq!(rendered_data(&project, &[]), json!({}));
         assert!(project.check(&[]).json()["skipped"].to_string().contains(tool));
+    }
+}
+
+#[test]
+fn a_wrapper_of_a_whole_project_drives_only_the_folders_of_its_stacks() {
+    let main = root_with_a_default();
+    let moved = "\u{feff}base_path: infra\r\ncomponents: {terraform: {base_path: ./parts}}\r\n";
+    for (file, text, driven, tool) in [
+        ("atmos.yaml", "", "components/terraform/eks/shop", "Atmos"),
+        ("atmos.yaml", moved, "infra/parts/shop", "Atmos"),
+        ("rootfs/usr/local/etc/atmos/atmos.yaml", "a: b: c", "components/terraform/shop", "Atmos"),
+        ("config/app.rb", "", "app/stacks/shop", "Terraspace"),
+    ] {
+        let project = Project::with(&[(file, text), ("plain/main.tf", &main)]);
+        project.write(format!("{driven}/main.tf"), &main);
+        assert_eq!(rendered_data(&project, &[driven]), json!({}), "{file}: {text}");
+        assert!(project.check(&[driven]).json()["skipped"].to_string().contains(tool));
+        assert_eq!(rendered_data(&project, &["plain"]), json!({ "v": "default" }));
+    }
+}
+
+#[test]
+fn in_hcp_terraform_only_a_variable_that_the_run_passes_is_known() {
+    let main = root_with_a_default();
+    for backend in ["cloud {}", "backend \"remote\" {}"] {
+        let mut project = Project::with(&[("main.tf", &main)]);
+        project.write("backend.tf", format!("terraform {{\n  {backend}\n}}\n"));
+        assert_eq!(rendered_data(&project, &[]), json!({}));
+        assert_eq!(rendered_data(&project, &["--var", "v=flag"]), json!({ "v": "flag" }));
+        project.set_env("TF_VAR_v", "environment");
+        assert_eq!(rendered_data(&project, &[]), json!({ "v": "environment" }));
+
+        project.unset_env("TF_VAR_v");
+        project.write("a.auto.tfvars", "v = \"file\"");
+        assert_eq!(rendered_data(&project, &[]), json!({}));
+    }
+}
+
+#[test]
+fn variables_are_read_from_tf_cli_args_and_a_flag_overrides_them() {
+    let main = root_with_a_default();
+    for name in ["TF_CLI_ARGS", "TF_CLI_ARGS_plan", "TF_CLI_ARGS_apply"] {
+        let mut project = Project::with(&[("main.tf", &main), ("env/a.tfvars", "v = \"file\"")]);
+        project.set_env(name, "-lock=false -var 'v=two words'");
+        assert_eq!(rendered_data(&project, &[]), json!({ "v": "two words" }));
+        project.set_env(name, "-var-file=env/a.tfvars");
+        assert_eq!(rendered_data(&project, &[]), json!({ "v": "file" }));
+        assert_eq!(rendered_data(&project, &["--var", "v=flag"]), json!({ "v": "flag" }));
+
+        let outside = project.home().join("outside.tfvars");
+        project.write(&outside, "v = \"outside\"");
+        project.set_env(name, format!("-var-file {}", outside.display()));
+        assert_eq!(rendered_data(&project, &[]), json!({ "v": "outside" }));
     }
 }
 

@@ -331,11 +331,11 @@ fn variables_in_tf_cli_args_decide_the_cluster_of_a_plan() {
         .terraform(&["init"])
         .ok();
     project.set_env("TF_CLI_ARGS_plan", "-var to=other");
-    let mut client = open(&project, Editor::Helix);
-    assert_refused(
-        run_job(&mut client, "kubetf.plan", json!({})),
-        &["checks against admin", &second.server()],
-    );
+    let planned = plan(&mut open(&project, Editor::Helix));
+    assert_contains(&document(&planned), &[&second.server(), "to, from TF_CLI_ARGS"]);
+
+    let mut client = open_with(&project, Editor::Helix, json!({ "context": "admin" }));
+    assert_refused(run_job(&mut client, "kubetf.plan", json!({})), &["admin", &second.server()]);
 }
 
 #[test]

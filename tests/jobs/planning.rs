@@ -192,6 +192,7 @@ fn what_kubetf_cannot_plan_is_refused_with_the_reason() {
         ("cloud.tf", cloud, json!({}), "`cloud` block"),
         ("terragrunt.hcl", "inputs = {}\n", json!({}), "Terragrunt"),
         ("stack.tm.hcl", "stack {}\n", json!({}), "Terramate"),
+        ("atmos.yaml", "components: {terraform: {base_path: .}}\n", json!({}), "Atmos"),
         (
             "empty.tf",
             "",

@@ -9,6 +9,8 @@ pub struct Scenario {
     pub project: Project,
     pub namespace: String,
     pub plane: &'static ControlPlane,
+    /// The plan gets these flags, and kubetf does not.
+    pub plan_flags: Vec<&'static str>,
 }
 
 impl Scenario {
@@ -19,6 +21,7 @@ impl Scenario {
             project: Project::on(plane),
             namespace: plane.namespace("verdicts"),
             plane,
+            plan_flags: Vec::new(),
         })
     }
 
@@ -55,7 +58,8 @@ impl Scenario {
     #[track_caller]
     pub fn plan(&self) -> BTreeMap<String, String> {
         let mut actions = BTreeMap::new();
-        for line in self.project.terraform(&["plan", "-json"]).ok().lines() {
+        let arguments = [&["plan", "-json"], &self.plan_flags[..]].concat();
+        for line in self.project.terraform(&arguments).ok().lines() {
             let message: Value = serde_json::from_str(line).unwrap();
             let change = &message["change"];
             if message["type"] == "planned_change"

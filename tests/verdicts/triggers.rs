@@ -195,9 +195,9 @@ resource "kubernetes_manifest" "renamed" {
         claim("counted", STANDARD, "count = length(var.class) > 0 ? 1 : 0"),
     ];
     scenario.write("main.tf", &text.concat());
-    scenario.project.set_env("TF_CLI_ARGS_apply", "-var class=standard");
-    scenario.project.set_env("TF_CLI_ARGS_plan", "-var class=ssd");
-    scenario.project.init_and_apply();
+    scenario.init();
+    scenario.project.terraform(&["apply", "-auto-approve", "-var=class=standard"]).ok();
+    scenario.plan_flags.push("-var=class=ssd");
 
     let report = scenario.check_against_plan();
     report.assert_found("data-loss", "random renamed");

@@ -58,6 +58,13 @@ pub(crate) struct Declarations {
 }
 
 impl Declarations {
+    /// Whether the module has a `cloud` block or the `remote` backend.
+    pub fn runs_in_hcp_terraform(&self) -> bool {
+        self.backend.as_ref().is_some_and(|block| {
+            block.kind.text == "cloud" || block.labels.iter().any(|label| label.text == "remote")
+        })
+    }
+
     /// Loads a folder. It returns `previous` itself if no file has changed, and otherwise looks
     /// only into the files that have.
     pub fn load(

@@ -85,7 +85,7 @@ impl JobContext {
 
     /// Returns the flags that give Terraform the variables that the analysis has.
     pub(crate) fn variable_flags(&self) -> Vec<String> {
-        let arguments = self.spec.inputs.arguments.iter();
+        let arguments = self.spec.own_arguments.iter();
         arguments
             .map(|argument| match argument {
                 VariableArgument::Value { name, text } => format!("-var={name}={text}"),

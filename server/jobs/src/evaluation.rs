@@ -1,6 +1,6 @@
 //! Evaluates a unit as Terraform will load it for a job.
 //!
-//! The analysis leaves out Helm and most providers, and treats a variable as unknown until an
+//! The analysis leaves out most providers, and treats a variable as unknown until an
 //! environment is chosen. Terraform does neither, so a job evaluates the files on disk once more,
 //! with Terraform's variables.
 
@@ -9,7 +9,6 @@ use kubetf_hcl::{Evaluation, Evaluator, Inputs, Instance, ResourceResolver, Valu
 use kubetf_provider::ResourceValues;
 use kubetf_repository::files::{FileCache, FileView};
 
-use crate::cli_args::CliArgs;
 use crate::context::JobContext;
 
 /// The resources and data sources whose types start with one of these may reach a cluster.
@@ -17,9 +16,7 @@ const TYPE_PREFIXES: [&str; 4] = ["kubernetes_", "kubectl_", "helm_", "terraform
 
 /// The unit must be trusted, since this reads any file that the configuration names.
 pub(crate) fn evaluate(cx: &JobContext) -> Evaluation {
-    let mut arguments = CliArgs::of_process(cx.working_folder()).variables;
-    arguments.extend_from_slice(&cx.spec.inputs.arguments);
-    let inputs = Inputs { arguments, var_files_chosen: true, ..cx.spec.inputs.clone() };
+    let inputs = Inputs { var_files_chosen: true, ..cx.spec.inputs.clone() };
 
     let resolver = EveryProvider(ResourceValues::new(cx.analysis.input.state.clone().ok()));
     let files = FileCache::default();

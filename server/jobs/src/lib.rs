@@ -5,7 +5,6 @@
 //! or not at all. Errors are sentences for the user. A call that takes a [`JobContext`] reads the
 //! disk, and may wait for a cluster.
 
-mod cli_args;
 mod clusters;
 mod confirmation;
 mod context;

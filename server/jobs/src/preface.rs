@@ -4,10 +4,10 @@
 use kubetf_analysis::{Code, Finding};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
+use kubetf_repository::CliArgs;
 use kubetf_repository::wording::server_with_context;
 use kubetf_terraform::{PlanWarning, PlanWarningKind};
 
-use crate::cli_args::CliArgs;
 use crate::clusters::PlanClusters;
 use crate::context::JobContext;
 use crate::preconditions::Preconditions;
@@ -30,16 +30,15 @@ pub(crate) struct Preface {
 
 impl Preface {
     pub fn of(cx: &JobContext, preconditions: &Preconditions, scope: &PlanScope) -> Preface {
-        let cli_args = CliArgs::of_process(cx.working_folder());
         let terraform = &preconditions.terraform;
 
         let mut preface = Preface::default();
         preface.add("Root", cx.spec.folder().display().to_string());
         preface.add("Workspace", terraform.workspace.clone());
         preface.add_clusters(&preconditions.clusters);
-        preface.add_variables(cx, preconditions, &cli_args);
+        preface.add_variables(cx, preconditions);
         preface.add(PROGRAM_LABEL, terraform.program.display().to_string());
-        preface.add_options(scope, &cli_args);
+        preface.add_options(scope, &cx.spec.cli_args);
         preface.add_findings(cx);
         preface
     }
@@ -80,20 +79,15 @@ impl Preface {
         }
     }
 
-    fn add_variables(
-        &mut self,
-        cx: &JobContext,
-        preconditions: &Preconditions,
-        cli_args: &CliArgs,
-    ) {
+    fn add_variables(&mut self, cx: &JobContext, preconditions: &Preconditions) {
         let folder = cx.working_folder();
         for path in preconditions.sources.automatic_variable_files(folder) {
             self.add("Variables", relative(folder, path));
         }
-        for argument in &cli_args.variables {
+        for argument in &cx.spec.cli_args.variables {
             self.add_variable_argument(cx, argument, FROM_CLI_ARGS);
         }
-        for argument in &cx.spec.inputs.arguments {
+        for argument in &cx.spec.own_arguments {
             self.add_variable_argument(cx, argument, "");
         }
 

@@ -33,6 +33,6 @@ pub use self::fixer::{Fixer, LazyUnit, SafeFixer, UnitCache};
 pub use self::live_unit::{LiveUnit, MAX_SETTLE_ROUNDS};
 pub use self::repository::Repository;
 pub use self::settings::Settings;
-pub use self::spec::UnitSpec;
+pub use self::spec::{CliArgs, UnitSpec};
 pub use self::unit::Unit;
 pub use self::unit_id::{UnitId, UnitLocation};

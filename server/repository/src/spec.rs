@@ -3,6 +3,7 @@
 //! Everything else takes a unit's folders, variables, workspace, backend and program from its
 //! [`UnitSpec`]. A new kind of unit therefore changes this module, and not its users.
 
+mod cli_args;
 mod environment;
 mod runner;
 mod variables;
@@ -17,6 +18,7 @@ use kubetf_hcl::{Evaluation, Inputs};
 use kubetf_kubernetes::ApiResource;
 use kubetf_terraform::{Backend, ProgramNotFound, StateLocation, Terraform, WorkingDir};
 
+pub use self::cli_args::CliArgs;
 use self::environment::SelectedEnvironment;
 pub(crate) use self::environment::refers_to_workspace;
 use self::runner::Runner;
@@ -60,6 +62,10 @@ pub struct UnitSpec {
     pub workspace: String,
     /// The variables by their origin: `TF_VAR_`, files and `-var`. Plan and apply get the same.
     pub inputs: Inputs,
+    /// What a plan takes from `TF_CLI_ARGS` by itself.
+    pub cli_args: CliArgs,
+    /// The rest of the arguments in `inputs`, which kubetf has to pass.
+    pub own_arguments: Vec<VariableArgument>,
     /// Every variable file that was asked for, in order.
     pub(crate) variable_files: Vec<PathBuf>,
     /// The variable files that were asked for and do not exist.
@@ -91,6 +97,7 @@ impl UnitSpec {
         let choices: SavedChoices = read_saved(SavedChoices::file(), &view, &mut warnings);
         let choices = choices.of(folder);
         let trusted_by = trusted.covering(folder).map(Path::to_owned);
+        let cli_args = CliArgs::of_process(folder);
         let access = access(&location.repository_folder, settings, trusted_by.is_some());
 
         let confined_view = FileView::new(&repository.files, &access);
@@ -117,7 +124,8 @@ impl UnitSpec {
         let selected_workspace = selected_workspace(&working_dir, location, &access, &view);
         let workspace = environment.workspace.or(selected_workspace);
 
-        let variables = VariableSources::find(&environment.var_files, settings, folder, &view);
+        let variables =
+            VariableSources::find(&cli_args, &environment.var_files, settings, folder, &view);
         if !environment.lacks_all_files || variables.is_incomplete() {
             for file in &variables.missing_files {
                 let name = relative(folder, file);
@@ -159,6 +167,8 @@ impl UnitSpec {
             environment: environment.name,
             ignored_environment: environment.ignored_name,
             inputs,
+            cli_args,
+            own_arguments: variables.own_arguments,
             variable_files: variables.requested_files,
             missing_variable_files: variables.missing_files,
             environment_context: environment.context,
@@ -185,6 +195,8 @@ impl UnitSpec {
                 data_dir: self.inputs.data_dir.clone(),
                 ..inputs
             },
+            cli_args: CliArgs::default(),
+            own_arguments: Vec::new(),
             variable_files: Vec::new(),
             missing_variable_files: Vec::new(),
             environment_context: None,
@@ -283,8 +295,13 @@ fn access(repository_folder: &Path, settings: &Settings, is_saved_as_trusted: bo
     if settings.trusted || is_saved_as_trusted {
         return Access::Anywhere;
     }
+    // A relative path in the environment leads into the folder, which may have a symlink there.
+    let in_environment = [
+        CliArgs::of_process(Path::new("")).variables,
+        CliArgs::variables_of_apply_alone(Path::new("")),
+    ];
     let mut named_files = Vec::new();
-    for argument in &settings.variables {
+    for argument in settings.variables.iter().chain(in_environment.iter().flatten()) {
         if let VariableArgument::File(file) = argument
             && file.is_absolute()
         {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use kubetf_conversion::to_json;
 use kubetf_hcl::ByAddress;
-use kubetf_kubernetes::ApiResource;
+use kubetf_kubernetes::snapshot::Unobserved;
+use kubetf_kubernetes::{ApiResource, Live};
 use kubetf_provider::DesiredObject;
 
 use super::output::OutputBuilder;
@@ -123,6 +124,13 @@ impl Entry {
         changed: &Dependencies,
     ) {
         let Some(built) = &self.built else { return };
+        // The command line reports only the last analysis. Checking a release's many objects before
+        // they are read would only hold up the requests for them.
+        let is_too_early = !inputs.facts().options.is_editor
+            && self.desired.rendered().is_some()
+            && built.object.api_resource.is_some()
+            && built.object.live == Live::Unobserved(Unobserved::Pending);
+        let checks = if is_too_early { &[] } else { checks };
         let previous = self.results.take();
         self.results = Some(Results::update(previous, &built.object, inputs, checks, changed));
     }

@@ -54,7 +54,10 @@ impl Frame<'_, '_> {
             Input::Module(folder) => Answer::Module(run.load(folder)),
             Input::InstalledModules => Answer::InstalledModules(run.installed().clone()),
             Input::VariableFiles => {
-                let files = VariableFiles::find(run.root, run.inputs, &mut run.files, run.sources);
+                let mut files =
+                    VariableFiles::find(run.root, run.inputs, &mut run.files, run.sources);
+                files.are_overridden_remotely =
+                    run.load(run.root).is_ok_and(|root| root.runs_in_hcp_terraform());
                 run.errors.extend(files.errors.iter().cloned());
                 Answer::VariableFiles(Arc::new(files))
             }

@@ -88,6 +88,12 @@ impl Frame<'_, '_> {
             }
         }
 
+        let in_environment = inputs.environment.iter().rfind(|(given, _)| given == name);
+        if files.are_overridden_remotely && in_environment.is_none() {
+            let reason = format!("the workspace in HCP Terraform may set `var.{name}`");
+            return Some(Value::unknown(reason, block.header));
+        }
+
         // The user may well pass this file to Terraform, and it would override what follows.
         if let Some(path) = files.unloaded_file_that_sets(name) {
             let path = relative(self.run.root, path);
@@ -102,7 +108,7 @@ impl Frame<'_, '_> {
             }
         }
 
-        let (_, text) = inputs.environment.iter().rfind(|(given, _)| given == name)?;
+        let (_, text) = in_environment?;
         Some(self.input_text(text, block))
     }
 
@@ -117,7 +123,10 @@ impl Frame<'_, '_> {
                 VariableArgument::File(_) => break,
             }
         }
-        Value::unknown(format!("Terragrunt or Terramate may set `var.{name}`"), block.header)
+        Value::unknown(
+            format!("a wrapper, or a variable file that is missing, may set `var.{name}`"),
+            block.header,
+        )
     }
 
     pub fn variable_files(&mut self) -> Arc<VariableFiles> {

@@ -21,6 +21,8 @@ pub(crate) struct VariableFiles {
     pub automatic: Vec<PathBuf>,
     /// The files that Terraform would load only with a `-var-file` that was not given.
     pub unloaded: Vec<PathBuf>,
+    /// The root runs in HCP Terraform, whose workspace overrides the automatic files.
+    pub are_overridden_remotely: bool,
     pub errors: Vec<EvalError>,
     parsed: Vec<Arc<File>>,
 }
@@ -65,7 +67,7 @@ impl VariableFiles {
                 }
             }
         }
-        VariableFiles { automatic, unloaded, errors, parsed }
+        VariableFiles { automatic, unloaded, are_overridden_remotely: false, errors, parsed }
     }
 
     /// Returns `None` if the file was not read, or could not be.
@@ -82,9 +84,11 @@ impl VariableFiles {
 
     pub fn is_identical(&self, other: &VariableFiles) -> bool {
         // The errors are reported again in every evaluation, whatever this returns.
-        let VariableFiles { automatic, unloaded, parsed, errors: _ } = self;
+        let VariableFiles { automatic, unloaded, are_overridden_remotely, parsed, errors: _ } =
+            self;
         *automatic == other.automatic
             && *unloaded == other.unloaded
+            && *are_overridden_remotely == other.are_overridden_remotely
             && same_arcs(parsed, &other.parsed)
     }
 }

@@ -244,7 +244,9 @@ pub(crate) fn plan_rendered(
 ) -> PlannedChange {
     let rendered = rendered_of(desired);
     let (kind, live) = (input.kind, &input.live.body);
+    let sent = as_stored(&prepared.object, kind);
     let applied = match &rendered.applied {
+        Applied::Yes(applied) if Arc::ptr_eq(applied, &rendered.object) => sent.clone(),
         Applied::Yes(applied) => as_stored(&as_sent(applied, &rendered.release, kind), kind),
         Applied::No | Applied::Unknown => Json::Map(JsonMap::default()),
     };
@@ -253,7 +255,7 @@ pub(crate) fn plan_rendered(
     let mut diffs = diff::field_diffs(
         &options,
         kind.map(|kind| &kind.schema),
-        &as_stored(&prepared.object, kind),
+        &sent,
         LastApplied::Set(&applied),
         live,
     );

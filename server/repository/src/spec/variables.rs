@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use kubetf_hcl::files::join;
 use kubetf_hcl::host::VariableArgument;
 
+use super::CliArgs;
 use crate::files::FileView;
 use crate::settings::Settings;
 
@@ -13,28 +14,30 @@ use crate::settings::Settings;
 pub(super) struct VariableSources {
     /// The arguments in order, without the missing files.
     pub arguments: Vec<VariableArgument>,
+    /// The arguments that Terraform does not take from `TF_CLI_ARGS` by itself.
+    pub own_arguments: Vec<VariableArgument>,
     pub requested_files: Vec<PathBuf>,
     pub missing_files: Vec<PathBuf>,
 }
 
 impl VariableSources {
-    /// The settings come after the environment's files, and so override them.
+    /// The settings come last, and so override the environment's files and `TF_CLI_ARGS`.
     pub fn find(
+        cli_args: &CliArgs,
         environment_files: &[PathBuf],
         settings: &Settings,
         root: &Path,
         view: &FileView<'_>,
     ) -> VariableSources {
         let mut sources = VariableSources::default();
+        sources.add_all(&cli_args.variables, root, view);
+        let from_cli_args = sources.arguments.len();
+        sources.add_all(&CliArgs::variables_of_apply_alone(root), root, view);
         for file in environment_files {
             sources.add_file(join(root, file), view);
         }
-        for argument in &settings.variables {
-            match argument {
-                VariableArgument::File(file) => sources.add_file(join(root, file), view),
-                VariableArgument::Value { .. } => sources.arguments.push(argument.clone()),
-            }
-        }
+        sources.add_all(&settings.variables, root, view);
+        sources.own_arguments = sources.arguments[from_cli_args..].to_vec();
         sources
     }
 
@@ -46,6 +49,15 @@ impl VariableSources {
     /// needs none, or has its own.
     pub fn is_incomplete(&self) -> bool {
         self.has_file() && !self.missing_files.is_empty()
+    }
+
+    fn add_all(&mut self, arguments: &[VariableArgument], root: &Path, view: &FileView<'_>) {
+        for argument in arguments {
+            match argument {
+                VariableArgument::File(file) => self.add_file(join(root, file), view),
+                VariableArgument::Value { .. } => self.arguments.push(argument.clone()),
+            }
+        }
     }
 
     fn add_file(&mut self, file: PathBuf, view: &FileView<'_>) {

@@ -10,18 +10,26 @@ use kubetf_hcl::host::VariableArgument;
 const OPTIONS_WITH_VALUE: [&str; 8] =
     ["target", "target-file", "exclude", "exclude-file", "replace", "invoke", "var", "var-file"];
 
-#[derive(Debug, Default, PartialEq)]
-pub(crate) struct CliArgs {
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CliArgs {
     pub variables: Vec<VariableArgument>,
     /// The options that decide what is planned, each as one word such as `-target=a.b`.
     pub options: Vec<String>,
 }
 
 impl CliArgs {
-    pub fn of_process(working_folder: &Path) -> CliArgs {
-        let lines =
-            ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].map(|name| std::env::var(name).unwrap_or_default());
+    pub(super) fn of_process(working_folder: &Path) -> CliArgs {
+        let lines = ["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].map(variable);
         CliArgs::parse(&lines.join(" "), working_folder)
+    }
+
+    /// Someone who only ever runs `terraform apply` may give the variables to that alone. No plan
+    /// sees them, so kubetf passes them as its own.
+    pub(super) fn variables_of_apply_alone(working_folder: &Path) -> Vec<VariableArgument> {
+        if !CliArgs::parse(&variable("TF_CLI_ARGS_plan"), working_folder).variables.is_empty() {
+            return Vec::new();
+        }
+        CliArgs::parse(&variable("TF_CLI_ARGS_apply"), working_folder).variables
     }
 
     /// A line that cannot be split into words counts as empty, since Terraform will refuse it.
@@ -55,6 +63,10 @@ impl CliArgs {
             _ => self.options.push(format!("-{option}={value}")),
         }
     }
+}
+
+fn variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_default()
 }
 
 #[cfg(test)]
