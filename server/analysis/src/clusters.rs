@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use kubetf_chart::storage::ALL_REVISIONS;
 use kubetf_hcl::ProviderAddress;
-use kubetf_kubernetes::snapshot::Unobserved;
+use kubetf_kubernetes::snapshot::{ConnectionStatus, Unobserved};
 use kubetf_kubernetes::{ClusterRequests, Json, Live, LiveObject, ObjectRef, Snapshot};
 use kubetf_provider::helm;
 
@@ -82,7 +82,11 @@ impl Clusters {
 }
 
 pub(crate) fn observed(snapshot: &Snapshot, object: &ObjectRef) -> Live {
-    snapshot.objects.get(object).cloned().unwrap_or(Live::Unobserved(Unobserved::Pending))
+    let unanswered = match snapshot.connection {
+        ConnectionStatus::Failed(_) => Unobserved::Offline,
+        _ => Unobserved::Pending,
+    };
+    snapshot.objects.get(object).cloned().unwrap_or(Live::Unobserved(unanswered))
 }
 
 /// Counts the state's objects that belong in the cluster. Gives `None` unless every one of them is
