@@ -4,7 +4,7 @@
   description: Checks the Kubernetes objects in Terraform, offline. pre-commit builds kubetf.
   entry: kubetf check --offline
   language: rust
-  files: &files \.(tf|tofu|tfvars|json|ya?ml|tftpl|tmpl|tpl)$|(^|/)kubetf\.toml$
+  files: &files \.(tf|tofu|tfvars|hcl|json|ya?ml|tftpl|tmpl|tpl)$|(^|/)kubetf\.toml$
   pass_filenames: false
 
 - id: kubetf-system

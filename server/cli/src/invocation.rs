@@ -52,6 +52,7 @@ pub fn parse() -> Result<Option<Invocation>> {
         kubernetes_minor: shared.kubernetes_version,
         trusted: shared.trust,
         terraform: None,
+        terragrunt: None,
         helm: None,
     };
     Ok(Some(Invocation { command, settings }))

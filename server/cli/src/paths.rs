@@ -9,9 +9,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use kubetf_hcl::files::join;
 use kubetf_hcl::parallel;
-use kubetf_repository::discovery::{RootDiscovery, ScanScope};
-use kubetf_repository::files::{is_module_file, real_path};
-use kubetf_repository::{Repository, Unit, UnitLocation, UnitSpec, folders, threads};
+use kubetf_repository::discovery::{RootDiscovery, ScanScope, has_terragrunt};
+use kubetf_repository::files::{is_module_file, is_terragrunt_file, real_path};
+use kubetf_repository::{Repository, Unit, UnitKind, UnitLocation, UnitSpec, folders, threads};
 
 #[derive(Default)]
 pub struct FoundUnits {
@@ -65,11 +65,32 @@ impl Search<'_> {
             .filter(|folder| self.repository.excludes_folder(folder, &self.repository.files))
             .collect();
 
+        let mut whole_scans = BTreeMap::new();
         for root in self.scan(folders, &exempt).roots() {
-            let given = folders.iter().find(|folder| root.path.starts_with(folder));
-            let top = folders::repository_of(given.unwrap_or(&root.path), Some(self.current_dir));
-            self.found.locations.push(root.selected_unit(&top));
+            let top = self.top_of(&root.path, folders);
+            let mut users = Vec::new();
+            // A module that Terragrunt units elsewhere use has their inputs, and not its defaults.
+            if root.kind == UnitKind::Terraform && !folders.contains(&top) {
+                let whole =
+                    whole_scans.entry(top.clone()).or_insert_with(|| self.scan_terragrunt(&top));
+                users = whole.terragrunt_users_of(&root.path);
+            }
+            if users.is_empty() {
+                users.push(root);
+            }
+            self.found.locations.extend(users.iter().map(|user| user.selected_unit(&top)));
         }
+    }
+
+    /// Returns the top folder of the repository of a unit that was found below one of `given`.
+    fn top_of(&self, unit: &Path, given: &[PathBuf]) -> PathBuf {
+        let given = given.iter().find(|folder| unit.starts_with(folder));
+        folders::repository_of(given.map_or(unit, PathBuf::as_path), Some(self.current_dir))
+    }
+
+    /// Scans a whole repository, unless it has no Terragrunt unit.
+    fn scan_terragrunt(&mut self, top: &Path) -> RootDiscovery {
+        if has_terragrunt(top) { self.scan(&[top.into()], &[]) } else { RootDiscovery::default() }
     }
 
     fn add_files(&mut self, files: &[PathBuf]) {
@@ -93,8 +114,11 @@ impl Search<'_> {
                 self.found.locations.extend(roots.iter().map(|root| root.selected_unit(&top)));
             }
 
-            let data_files: Vec<_> =
-                files.into_iter().filter(|file| !is_module_file(file)).map(real_path).collect();
+            let data_files: Vec<_> = files
+                .into_iter()
+                .filter(|file| !is_module_file(file) && !is_terragrunt_file(file))
+                .map(real_path)
+                .collect();
             if !data_files.is_empty() {
                 self.add_readers(&data_files, &discovery, &top);
             }
@@ -129,6 +153,7 @@ impl Search<'_> {
                 !exempt.iter().any(|folder| file.starts_with(folder))
                     && repository.excludes(file, &repository.files)
             },
+            access: &|folder| repository.access(folder, &self.top_of(folder, folders)),
         };
         let mut discovery = RootDiscovery::default();
         discovery.scan(&scope, &repository.files);

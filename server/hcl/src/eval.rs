@@ -27,19 +27,25 @@ mod references;
 mod resource_batch;
 mod result;
 mod run;
+mod standalone;
 mod statements;
 mod template;
 mod triggers;
 mod validation;
 mod variables;
 mod walk;
+mod wrapper_inputs;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use self::cache::EvalCache;
+use self::frame::Frame;
 pub use self::result::Evaluation;
 use self::run::Run;
+use self::standalone::NoResources;
+pub use self::standalone::{ExpressionEvaluator, Scope};
+use crate::evaluation::Backend;
 use crate::host::{Host, Inputs};
 use crate::resolver::ResourceResolver;
 use crate::sources::Sources;
@@ -60,6 +66,8 @@ impl Evaluator {
         host: &dyn Host,
         resources: &dyn ResourceResolver,
     ) -> Evaluation {
+        self.sources.set_overlay(inputs.overlay.clone());
+
         // The first pass trusts the memos that no edit affects. If that may have given another
         // result than a fresh evaluation would, a second pass validates them all.
         let mut trusts_memos = self.cache.is_far_from_limits;
@@ -88,4 +96,13 @@ impl Evaluator {
             trusts_memos = false;
         }
     }
+}
+
+/// Finds a root module's backend, and evaluates nothing else.
+pub fn declared_backend(root: &Path, inputs: &Inputs, host: &dyn Host) -> Option<Backend> {
+    let mut sources = Sources::default();
+    let cache = EvalCache::default();
+    let mut run = Run::new(root, inputs, host, &NoResources, &mut sources, &cache);
+    let module = run.load(root).ok()?;
+    walk::backend(&mut Frame::new(&mut run, Arc::default()), &module)
 }

@@ -1,97 +1,10 @@
-//! Helpers for paths and file text, and the record of what one evaluation read from its host.
+//! Helpers for paths and file text.
+
+mod reader;
 
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
-use crate::host::{FileError, FolderEntry, Host};
-
-/// Asks the host once for each path, so that one evaluation sees one version of each file.
-pub(crate) struct FileReader<'a> {
-    host: &'a dyn Host,
-    pub reads: FileReads,
-}
-
-/// The host's answers. It is a [`Host`] itself, which repeats them without any I/O.
-#[derive(Debug, Default)]
-pub(crate) struct FileReads {
-    configuration: Answers<str>,
-    data: Answers<[u8]>,
-    folders: Answers<[FolderEntry]>,
-    data_folders: Answers<[FolderEntry]>,
-}
-
-type Answers<T> = FxHashMap<PathBuf, Result<Arc<T>, FileError>>;
-
-impl<'a> FileReader<'a> {
-    pub fn new(host: &'a dyn Host) -> FileReader<'a> {
-        FileReader { host, reads: FileReads::default() }
-    }
-
-    pub fn configuration(&mut self, path: &Path) -> Result<Arc<str>, FileError> {
-        self.reads
-            .configuration
-            .entry(path.to_owned())
-            .or_insert_with(|| self.host.read_configuration(path))
-            .clone()
-    }
-
-    pub fn data(&mut self, path: &Path) -> Result<Arc<[u8]>, FileError> {
-        self.reads.data.entry(path.to_owned()).or_insert_with(|| self.host.read_data(path)).clone()
-    }
-
-    pub fn list(&mut self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
-        self.reads
-            .folders
-            .entry(folder.to_owned())
-            .or_insert_with(|| self.host.list(folder))
-            .clone()
-    }
-
-    pub fn list_data(&mut self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
-        self.reads
-            .data_folders
-            .entry(folder.to_owned())
-            .or_insert_with(|| self.host.list_data(folder))
-            .clone()
-    }
-}
-
-impl FileReads {
-    pub fn has_read(&self, path: &Path) -> bool {
-        self.configuration.contains_key(path) || self.data.contains_key(path)
-    }
-
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.configuration.keys().chain(self.data.keys()).map(PathBuf::as_path)
-    }
-}
-
-impl Host for FileReads {
-    fn read_configuration(&self, path: &Path) -> Result<Arc<str>, FileError> {
-        replay(&self.configuration, path)
-    }
-
-    fn read_data(&self, path: &Path) -> Result<Arc<[u8]>, FileError> {
-        replay(&self.data, path)
-    }
-
-    fn list(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
-        replay(&self.folders, folder)
-    }
-
-    fn list_data(&self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError> {
-        replay(&self.data_folders, folder)
-    }
-}
-
-fn replay<T: ?Sized>(answers: &Answers<T>, path: &Path) -> Result<Arc<T>, FileError> {
-    answers
-        .get(path)
-        .cloned()
-        .unwrap_or_else(|| Err(FileError::Other("no Kubernetes resource needs it".into())))
-}
+pub(crate) use self::reader::{FileReader, FileReads};
 
 /// Joins two paths, and resolves `.` and `..` without looking at the disk.
 pub fn join(folder: &Path, path: impl AsRef<Path>) -> PathBuf {

@@ -16,7 +16,7 @@ mod strings;
 mod table;
 mod time;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use self::arguments::{EarlyReturn, Invocation};
@@ -71,8 +71,14 @@ pub fn call(
 
 /// What functions need from the evaluator.
 pub trait FunctionContext {
-    /// Returns the root module's folder, where Terraform would run.
+    /// Returns the root module's folder.
     fn root(&self) -> &Path;
+
+    /// Returns the folder in which Terraform runs. Under a wrapper that is a copy of the root's.
+    fn working_folder(&self) -> &Path;
+
+    /// Returns the user's file that Terraform would find at a path.
+    fn locate(&mut self, path: PathBuf) -> PathBuf;
     fn home(&self) -> Option<&Path>;
     fn read(&mut self, path: &Path) -> Result<Arc<[u8]>, FileError>;
     fn list(&mut self, folder: &Path) -> Result<Arc<[FolderEntry]>, FileError>;

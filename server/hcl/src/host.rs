@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::overlay::Overlay;
+
 /// The files as the user sees them, unsaved buffers included. The host is asked in every
 /// evaluation, so it should answer from memory where it can, with the same `Arc` while a file is
 /// unchanged. Its errors are shown to the user.
@@ -33,6 +35,8 @@ pub enum FileError {
     /// The file is too large, or is not a regular file.
     #[error("{0}")]
     ExceedsLimit(String),
+    #[error("it is encrypted")]
+    Encrypted,
     #[error("{0}")]
     Other(String),
 }
@@ -82,12 +86,31 @@ pub struct Inputs {
     /// Whether the user has chosen the variable files. Until then, a variable is unknown if it is
     /// set in a `.tfvars` file that Terraform would not load by itself.
     pub var_files_chosen: bool,
-    /// A wrapper such as Terragrunt supplies the variables, so they are unknown unless `-var` sets
-    /// them.
+    /// A wrapper that kubetf cannot read supplies the variables, so they are unknown unless `-var`
+    /// sets them.
     pub external_variables: bool,
+    /// What a wrapper that kubetf can read adds to the root module.
+    pub overlay: Option<Arc<Overlay>>,
     pub home: Option<PathBuf>,
     /// The value of `TF_DATA_DIR`, if it replaces `.terraform`.
     pub data_dir: Option<PathBuf>,
+}
+
+impl Inputs {
+    /// Returns the folder in which Terraform runs the root module `root`.
+    pub fn working_folder<'a>(&'a self, root: &'a Path) -> &'a Path {
+        self.overlay.as_ref().map_or(root, |overlay| &overlay.working_copy.folder)
+    }
+
+    /// Whether the two differ only in what the evaluator reads through its input queries.
+    pub(crate) fn keeps_memos_of(&self, earlier: &Inputs) -> bool {
+        let without_overlay = |inputs: &Inputs| Inputs { overlay: None, ..inputs.clone() };
+        let [places, earlier_places] = [self, earlier].map(|inputs| {
+            let overlay = inputs.overlay.as_ref()?;
+            Some((&overlay.file, &overlay.working_copy, overlay.downloaded_at.is_some()))
+        });
+        places == earlier_places && without_overlay(self) == without_overlay(earlier)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

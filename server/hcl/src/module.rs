@@ -78,13 +78,15 @@ impl Declarations {
         let mut module =
             Declarations { folder: folder.to_owned(), folder_hash, ..Declarations::default() };
         for name in configuration_files(&files.list(folder)?) {
-            let path = folder.join(name);
+            let path = files.locate(&folder.join(name));
             match files.configuration(&path) {
                 Ok(text) => module.files.push(sources.parse(&path, text)),
                 Err(error) => module.unreadable.push((path, error)),
             }
         }
 
+        // A finding with no place goes in the first file, which should be one that the user has.
+        module.files.sort_by_key(|file| files.is_generated(&file.source.path));
         match previous {
             Some(previous) if previous.has_same_files(&module) => return Ok(previous.clone()),
             Some(previous) => module.update_blocks(previous, is_block),
@@ -267,7 +269,9 @@ fn unreadable_file_error(path: &Path, error: &FileError, sources: &mut Sources) 
     let span = sources.add_text(path, Arc::from(""));
     let kind = match error {
         FileError::ExceedsLimit(_) => EvalErrorKind::Limit,
-        FileError::Missing | FileError::Other(_) => EvalErrorKind::Unreadable,
+        FileError::Missing | FileError::Encrypted | FileError::Other(_) => {
+            EvalErrorKind::Unreadable
+        }
     };
     let name = path.file_name().unwrap_or_default().display();
     EvalError { kind, span, message: format!("`{name}` cannot be read: {error}") }

@@ -314,6 +314,10 @@ impl Value {
         self.as_text()?.source.as_deref()
     }
 
+    pub(crate) fn is_encoded_as_json(&self) -> bool {
+        matches!(self.text_source(), Some(TextSource::Encoded(_, Encoding::Json)))
+    }
+
     pub fn as_bool(&self) -> Option<bool> {
         match self.data {
             Data::Bool(flag) => Some(flag),

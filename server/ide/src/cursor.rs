@@ -49,7 +49,7 @@ impl Cursor {
             return None;
         }
         match file.extension().and_then(|extension| extension.to_str()) {
-            Some("tf" | "tofu" | "tfvars") => hcl::cursor(text, offset),
+            Some("tf" | "tofu" | "tfvars" | "hcl") => hcl::cursor(text, offset),
             Some("json") => None,
             _ => {
                 let mut cursor = yaml::cursor(text, offset)?;

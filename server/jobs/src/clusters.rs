@@ -38,7 +38,9 @@ impl PlanClusters {
     pub fn of(cx: &JobContext, evaluation: &Evaluation) -> Result<PlanClusters> {
         let destinations = cx.destinations.find(evaluation, cx.state());
         ensure_same_servers(&destinations)?;
-        let ambient = AmbientKubeconfigs::of(evaluation, cx.working_folder(), &destinations);
+        let has_hooks = cx.spec.terragrunt_unit().is_some_and(|unit| unit.has_hooks);
+        let ambient =
+            AmbientKubeconfigs::of(evaluation, cx.working_folder(), &destinations, has_hooks);
         let context_guard = ContextGuard::of(evaluation, &destinations, &ambient);
 
         let mut identities = Vec::new();

@@ -43,7 +43,7 @@ impl JobContext {
     }
 
     pub(crate) fn working_folder(&self) -> &Path {
-        &self.spec.working_folder
+        self.spec.existing_working_folder()
     }
 
     pub(crate) fn evaluation(&self) -> &Evaluation {
@@ -80,7 +80,11 @@ impl JobContext {
         if let Some(name) = &spec.ignored_environment {
             bail!("the environment `{name}` does not apply to this root");
         }
-        Ok(spec.terraform()?)
+        let mut terraform = spec.terraform()?;
+        if let Some(terragrunt) = &mut terraform.terragrunt {
+            terragrunt.may_init = self.has_every_module();
+        }
+        Ok(terraform)
     }
 
     /// Returns the flags that give Terraform the variables that the analysis has.
@@ -92,6 +96,13 @@ impl JobContext {
                 VariableArgument::File(path) => format!("-var-file={}", path.display()),
             })
             .collect()
+    }
+
+    /// A module that an automatic `init` downloads could have providers that kubetf has not seen.
+    fn has_every_module(&self) -> bool {
+        let unit = self.spec.terragrunt_unit();
+        unit.is_none_or(|unit| unit.source.why_not_at_hand(self.spec.folder()).is_none())
+            && self.evaluation().calls.iter().all(|call| call.folder.is_ok())
     }
 
     /// Names what makes HCP Terraform run the plan, if anything does.

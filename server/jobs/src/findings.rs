@@ -64,7 +64,18 @@ fn span_of(
 /// A range in a downloaded module is moved to the call of that module.
 fn reported_span(diagnostic: &Diagnostic, evaluation: &Evaluation) -> Option<Span> {
     let range = diagnostic.range()?;
-    let path = join(&evaluation.root, &range.filename);
+    let mut path = join(&evaluation.root, &range.filename);
+    if let Some(overlay) = evaluation.overlay() {
+        path =
+            overlay.locate(&evaluation.root, &path, |own| evaluation.sources.source(own).is_some());
+        // Terragrunt formats what it generates, so the lines of that text differ from kubetf's.
+        if overlay.generated_at(&path).is_some() {
+            return evaluation.sources.span_at(&path, 0);
+        }
+        if overlay.downloaded_at.is_some() && path.starts_with(&overlay.working_copy.top) {
+            return overlay.downloaded_at;
+        }
+    }
     let mut remote_modules = evaluation.modules.iter().filter(|module| module.is_remote);
     if let Some(module) = remote_modules.find(|module| path.parent() == Some(&module.folder)) {
         let call =

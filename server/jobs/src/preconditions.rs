@@ -30,7 +30,7 @@ impl Preconditions {
     pub fn of(cx: &JobContext) -> Result<Preconditions> {
         let terraform = cx.terraform()?;
         let evaluation = evaluation::evaluate(cx);
-        let sources = PlanSources::of(&evaluation, cx.working_folder());
+        let sources = PlanSources::of(&evaluation, &cx.spec);
         ensure_saved(cx, &sources)?;
         Ok(Preconditions {
             terraform,
@@ -78,7 +78,7 @@ impl Preconditions {
     /// Says which source is not on disk as it was.
     pub fn source_change(&self) -> Option<String> {
         let file = self.sources.first_changed_file()?;
-        Some(format!("{} has changed", relative(&self.terraform.root, &file)))
+        Some(format!("{} has changed", relative(self.terraform.folder(), &file)))
     }
 
     /// Says in a few words where Terraform goes.

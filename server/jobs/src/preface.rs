@@ -1,6 +1,8 @@
 //! What kubetf knows of a plan before Terraform makes it: where it goes, what it is given, and what
 //! may go wrong.
 
+use std::collections::BTreeSet;
+
 use kubetf_analysis::{Code, Finding};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
@@ -14,6 +16,7 @@ use crate::preconditions::Preconditions;
 use crate::scope::PlanScope;
 
 const FROM_CLI_ARGS: &str = ", from TF_CLI_ARGS";
+const FROM_TERRAGRUNT: &str = ", from extra_arguments";
 const PROGRAM_LABEL: &str = "Program";
 
 /// With one of these options, a plan covers only some resources.
@@ -38,7 +41,11 @@ impl Preface {
         preface.add_clusters(&preconditions.clusters);
         preface.add_variables(cx, preconditions);
         preface.add(PROGRAM_LABEL, terraform.program.display().to_string());
-        preface.add_options(scope, &cx.spec.cli_args);
+        if let Some(terragrunt) = &terraform.terragrunt {
+            preface.add(PROGRAM_LABEL, terragrunt.program.display().to_string());
+        }
+        preface.add_options(scope, cx);
+        preface.add_mocks(cx);
         preface.add_findings(cx);
         preface
     }
@@ -80,12 +87,22 @@ impl Preface {
     }
 
     fn add_variables(&mut self, cx: &JobContext, preconditions: &Preconditions) {
-        let folder = cx.working_folder();
-        for path in preconditions.sources.automatic_variable_files(folder) {
-            self.add("Variables", relative(folder, path));
+        let folder = cx.spec.folder();
+        if let Some(overlay) = cx.evaluation().overlay() {
+            self.add("Variables", format!("the `inputs` of {}", relative(folder, &overlay.file)));
+        }
+        for place in BTreeSet::from([folder, &cx.spec.module_folder]) {
+            for path in preconditions.sources.automatic_variable_files(place) {
+                self.add("Variables", relative(folder, path));
+            }
         }
         for argument in &cx.spec.cli_args.variables {
             self.add_variable_argument(cx, argument, FROM_CLI_ARGS);
+        }
+        for argument in
+            cx.spec.terragrunt_unit().iter().flat_map(|unit| &unit.extra_arguments.variables)
+        {
+            self.add_variable_argument(cx, argument, FROM_TERRAGRUNT);
         }
         for argument in &cx.spec.own_arguments {
             self.add_variable_argument(cx, argument, "");
@@ -104,25 +121,41 @@ impl Preface {
         match argument {
             VariableArgument::Value { name, .. } => self.add("Variable", format!("{name}{note}")),
             VariableArgument::File(path) => {
-                let name = relative(cx.working_folder(), &cx.working_folder().join(path));
+                let name = relative(cx.spec.folder(), &cx.spec.folder().join(path));
                 self.add("Variables", format!("{name}{note}"));
                 self.chosen_files.push(name);
             }
         }
     }
 
-    fn add_options(&mut self, scope: &PlanScope, cli_args: &CliArgs) {
+    /// A saved plan keeps the values that it was made with, so apply would write the mocks.
+    fn add_mocks(&mut self, cx: &JobContext) {
+        for name in cx.spec.mocked_dependencies() {
+            let message = format!(
+                "kubetf finds no outputs of `dependency.{name}`, so the plan may hold its `mock_outputs`: apply that unit first, and plan again"
+            );
+            self.warnings.push(PlanWarning::new(PlanWarningKind::Other, message));
+        }
+    }
+
+    fn add_options(&mut self, scope: &PlanScope, cx: &JobContext) {
+        let cli_args = &cx.spec.cli_args;
+        let words = cx.spec.terragrunt_unit().map(|unit| unit.extra_arguments.other_words.clone());
+        let of_terragrunt = CliArgs::of_words(words.unwrap_or_default(), cx.spec.folder());
         let own = scope.flags();
         if !own.is_empty() {
             self.add("Options", own.join(" "));
         }
-        if !cli_args.options.is_empty() {
-            self.add("Options", format!("{}{FROM_CLI_ARGS}", cli_args.options.join(" ")));
+        for (added, source) in [(cli_args, FROM_CLI_ARGS), (&of_terragrunt, FROM_TERRAGRUNT)] {
+            if !added.options.is_empty() {
+                self.add("Options", format!("{}{source}", added.options.join(" ")));
+            }
         }
 
         let narrowing: Vec<_> = own
             .iter()
             .chain(&cli_args.options)
+            .chain(&of_terragrunt.options)
             .filter(|option| NARROWING_OPTIONS.iter().any(|prefix| option.starts_with(prefix)))
             .map(String::as_str)
             .collect();

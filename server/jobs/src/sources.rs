@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use kubetf_hcl::files::join;
-use kubetf_hcl::{Evaluation, Instance, Value, is_configuration_file};
+use kubetf_hcl::{Evaluation, Instance, Overlay, Value, is_configuration_file};
+use kubetf_repository::UnitSpec;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
@@ -13,6 +13,8 @@ pub(crate) struct PlanSources {
     hashes: BTreeMap<PathBuf, Option<[u8; 32]>>,
     module_folders: BTreeSet<PathBuf>,
     charts: BTreeSet<LocalChart>,
+    /// Terragrunt writes these files and folders before every command.
+    rewritten: Vec<PathBuf>,
 }
 
 /// The saved plan holds only the path of a chart on disk, and the provider reads the chart again
@@ -26,15 +28,15 @@ struct LocalChart {
 }
 
 impl PlanSources {
-    pub fn of(evaluation: &Evaluation, working_folder: &Path) -> PlanSources {
+    pub fn of(evaluation: &Evaluation, spec: &UnitSpec) -> PlanSources {
         let instances = evaluation.instances.iter();
         let mut sources = PlanSources {
             hashes: BTreeMap::new(),
             module_folders: evaluation.modules.iter().map(|module| module.folder.clone()).collect(),
-            charts: instances
-                .filter_map(|instance| LocalChart::of(instance, working_folder))
-                .collect(),
+            charts: instances.filter_map(|instance| LocalChart::of(instance, spec)).collect(),
+            rewritten: evaluation.overlay().map(rewritten_by_terragrunt).unwrap_or_default(),
         };
+        sources.module_folders.insert(spec.folder().into());
         sources.hashes = sources.hash_files(evaluation.paths_read());
         sources
     }
@@ -79,19 +81,20 @@ impl PlanSources {
             }
         }
         paths.extend(self.charts.iter().flat_map(LocalChart::files));
+        paths.retain(|path| !self.rewritten.iter().any(|rewritten| path.starts_with(rewritten)));
         paths.into_iter().map(|path| (path.clone(), hash(&path))).collect()
     }
 }
 
 impl LocalChart {
-    fn of(instance: &Instance, working_folder: &Path) -> Option<LocalChart> {
+    fn of(instance: &Instance, spec: &UnitSpec) -> Option<LocalChart> {
         if !instance.address.resource_type.starts_with("helm_") {
             return None;
         }
         let chart = Path::new(instance.body.get("chart")?.as_str()?);
         let repository = instance.body.get("repository").and_then(Value::as_str);
         let in_repository = Path::new(repository.unwrap_or_default()).join(chart);
-        let path = [join(working_folder, chart), join(working_folder, in_repository)]
+        let path = [spec.locate(chart), spec.locate(&in_repository)]
             .into_iter()
             .find(|path| path.is_file() || path.join("Chart.yaml").is_file())?;
 
@@ -122,6 +125,20 @@ impl LocalChart {
             || name.contains(".tfstate")
             || (self.updates_dependencies && is_dependency)
     }
+}
+
+/// What Terragrunt makes these from is among the sources. Terraform itself refuses a plan whose
+/// lock file has changed.
+fn rewritten_by_terragrunt(overlay: &Overlay) -> Vec<PathBuf> {
+    let unit = overlay.folder();
+    let mut paths = vec![unit.join(".terraform.lock.hcl")];
+    if overlay.working_copy.folder == unit {
+        paths.push(unit.join(".terraform"));
+        paths.extend(overlay.generated.iter().map(|file| unit.join(&file.name)));
+    } else {
+        paths.push(overlay.working_copy.top.clone());
+    }
+    paths
 }
 
 fn hash(path: &Path) -> Option<[u8; 32]> {

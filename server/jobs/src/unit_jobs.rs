@@ -85,7 +85,7 @@ impl UnitJobs {
                 job.kind().name()
             );
         }
-        self.launch(create_job(kind, &spec.terraform.root)?, spec)
+        self.launch(create_job(kind, spec.terraform.folder())?, spec)
     }
 
     pub fn start_plan(
@@ -106,7 +106,7 @@ impl UnitJobs {
         let preconditions = plan.preconditions.clone();
         let task = JobTask::Apply { changes: plan.summary.totals().iter().sum() };
 
-        let job = create_job(JobKind::Apply, &preconditions.terraform.root)?;
+        let job = create_job(JobKind::Apply, preconditions.terraform.folder())?;
         if let Err(error) = job.take_saved_plan(&plan.job) {
             job.mark_reported();
             return Err(error).with_context(|| format!("plan {plan_id} is no longer on disk"));
@@ -235,8 +235,8 @@ pub(crate) fn private_folder(name: &str) -> Result<PathBuf> {
     Ok(folders::state().context("there is no home folder to keep plans in")?.join(name))
 }
 
-fn create_job(kind: JobKind, working_folder: &Path) -> Result<Job> {
+fn create_job(kind: JobKind, unit_folder: &Path) -> Result<Job> {
     let folder = private_folder("jobs")?;
-    Job::create(&folder, kind, working_folder)
+    Job::create(&folder, kind, unit_folder)
         .with_context(|| format!("cannot write in {}", folder.display()))
 }

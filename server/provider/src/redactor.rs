@@ -32,6 +32,9 @@ pub struct Redactor {
     /// Every scalar in sensitive Helm values. Many are common words, so they are hidden only in the
     /// Helm provider's messages.
     helm_values: Secrets,
+    /// The marks of the root variables that are secret, though Terraform does not know it. Only the
+    /// plan has their values.
+    pub variable_marks: Vec<(String, Json)>,
 }
 
 impl Redactor {
@@ -41,6 +44,13 @@ impl Redactor {
         if helm::is_helm_type(resource_type) {
             self.add_resource(resource_type, &to_json(body), &parts::marks_of(body));
         }
+    }
+
+    /// Adds a variable that a wrapper sets. What kubetf cannot evaluate of it may come from a
+    /// command or an encrypted file, and so is a secret too.
+    pub fn add_wrapped_variable(&mut self, name: &str, value: &Value) {
+        self.secrets.add_configured(value);
+        self.variable_marks.push((name.into(), marks_with_unknowns(value)));
     }
 
     /// Adds a resource as `show -json` prints it.
@@ -92,5 +102,25 @@ impl Redactor {
                 }
             }
         }
+    }
+}
+
+fn marks_with_unknowns(value: &Value) -> Json {
+    if value.sensitive || value.is_unknown() {
+        return Json::Bool(true);
+    }
+    match (value.as_object(), value.as_items()) {
+        (Some(object), _) if object.is_open => Json::Bool(true),
+        (Some(object), _) => {
+            let entries = object.entries().iter();
+            Json::Map(
+                entries
+                    .map(|entry| (entry.key.clone(), marks_with_unknowns(&entry.value)))
+                    .collect(),
+            )
+        }
+        // Terraform may put a set in another order.
+        (_, Some(_)) => Json::Bool(!value.is_wholly_known() || value.contains_sensitive()),
+        (None, None) => Json::Bool(false),
     }
 }

@@ -130,6 +130,15 @@ fn is_quote(character: char) -> bool {
     matches!(character, '"' | '\'' | '\\')
 }
 
+/// Whether the value of an environment variable may be a secret, going by its name and its shape.
+pub fn is_secret_variable(name: &str, value: &str) -> bool {
+    let name = name.to_lowercase();
+    let names_a_file = name.contains("kubeconfig") || name.contains("kube_config");
+    let has_secret_name =
+        names::is_secret(&name) || name.ends_with("_key") || name.ends_with("_pass");
+    has_secret_name && !names_a_file || names::may_hold_credentials(value)
+}
+
 pub fn is_secret_object(object: &Json) -> bool {
     object.get("kind").and_then(Json::as_str) == Some("Secret")
 }

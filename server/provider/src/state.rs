@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use kubetf_conversion::non_empty_str;
 use kubetf_hcl::{Address, ResourceMode};
 use kubetf_kubernetes::{FieldPath, Json};
+use serde::Deserialize;
 use smol_str::SmolStr;
 
 #[derive(Debug, Default)]
@@ -13,7 +14,17 @@ pub struct State {
     pub serial: u64,
     /// This holds the resources and data sources of every provider, without deposed objects.
     pub instances: BTreeMap<Address, Arc<InstanceState>>,
+    pub outputs: BTreeMap<SmolStr, Output>,
     sample: OnceLock<Vec<(Address, Arc<InstanceState>)>>,
+}
+
+/// An output of the root module.
+#[derive(Debug, Deserialize)]
+pub struct Output {
+    #[serde(default)]
+    pub value: Json,
+    #[serde(default)]
+    pub sensitive: bool,
 }
 
 impl State {

@@ -1,5 +1,7 @@
-//! Finds the root modules: the folders with Terraform files that no other checked folder calls.
+//! Finds the folders that are units: those with Terraform files that no other checked folder calls,
+//! and those with a `terragrunt.hcl`.
 
+mod terragrunt;
 #[cfg(test)]
 mod tests;
 mod wrappers;
@@ -9,14 +11,17 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use kubetf_hcl::{Host, parallel};
+use kubetf_terragrunt::{STACK_FILE, STACK_FOLDER, UNIT_FILE};
 use walkdir::{DirEntry, WalkDir};
 
-use self::wrappers::TerragruntSources;
+use self::terragrunt::{ScannedFolder, TerragruntUnits};
 pub(crate) use self::wrappers::Wrapper;
 use crate::config::ANY_FILE;
-use crate::files::{FileCache, FileStamp, FileView, is_module_file, real_path};
-use crate::threads;
-use crate::unit_id::{UnitId, UnitLocation};
+use crate::files::{
+    Access, FileCache, FileStamp, FileView, is_module_file, is_terragrunt_file, real_path,
+};
+use crate::unit_id::{UnitId, UnitKind, UnitLocation};
+use crate::{folders, threads};
 
 /// Terraform leaves one of these in a folder that has been applied.
 const STATE_PATHS: [&str; 3] =
@@ -27,7 +32,7 @@ const STATE_PATHS: [&str; 3] =
 pub struct RootDiscovery {
     /// The keys are real paths.
     modules: BTreeMap<PathBuf, ModuleFolder>,
-    terragrunt_sources: TerragruntSources,
+    terragrunt: TerragruntUnits,
     symlinks: Vec<Symlink>,
     /// Says for each folder that could not be listed why not.
     pub errors: Vec<String>,
@@ -40,13 +45,14 @@ pub struct ScanScope<'a> {
     /// These files exist only in the editor.
     pub unsaved_files: &'a [PathBuf],
     pub is_excluded: &'a dyn Fn(&Path) -> bool,
+    /// Tells which files the unit in a folder may read.
+    pub access: &'a dyn Fn(&Path) -> Access,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RootModule {
     pub path: PathBuf,
-    /// A Terragrunt unit elsewhere takes this folder as its source.
-    is_terragrunt_source: bool,
+    pub kind: UnitKind,
 }
 
 #[derive(Clone)]
@@ -68,7 +74,7 @@ impl RootModule {
     pub fn selected_unit(&self, repository_folder: &Path) -> UnitLocation {
         UnitLocation {
             id: UnitId::selected(&self.path),
-            is_terragrunt_source: self.is_terragrunt_source,
+            kind: self.kind,
             repository_folder: repository_folder.into(),
         }
     }
@@ -84,7 +90,7 @@ impl RootDiscovery {
         let mut files_by_folder = BTreeMap::<PathBuf, BTreeSet<PathBuf>>::new();
         let mut hcl_files = Vec::new();
         for path in paths {
-            if path.extension().is_some_and(|extension| extension == "hcl") {
+            if is_terragrunt_file(&path) && !(scope.is_excluded)(&path) {
                 hcl_files.push(path);
             } else if let Some(folder) = path.parent()
                 && is_module_file(&path)
@@ -99,8 +105,11 @@ impl RootDiscovery {
             self.read_module(folder, paths, &FileView::unrestricted(files))
         });
         self.modules = modules.into_iter().collect();
-        self.terragrunt_sources =
-            TerragruntSources::read(&hcl_files, &FileView::unrestricted(files));
+        hcl_files.sort();
+        hcl_files.dedup();
+        let modules = &self.modules;
+        self.terragrunt
+            .scan(&hcl_files, scope, files, |folder| modules.contains_key(&real_path(folder)));
         tracing::info!(
             took = ?start.elapsed(),
             folders = ?scope.folders,
@@ -117,7 +126,12 @@ impl RootDiscovery {
     }
 
     pub fn roots(&self) -> Vec<RootModule> {
-        self.real_roots().into_iter().map(|real| self.root_module(real)).collect()
+        let mut roots: Vec<_> =
+            self.real_roots().into_iter().map(|real| self.root_module(real)).collect();
+        roots.extend(
+            self.terragrunt.all().map(|(folder, kind, _)| RootModule { path: folder.into(), kind }),
+        );
+        roots
     }
 
     /// Finds the root module in a folder, or else the only one below it.
@@ -131,18 +145,52 @@ impl RootDiscovery {
     }
 
     pub fn roots_using(&self, file: &Path) -> Vec<RootModule> {
-        let Some(module) = self.module_of(file) else { return Vec::new() };
-        self.real_roots()
-            .into_iter()
-            .filter(|root| self.reachable_from(root).contains(module.as_path()))
-            .map(|root| self.root_module(root))
-            .collect()
+        let real = real_path(file);
+        let mut roots = self.terragrunt_units(|unit| unit.reads(&real));
+        if file.ends_with(STACK_FILE) {
+            let below = self.terragrunt.all().filter(|(folder, ..)| {
+                file.parent().is_some_and(|stack| folder.starts_with(stack))
+            });
+            roots.extend(below.map(|(folder, kind, _)| RootModule { path: folder.into(), kind }));
+        }
+        let is_only_terragrunts = is_terragrunt_file(file) && !roots.is_empty();
+        if !is_only_terragrunts && let Some(module) = self.module_of(file) {
+            let plain = self.real_roots().into_iter();
+            let plain = plain.filter(|root| self.reachable_from(root).contains(module.as_path()));
+            roots.extend(plain.map(|root| self.root_module(root)));
+            roots.extend(self.terragrunt_units(|unit| self.leads_to(unit, &module)));
+        }
+        roots.sort();
+        roots.dedup();
+        roots
+    }
+
+    /// Finds the Terragrunt units that use the module in a folder, or else the module itself if it
+    /// may be the source of one.
+    pub fn terragrunt_users_of(&self, folder: &Path) -> Vec<RootModule> {
+        let real = real_path(folder);
+        let mut users = self.terragrunt_units(|unit| self.leads_to(unit, &real));
+        if users.is_empty() && self.modules.contains_key(&real) {
+            users.push(self.root_module(&real));
+            users.retain(|root| root.kind == UnitKind::TerragruntSource);
+        }
+        users
     }
 
     /// Whether a root module uses a file, under its real path or through a symlink.
     pub(crate) fn is_used_by(&self, real_file: &Path, root: &Path) -> bool {
-        let root = real_path(root);
-        let reachable = self.reachable_from(&root);
+        let unit = self
+            .terragrunt
+            .all()
+            .find(|(folder, ..)| *folder == root)
+            .and_then(|(_, _, unit)| unit);
+        if unit.is_some_and(|unit| unit.reads(real_file)) {
+            return true;
+        }
+        let own = [real_path(root)];
+        let starts = unit.map_or(&own[..], |unit| &unit.module_folders);
+        let reachable: BTreeSet<_> =
+            starts.iter().flat_map(|start| self.reachable_from(start)).collect();
         self.symlinks
             .iter()
             .filter(|symlink| symlink.real == real_file)
@@ -161,13 +209,11 @@ impl RootDiscovery {
             self.modules.iter().filter(|(_, module)| !is_excluded(&module.path)).collect();
         let called: BTreeSet<_> = included.values().flat_map(|module| &module.calls).collect();
 
-        let mut roots = Vec::new();
-        for (real, module) in &self.modules {
+        let of_terragrunt = self.terragrunt_modules();
+        let mut roots = self.terragrunt_units(|_| true);
+        for real in self.modules.keys().filter(|real| !of_terragrunt.contains(real.as_path())) {
             let is_root = included.contains_key(real) && !called.contains(real);
-            if is_root
-                || module.has_backend
-                || STATE_PATHS.iter().any(|path| real.join(path).exists())
-            {
+            if is_root || self.is_applied(real) {
                 roots.push(self.root_module(real));
             }
         }
@@ -250,7 +296,36 @@ impl RootDiscovery {
                 roots.insert(real.as_path());
             }
         }
-        roots
+        &roots - &self.terragrunt_modules()
+    }
+
+    /// Lists the real paths of the modules that are applied only through Terragrunt. A source that
+    /// has a state in its own folder is applied by itself too.
+    fn terragrunt_modules(&self) -> BTreeSet<&Path> {
+        let mut modules = BTreeSet::new();
+        for unit in self.terragrunt.all().filter_map(|(_, _, unit)| unit) {
+            let Some((own, sources)) = unit.module_folders.split_first() else { continue };
+            modules.insert(own.as_path());
+            let sources =
+                sources.iter().filter(|source| !source.join("terraform.tfstate").exists());
+            modules.extend(sources.map(PathBuf::as_path));
+        }
+        modules
+    }
+
+    fn terragrunt_units(&self, is_wanted: impl Fn(&ScannedFolder) -> bool) -> Vec<RootModule> {
+        let wanted = self.terragrunt.all().filter(|(_, _, unit)| unit.is_some_and(&is_wanted));
+        wanted.map(|(folder, kind, _)| RootModule { path: folder.into(), kind }).collect()
+    }
+
+    /// Whether a Terragrunt unit uses the module at a real path.
+    fn leads_to(&self, unit: &ScannedFolder, module: &Path) -> bool {
+        unit.module_folders.iter().any(|start| self.reachable_from(start).contains(module))
+    }
+
+    /// Whether a module has a backend, or Terraform has left a state in its folder.
+    fn is_applied(&self, real: &Path) -> bool {
+        self.modules[real].has_backend || STATE_PATHS.iter().any(|path| real.join(path).exists())
     }
 
     fn reachable_from<'a>(&'a self, root: &'a Path) -> BTreeSet<&'a Path> {
@@ -267,16 +342,33 @@ impl RootDiscovery {
 
     fn root_module(&self, real: &Path) -> RootModule {
         let path = self.modules[real].path.clone();
-        RootModule { is_terragrunt_source: self.terragrunt_sources.contains(&path), path }
+        let may_be_source = self.terragrunt.may_use(&path, || self.is_applied(real));
+        RootModule {
+            path,
+            kind: if may_be_source { UnitKind::TerragruntSource } else { UnitKind::Terraform },
+        }
     }
+}
+
+/// Whether there is a `terragrunt.hcl` in or below a folder. This reads no file.
+pub fn has_terragrunt(folder: &Path) -> bool {
+    let entries = WalkDir::new(folder).max_depth(folders::search_depth(folder)).into_iter();
+    let mut entries =
+        entries.filter_entry(|entry| entry.depth() == 0 || is_searched(entry)).flatten();
+    entries.any(|entry| entry.file_name() == UNIT_FILE)
+}
+
+fn is_searched(entry: &DirEntry) -> bool {
+    entry.file_name().to_str().is_some_and(|name| {
+        name == STACK_FOLDER || !name.starts_with('.') && name != "node_modules"
+    })
 }
 
 fn is_in_scope(entry: &DirEntry, scope: &ScanScope<'_>) -> bool {
     if entry.depth() == 0 {
         return true;
     }
-    let Some(name) = entry.file_name().to_str() else { return false };
-    if name.starts_with('.') || name == "node_modules" {
+    if !is_searched(entry) {
         return false;
     }
     if entry.file_type().is_dir() && (scope.is_excluded)(&entry.path().join(ANY_FILE)) {

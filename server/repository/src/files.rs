@@ -14,12 +14,13 @@ use std::sync::{Arc, Mutex};
 
 use kubetf_hcl::files::strip_bom;
 use kubetf_hcl::host::{FileError, FolderEntry};
+use kubetf_terragrunt::ParseCache;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::disk::read_bytes;
 use self::disk::{CachedPath, Content};
 pub use self::disk::{FileStamp, real_path};
-pub use self::names::{is_module_file, is_variable_file};
+pub use self::names::{is_module_file, is_terragrunt_file, is_variable_file};
 pub use self::view::{Access, FileView};
 pub use self::watcher::FileWatcher;
 use crate::charts::ArchiveCache;
@@ -34,6 +35,7 @@ pub struct FileCache {
     entries: Mutex<FxHashMap<PathBuf, Arc<CachedPath>>>,
     watcher: Option<FileWatcher>,
     pub(crate) archives: Arc<ArchiveCache>,
+    pub(crate) terragrunt_files: Arc<ParseCache>,
 }
 
 #[derive(Clone)]
@@ -60,6 +62,7 @@ impl FileCache {
         FileCache {
             buffers: self.buffers.clone(),
             archives: self.archives.clone(),
+            terragrunt_files: self.terragrunt_files.clone(),
             ..FileCache::default()
         }
     }
@@ -80,6 +83,10 @@ impl FileCache {
         changed.insert(real.into());
         self.buffers.remove(real);
         self.forget_folder_of(real, changed);
+    }
+
+    pub(crate) fn has_buffer(&self, real: &Path) -> bool {
+        self.buffers.contains_key(real)
     }
 
     /// Whether a real path is a buffer that has never been saved.

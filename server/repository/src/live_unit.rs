@@ -28,6 +28,7 @@ use crate::files::{PathSet, real_path};
 use crate::repository::Repository;
 use crate::spec::UnitSpec;
 use crate::state::StateLoader;
+use crate::terragrunt::DependencyOutputs;
 use crate::unit::Unit;
 use crate::unit_id::{UnitId, UnitLocation};
 
@@ -158,7 +159,7 @@ impl LiveUnit {
     /// Evaluates with the state, and contacts no cluster.
     pub fn evaluate_with_state(&mut self, repository: &Repository) {
         self.evaluate_if_needed(repository);
-        self.state.wait();
+        self.wait_for_states();
         self.evaluate_if_needed(repository);
     }
 
@@ -179,7 +180,15 @@ impl LiveUnit {
     /// Reads the state again, and tries again whatever `helm` has failed to do.
     pub fn refresh(&mut self) {
         self.state.reload();
+        self.spec().dependency_outputs().for_each(DependencyOutputs::mark_outdated);
         self.chart_tasks.retry();
+    }
+
+    /// Returns a task that blocks until the states of the unit's dependencies have been read.
+    pub fn wait_for_dependencies(&self) -> impl FnOnce() + Send + use<> {
+        let awaited: Vec<_> = self.awaited_outputs().cloned().collect();
+        let runtime = self.connections.runtime().clone();
+        move || awaited.iter().for_each(|outputs| outputs.wait(&runtime))
     }
 
     /// Ends once the renders and downloads that are under way have. It is `None` if there are none.
@@ -195,7 +204,7 @@ impl LiveUnit {
             let start = Instant::now();
             self.connections.runtime().block_on(self.connections.wait_until_synced(self.id()));
             let for_clusters = start.elapsed();
-            self.state.wait();
+            self.wait_for_states();
             let for_state = start.elapsed() - for_clusters;
             self.connections.runtime().block_on(self.chart_tasks.idle());
             log::waited(
@@ -255,9 +264,8 @@ impl LiveUnit {
         {
             return location;
         }
-        let file = match evaluation.and_then(|evaluation| evaluation.modules.first()?.files.first())
-        {
-            Some(first) => first.source.clone(),
+        let file = match evaluation.and_then(|evaluation| evaluation.first_file()) {
+            Some(first) => first.clone(),
             None => Arc::new(SourceFile { path: self.folder().into(), text: "".into() }),
         };
         Location { file, range: 0..0 }
@@ -280,6 +288,11 @@ impl LiveUnit {
             ));
         }
 
+        for file in &analysis.input.evaluation.encrypted_var_files {
+            let name = relative(self.folder(), file);
+            reasons
+                .push(format!("{name} is encrypted, so the variables that it may set are unknown"));
+        }
         let own = reasons.into_iter().map(Skip::of_checks).collect();
         [&own].into_iter().chain(analysis.skipped.batches()).collect()
     }
@@ -314,6 +327,9 @@ impl LiveUnit {
 
     /// Returns whether it has evaluated.
     fn evaluate_if_needed(&mut self, repository: &Repository) -> bool {
+        if self.spec().dependency_outputs().any(DependencyOutputs::is_stale) {
+            self.rebuild_spec(repository);
+        }
         let is_edited = self.needs_evaluation;
         if is_edited {
             self.evaluate(repository);
@@ -322,8 +338,29 @@ impl LiveUnit {
         if is_state_new {
             self.unit.values = ResourceValues::new(self.state.current().ok());
             self.evaluate(repository);
+            if let Some(state) = self.state.known() {
+                repository.outputs.on_state_read(self.folder(), state);
+            }
+        }
+        for outputs in self.awaited_outputs() {
+            outputs.start(repository);
         }
         is_edited || is_state_new
+    }
+
+    /// Lists the dependencies' outputs that are still to be read. Only a unit that uses Kubernetes
+    /// is worth a run of Terraform.
+    fn awaited_outputs(&self) -> impl Iterator<Item = &DependencyOutputs> {
+        let is_worth_it = self.state.has_used_kubernetes();
+        self.spec().dependency_outputs().filter(move |outputs| is_worth_it && outputs.is_loading())
+    }
+
+    /// Blocks until the unit's state and those of its dependencies have been read.
+    fn wait_for_states(&mut self) {
+        self.state.wait();
+        for outputs in self.awaited_outputs() {
+            outputs.wait(self.connections.runtime());
+        }
     }
 
     fn evaluate(&mut self, repository: &Repository) {
@@ -357,7 +394,8 @@ impl LiveUnit {
         BindingRequest {
             evaluation,
             state: self.state.known(),
-            working_folder: &spec.working_folder,
+            working_folder: spec.existing_working_folder(),
+            wrapper: spec.terragrunt.as_deref(),
             context: settings.context.as_deref(),
             environment_context: spec.environment_context.as_deref(),
             saved_context: spec.saved_context.as_deref(),

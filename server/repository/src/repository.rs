@@ -9,9 +9,10 @@ use tokio::runtime::Handle;
 use crate::binding::Connections;
 use crate::charts::HelmRunner;
 use crate::config::{Config, ConfigCache};
-use crate::files::{FileCache, FileView};
-use crate::folders;
+use crate::files::{Access, FileCache, FileView};
 use crate::settings::Settings;
+use crate::terragrunt::OutputsCache;
+use crate::{folders, spec};
 
 pub struct Repository {
     pub settings: Settings,
@@ -19,6 +20,7 @@ pub struct Repository {
     pub connections: Connections,
     pub(crate) helm: HelmRunner,
     pub(crate) configs: ConfigCache,
+    pub(crate) outputs: OutputsCache,
     /// This is called, on any thread, when a cluster has changed or a state has been read.
     pub(crate) on_change: Arc<dyn Fn() + Send + Sync>,
     mode: FetchMode,
@@ -50,7 +52,8 @@ impl Repository {
         let helm = HelmRunner::new(runtime.clone(), on_change.clone());
         let connections = Connections::new(runtime, mode, folders::cache(), on_change.clone());
         let configs = ConfigCache::default();
-        Repository { settings, files, connections, helm, configs, on_change, mode }
+        let outputs = OutputsCache::default();
+        Repository { settings, files, connections, helm, configs, outputs, on_change, mode }
     }
 
     pub(crate) fn is_editor(&self) -> bool {
@@ -66,6 +69,13 @@ impl Repository {
     /// Whether the nearest `kubetf.toml`, as read through `files`, excludes all of a folder.
     pub fn excludes_folder(&self, folder: &Path, files: &FileCache) -> bool {
         self.valid_config(folder, files).is_some_and(|config| config.excludes_folder(folder))
+    }
+
+    /// Tells which files a unit may read. `top` is the top folder of its repository.
+    pub fn access(&self, folder: &Path, top: &Path) -> Access {
+        let view = FileView::unrestricted(&self.files);
+        let (access, _) = spec::access(folder, top, &self.settings, &view, &mut Vec::new());
+        access
     }
 
     /// A broken `kubetf.toml` counts as none here, so that its units are found and report it.

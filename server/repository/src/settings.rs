@@ -21,6 +21,7 @@ pub struct Settings {
     pub trusted: bool,
     /// The Terraform or OpenTofu program.
     pub terraform: Option<String>,
+    pub terragrunt: Option<String>,
     /// The path of `helm`, for an editor that does not have the PATH of the user's shell.
     pub helm: Option<PathBuf>,
 }

@@ -6,6 +6,7 @@
 mod cli_args;
 mod environment;
 mod runner;
+mod terragrunt;
 mod variables;
 
 use std::path::{Path, PathBuf};
@@ -14,15 +15,19 @@ use std::sync::Arc;
 use anyhow::anyhow;
 use kubetf_hcl::files::{join, relative};
 use kubetf_hcl::host::{FileError, VariableArgument};
-use kubetf_hcl::{Evaluation, Inputs};
+use kubetf_hcl::{Evaluation, Inputs, evaluation};
 use kubetf_kubernetes::ApiResource;
-use kubetf_terraform::{Backend, ProgramNotFound, StateLocation, Terraform, WorkingDir};
+use kubetf_terraform::{
+    Backend, ProgramNotFound, StateLocation, Terraform, Terragrunt, WorkingDir,
+};
 
 pub use self::cli_args::CliArgs;
 use self::environment::SelectedEnvironment;
 pub(crate) use self::environment::refers_to_workspace;
 use self::runner::Runner;
 pub use self::runner::Unknowns;
+use self::terragrunt::Purpose;
+pub(crate) use self::terragrunt::TerragruntSpec;
 use self::variables::VariableSources;
 use crate::config::{Config, ConfigError};
 use crate::discovery::Wrapper;
@@ -31,7 +36,8 @@ use crate::repository::Repository;
 use crate::saved::{SavedChoices, TrustedFolders};
 use crate::settings::Settings;
 use crate::store;
-use crate::unit_id::{UnitId, UnitLocation};
+use crate::terragrunt::DependencyOutputs;
+use crate::unit_id::{UnitId, UnitKind, UnitLocation};
 
 const UNKNOWN_WORKSPACE: &str = "(unknown)";
 
@@ -43,6 +49,7 @@ pub struct UnitSpec {
     /// The folder in which Terraform runs. Its data folder and a local state are found from here.
     pub working_folder: PathBuf,
     pub(crate) runner: Runner,
+    pub(crate) terragrunt: Option<Arc<TerragruntSpec>>,
     pub unknowns: Unknowns,
 
     pub(crate) access: Access,
@@ -87,18 +94,26 @@ pub struct UnitSpec {
 impl UnitSpec {
     /// Builds the spec of a unit. It reads files, and runs nothing.
     pub fn resolve(location: &UnitLocation, repository: &Repository) -> UnitSpec {
+        UnitSpec::resolve_for(Purpose::Checking, location, repository)
+    }
+
+    /// Builds as much of a Terragrunt unit's spec as it takes to find its state.
+    pub(crate) fn of_dependency(location: &UnitLocation, repository: &Repository) -> UnitSpec {
+        UnitSpec::resolve_for(Purpose::Dependency, location, repository)
+    }
+
+    fn resolve_for(purpose: Purpose, location: &UnitLocation, repository: &Repository) -> UnitSpec {
         let settings = &repository.settings;
         let folder = &location.id.folder;
         let view = FileView::unrestricted(&repository.files);
         let mut errors = Vec::new();
         let mut warnings = Vec::new();
 
-        let trusted: TrustedFolders = read_saved(TrustedFolders::file(), &view, &mut warnings);
+        let (access, trusted_by) =
+            access(folder, &location.repository_folder, settings, &view, &mut warnings);
         let choices: SavedChoices = read_saved(SavedChoices::file(), &view, &mut warnings);
         let choices = choices.of(folder);
-        let trusted_by = trusted.covering(folder).map(Path::to_owned);
         let cli_args = CliArgs::of_process(folder);
-        let access = access(&location.repository_folder, settings, trusted_by.is_some());
 
         let confined_view = FileView::new(&repository.files, &access);
         let (config, saved_api_resources) =
@@ -120,12 +135,35 @@ impl UnitSpec {
         }
         warnings.extend(environment.warning());
 
-        let working_dir = WorkingDir::new(folder);
+        let terragrunt =
+            TerragruntSpec::resolve(location, purpose, &access, repository, &confined_view);
+        let (module_folder, working_folder) = match &terragrunt {
+            Some(TerragruntSpec { unit, .. }) => {
+                (&unit.module_folder, &unit.overlay.working_copy.folder)
+            }
+            None => (folder, folder),
+        };
+        let working_dir = WorkingDir::new(working_folder);
         let selected_workspace = selected_workspace(&working_dir, location, &access, &view);
-        let workspace = environment.workspace.or(selected_workspace);
+        let names_workspace = environment.workspace.is_some();
+        let workspace = match &terragrunt {
+            Some(terragrunt) => {
+                terragrunt.workspace(environment.workspace, selected_workspace, &working_dir)
+            }
+            None => environment.workspace.or(selected_workspace),
+        };
 
-        let variables =
-            VariableSources::find(&cli_args, &environment.var_files, settings, folder, &view);
+        let of_wrapper = terragrunt
+            .as_ref()
+            .map_or(&[][..], |terragrunt| &terragrunt.unit.extra_arguments.variables);
+        let variables = VariableSources::find(
+            &cli_args,
+            of_wrapper,
+            &environment.var_files,
+            settings,
+            folder,
+            &view,
+        );
         if !environment.lacks_all_files || variables.is_incomplete() {
             for file in &variables.missing_files {
                 let name = relative(folder, file);
@@ -133,17 +171,33 @@ impl UnitSpec {
             }
         }
 
-        let runner =
-            Runner { program: settings.terraform.clone(), wrapper: Wrapper::of(location, &view) };
-        let unknowns = runner.unknowns();
+        let runner = Runner {
+            program: settings.terraform.clone(),
+            terragrunt_program: settings.terragrunt.clone(),
+            names_workspace,
+            wrapper: Wrapper::of(location, &view),
+        };
+        let unknowns = match &terragrunt {
+            Some(terragrunt) => {
+                terragrunt.unknowns(access == Access::Anywhere, workspace.is_some())
+            }
+            None => runner.unknowns(),
+        };
+        warnings.extend(terragrunt.iter().flat_map(TerragruntSpec::warnings));
+        if location.kind == UnitKind::TerragruntStack {
+            warnings.push("the stack's units are not checked until they are generated: run `terragrunt stack generate`".into());
+        }
         let is_environment_known = unknowns.environments.is_none() && errors.is_empty();
         let inputs = Inputs {
             workspace: if is_environment_known { workspace.clone() } else { None },
-            environment: variables::from_process(),
+            environment: variables::from_environment(terragrunt.as_ref()),
             var_files_chosen: variables.missing_files.is_empty()
-                && (variables.has_file() || environment.name.is_some()),
+                && (variables.has_file() || environment.name.is_some() || terragrunt.is_some()),
             external_variables: unknowns.environments.is_some() || variables.is_incomplete(),
             arguments: variables.arguments,
+            overlay: terragrunt
+                .as_ref()
+                .map(|terragrunt| Arc::new(terragrunt.unit.overlay.clone())),
             home: std::env::home_dir(),
             data_dir: Some(working_dir.data_dir().into()),
         };
@@ -153,9 +207,10 @@ impl UnitSpec {
         dependencies.extend(confined_view.into_dependencies());
         UnitSpec {
             location: location.clone(),
-            module_folder: folder.clone(),
-            working_folder: folder.clone(),
+            module_folder: module_folder.clone(),
+            working_folder: working_folder.clone(),
             runner,
+            terragrunt: terragrunt.map(Arc::new),
             unknowns,
             access,
             trusted_by,
@@ -193,6 +248,7 @@ impl UnitSpec {
             inputs: Inputs {
                 home: self.inputs.home.clone(),
                 data_dir: self.inputs.data_dir.clone(),
+                overlay: self.inputs.overlay.clone(),
                 ..inputs
             },
             cli_args: CliArgs::default(),
@@ -205,6 +261,20 @@ impl UnitSpec {
             warnings: Vec::new(),
             ..self.clone()
         }
+    }
+
+    /// Derives the spec of a Terragrunt unit that has only the variables of its own files.
+    pub(crate) fn without_users_variables(&self) -> UnitSpec {
+        let terragrunt = self.terragrunt.as_deref();
+        let of_wrapper = terragrunt.map(|terragrunt| &terragrunt.unit.extra_arguments.variables);
+        let inputs = Inputs {
+            workspace: self.inputs.workspace.clone(),
+            environment: variables::of_wrapper(terragrunt).collect(),
+            arguments: of_wrapper.cloned().unwrap_or_default(),
+            var_files_chosen: true,
+            ..Inputs::default()
+        };
+        self.with_environment(None, inputs)
     }
 
     pub fn id(&self) -> &UnitId {
@@ -250,10 +320,13 @@ impl UnitSpec {
 
     /// Returns the unit's backend. It is written in the root module, so this takes an evaluation.
     pub fn backend(&self, evaluation: &Evaluation) -> Option<Backend> {
-        let block = evaluation.backend.as_ref()?;
+        evaluation.backend.as_ref().map(UnitSpec::backend_of)
+    }
+
+    pub(crate) fn backend_of(block: &evaluation::Backend) -> Backend {
         let [path, workspace_dir] = ["path", "workspace_dir"]
             .map(|argument| block.body.get(argument)?.as_str().map(PathBuf::from));
-        Some(Backend { kind: block.kind.to_string(), path, workspace_dir })
+        Backend { kind: block.kind.to_string(), path, workspace_dir }
     }
 
     /// Returns the file in which the unit's backend keeps a workspace's state, if it is local.
@@ -266,7 +339,52 @@ impl UnitSpec {
 
     /// Finds the Terraform or OpenTofu program, and runs nothing.
     pub fn terraform(&self) -> Result<Terraform, ProgramNotFound> {
-        Terraform::locate(self.runner.program.as_deref(), &self.working_folder, &self.workspace)
+        let setting = self.runner.program.as_deref();
+        let Some(unit) = self.terragrunt_unit() else {
+            return Terraform::locate(setting, &self.working_folder, &self.workspace);
+        };
+        let folder = self.folder();
+        let terragrunt = Terragrunt::locate(self.runner.terragrunt_program.as_deref(), folder)?;
+        let name = Terragrunt::terraform_name(unit.binary.as_deref(), folder);
+        Ok(Terraform {
+            root: self.working_folder.clone(),
+            terragrunt: Some(Terragrunt {
+                sets_workspace: self.runner.names_workspace,
+                ..terragrunt
+            }),
+            ..Terraform::locate(setting.or(name.as_deref()), folder, &self.workspace)?
+        })
+    }
+
+    /// Returns the unit's Terragrunt configuration, if it has one.
+    pub fn terragrunt_unit(&self) -> Option<&kubetf_terragrunt::Unit> {
+        Some(&self.terragrunt.as_ref()?.unit)
+    }
+
+    /// Lists the names of the dependencies whose outputs the plan may take from `mock_outputs`.
+    pub fn mocked_dependencies(&self) -> Vec<&str> {
+        self.terragrunt.as_deref().map(TerragruntSpec::mocked_dependencies).unwrap_or_default()
+    }
+
+    /// Returns the user's file or folder that a provider finds at a path from where Terraform runs.
+    pub fn locate(&self, path: &Path) -> PathBuf {
+        let in_working_folder = join(&self.working_folder, path);
+        let Some(overlay) = &self.inputs.overlay else { return in_working_folder };
+        let module = &self.module_folder;
+        let located = overlay.locate(module, &join(module, path), Path::exists);
+        // A path may lead out of the working copy on purpose.
+        let leaves_copy = !in_working_folder.starts_with(&overlay.working_copy.top);
+        if leaves_copy && in_working_folder.exists() { in_working_folder } else { located }
+    }
+
+    /// Returns the folder from which kubetf finds the providers' kubeconfigs and certificates. Until
+    /// Terragrunt has made its working copy, the unit's own files stand in for it.
+    pub fn existing_working_folder(&self) -> &Path {
+        if self.working_folder.is_dir() { &self.working_folder } else { self.folder() }
+    }
+
+    pub(crate) fn dependency_outputs(&self) -> impl Iterator<Item = &DependencyOutputs> {
+        self.terragrunt.iter().flat_map(|terragrunt| terragrunt.outputs.values())
     }
 }
 
@@ -291,9 +409,18 @@ fn read_saved<T: store::Format + Default>(
     }
 }
 
-fn access(repository_folder: &Path, settings: &Settings, is_saved_as_trusted: bool) -> Access {
-    if settings.trusted || is_saved_as_trusted {
-        return Access::Anywhere;
+/// Returns which files the unit in `folder` may read, and the saved folder that makes it trusted.
+pub(crate) fn access(
+    folder: &Path,
+    repository_folder: &Path,
+    settings: &Settings,
+    view: &FileView<'_>,
+    warnings: &mut Vec<String>,
+) -> (Access, Option<PathBuf>) {
+    let trusted: TrustedFolders = read_saved(TrustedFolders::file(), view, warnings);
+    let trusted_by = trusted.covering(folder).map(Path::to_owned);
+    if settings.trusted || trusted_by.is_some() {
+        return (Access::Anywhere, trusted_by);
     }
     // A relative path in the environment leads into the folder, which may have a symlink there.
     let in_environment = [
@@ -308,7 +435,7 @@ fn access(repository_folder: &Path, settings: &Settings, is_saved_as_trusted: bo
             named_files.push(real_path(file));
         }
     }
-    Access::Within { repository: real_path(repository_folder), named_files }
+    (Access::Within { repository: real_path(repository_folder), named_files }, None)
 }
 
 /// Reads `kubetf.toml`, and the schemas that it names. Those are confined like any data file.

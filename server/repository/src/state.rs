@@ -13,8 +13,9 @@ use kubetf_hcl::{Evaluation, parallel};
 use kubetf_provider::State;
 use tokio::sync::oneshot;
 
+use self::source::StateResult;
 pub use self::source::UnknownState;
-use self::source::{StateResult, StateSettings, StateSource};
+pub(crate) use self::source::{StateSettings, StateSource};
 use crate::files::{FileView, PathSet};
 use crate::repository::Repository;
 use crate::spec::UnitSpec;
@@ -50,6 +51,10 @@ impl StateLoader {
 
     pub(crate) fn known(&self) -> Option<&State> {
         self.loaded.as_ref()?.as_deref().ok()
+    }
+
+    pub(crate) fn has_used_kubernetes(&self) -> bool {
+        self.has_used_kubernetes
     }
 
     pub(crate) fn is_loading(&self) -> bool {

@@ -294,7 +294,8 @@ fn describe_program(spec: &UnitSpec) -> String {
 
 fn helm_row(unit: &LiveUnit, repository: &Repository) -> Option<Row> {
     unit.analysis()?.releases.first()?;
-    let helm = Helm::locate(repository.settings.helm.as_deref(), &unit.spec().working_folder);
+    let helm =
+        Helm::locate(repository.settings.helm.as_deref(), unit.spec().existing_working_folder());
     Some(("Helm", helm.map_or(NO_HELM.to_owned(), |helm| helm.program.display().to_string())))
 }
 

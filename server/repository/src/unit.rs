@@ -3,6 +3,7 @@
 //! A [`Unit`] evaluates and analyses when it is told to, and remembers enough to make the next time
 //! cheap. `LiveUnit` drives one as files and clusters change. `LazyUnit` drives one to judge a fix.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -177,7 +178,13 @@ fn evaluate(
     edited: &FileTexts,
 ) -> (Arc<Evaluation>, PathSet) {
     let view = FileView::new(files, &spec.access).with_edits(edited);
-    let mut evaluation = evaluator.evaluate(&spec.module_folder, &spec.inputs, &view, values);
+    let mut inputs = Cow::Borrowed(&spec.inputs);
+    if let Some(terragrunt) = &spec.terragrunt
+        && edited.keys().any(|path| spec.dependencies.contains(path.as_path()))
+    {
+        inputs.to_mut().overlay = Some(terragrunt.overlay_in(&view, &spec.access));
+    }
+    let mut evaluation = evaluator.evaluate(&spec.module_folder, &inputs, &view, values);
     charts.update(&mut evaluation, spec, files);
     (Arc::new(evaluation), view.into_dependencies())
 }

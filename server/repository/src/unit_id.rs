@@ -23,8 +23,22 @@ impl UnitId {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct UnitLocation {
     pub id: UnitId,
-    /// A Terragrunt unit elsewhere takes this folder as its source.
-    pub is_terragrunt_source: bool,
+    pub kind: UnitKind,
     /// The top folder of the repository. It bounds what the unit may read until it is trusted.
     pub repository_folder: PathBuf,
+}
+
+/// What makes a folder a unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum UnitKind {
+    /// It holds a root module.
+    Terraform,
+    /// It holds a `terragrunt.hcl`.
+    Terragrunt,
+    /// It holds a `terragrunt.hcl` that a stack copies its units from.
+    TerragruntTemplate,
+    /// It holds a `terragrunt.stack.hcl` whose units have not been generated.
+    TerragruntStack,
+    /// It holds a module that may be the source of a Terragrunt unit, though kubetf cannot tell.
+    TerragruntSource,
 }

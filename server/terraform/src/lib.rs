@@ -1,4 +1,5 @@
-//! The only code that runs `terraform` or `tofu`, or reads their state. Everything here blocks.
+//! The only code that runs `terraform`, `tofu` or `terragrunt`, or reads a state. Everything here
+//! blocks.
 //!
 //! What the attributes of a resource type mean, and which of them are secret, is left to
 //! `kubetf_provider`.
@@ -8,9 +9,11 @@ pub mod job;
 mod plan;
 mod program;
 pub mod state;
+mod terragrunt;
 mod working_dir;
 
 pub use diagnostic::{Diagnostic, Position};
 pub use plan::{PlanSummary, PlanWarning, PlanWarningKind, ResourceAction};
 pub use program::{CommandError, ProgramNotFound, Terraform};
+pub use terragrunt::Terragrunt;
 pub use working_dir::{Backend, DEFAULT_WORKSPACE, StateLocation, WorkingDir};

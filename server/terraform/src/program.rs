@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::error_summary;
+use crate::terragrunt::{self, Terragrunt};
 use crate::working_dir::read_regular_file;
 
 /// Without a limit, a backend that does not answer would leave the state loading for ever.
@@ -25,8 +26,11 @@ const PG_READ_ONLY_VARIABLES: [&str; 3] =
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Terraform {
     pub program: PathBuf,
+    /// The folder in which it runs.
     pub root: PathBuf,
     pub workspace: String,
+    /// If this is set, every command goes through it.
+    pub terragrunt: Option<Terragrunt>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,6 +41,8 @@ pub enum ProgramNotFound {
         "cannot find `terraform` or `tofu` on PATH: install one, or set `terraform` to its path"
     )]
     NotOnPath,
+    #[error("cannot find `{0}`: install it, or set `terragrunt` to its path")]
+    Terragrunt(String),
 }
 
 /// `command` is the program and its subcommand, such as `tofu state pull`.
@@ -66,7 +72,17 @@ impl Terraform {
             Some(name) => find_program(name, root)
                 .ok_or_else(|| ProgramNotFound::NamedInSetting(name.to_owned()))?,
         };
-        Ok(Terraform { program, root: root.to_owned(), workspace: workspace.to_owned() })
+        Ok(Terraform { program, root: root.into(), workspace: workspace.into(), terragrunt: None })
+    }
+
+    /// Returns the folder that the user knows the unit by.
+    pub fn folder(&self) -> &Path {
+        self.terragrunt.as_ref().map_or(&self.root, |terragrunt| &terragrunt.unit)
+    }
+
+    /// Returns what the user would type before a subcommand.
+    pub fn command_name(&self) -> String {
+        if self.terragrunt.is_some() { "terragrunt run --".into() } else { self.name() }
     }
 
     /// The program's name, such as `tofu`.
@@ -75,14 +91,37 @@ impl Terraform {
     }
 
     pub(crate) fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
-        command.current_dir(&self.root).env("TF_WORKSPACE", &self.workspace);
+        let mut command = match &self.terragrunt {
+            Some(terragrunt) => terragrunt.command(self),
+            None => {
+                let mut command = Command::new(&self.program);
+                command.current_dir(&self.root).env("TF_WORKSPACE", &self.workspace);
+                command
+            }
+        };
         command.env("TF_IN_AUTOMATION", "1").env("TF_INPUT", "0").env("CHECKPOINT_DISABLE", "1");
         for variable in LOG_VARIABLES {
             command.env_remove(variable);
         }
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
+    }
+
+    /// Like [`Self::query`], for a command that prints one JSON document.
+    pub(crate) fn query_json<T>(
+        &self,
+        subcommand: &[&str],
+        arguments: &[&OsStr],
+        read: impl FnOnce(&mut dyn Read) -> T,
+    ) -> Result<T, CommandError> {
+        self.query(subcommand, arguments, |output| {
+            if self.terragrunt.is_none() {
+                return read(output);
+            }
+            let mut printed = Vec::new();
+            let _ = output.read_to_end(&mut printed);
+            read(&mut terragrunt::terraform_document(&printed))
+        })
     }
 
     /// Runs a command that takes no lock, and passes its output to `read` as it comes.
@@ -92,9 +131,11 @@ impl Terraform {
         arguments: &[&OsStr],
         read: impl FnOnce(&mut ChildStdout) -> T,
     ) -> Result<T, CommandError> {
-        let name = format!("{} {}", self.name(), subcommand.join(" "));
+        let name = format!("{} {}", self.command_name(), subcommand.join(" "));
         let mut command = self.command();
         command.args(subcommand).arg("-no-color").args(arguments);
+        // An automatic `init` would download, and on some backends create the state.
+        command.env(terragrunt::NO_AUTO_INIT, "true");
         for variable in PG_READ_ONLY_VARIABLES {
             command.env(variable, "true");
         }
@@ -160,7 +201,7 @@ fn find_default_program(root: &Path) -> Option<PathBuf> {
 }
 
 /// `name` is either a path from the root module, or a name to look for on `PATH`.
-fn find_program(name: &str, root: &Path) -> Option<PathBuf> {
+pub(crate) fn find_program(name: &str, root: &Path) -> Option<PathBuf> {
     if Path::new(name).components().count() > 1 {
         let path = root.join(name);
         return path.is_file().then_some(path);
@@ -169,7 +210,7 @@ fn find_program(name: &str, root: &Path) -> Option<PathBuf> {
 }
 
 /// Only OpenTofu reads `.tofu` files, and each program names itself in the lock file's header.
-fn uses_opentofu(root: &Path) -> bool {
+pub(crate) fn uses_opentofu(root: &Path) -> bool {
     has_tofu_file(root)
         || read_regular_file(&root.join(".terraform.lock.hcl"))
             .is_some_and(|lock_file| lock_file.contains("\"tofu init\""))

@@ -66,7 +66,7 @@ pub fn pull(terraform: &Terraform) -> Result<State, StateError> {
     if workspace != DEFAULT_WORKSPACE && !is_workspace_listed(terraform)? {
         return Err(StateError::NoWorkspace(workspace.clone()));
     }
-    match terraform.query(&["state", "pull"], &[], |output| parse(output))? {
+    match terraform.query_json(&["state", "pull"], &[], |output| parse(output))? {
         Err(StateError::Incomplete) => Err(StateError::NoWorkspace(workspace.clone())),
         result => result,
     }
@@ -96,6 +96,7 @@ fn parse(input: impl Read) -> Result<State, StateError> {
         match key {
             "version" => version = Some(stream.parse()?),
             "serial" => state.serial = stream.parse()?,
+            "outputs" => state.outputs = stream.parse::<Option<_>>()?.unwrap_or_default(),
             "resources" => stream.items(|stream| {
                 resources::read_resource(stream, &mut state, &mut may_hold_copies)
             })?,

@@ -7,12 +7,15 @@
 
 use std::path::Path;
 
+use kubetf_conversion::entries;
 use kubetf_hcl::ast::{Attribute, Block, Expr, ExprKind, TemplatePart};
 use kubetf_hcl::evaluation::{Expansion, Module};
-use kubetf_hcl::{Evaluation, Sources, Span, Value, references};
+use kubetf_hcl::{Evaluation, Overlay, Sources, Span, Value, references};
+use kubetf_kubernetes::Step;
 use rustc_hash::FxHashSet;
 
 use super::operation::ArgumentEdit;
+use super::values::changed_paths;
 use super::{configuration, syntax};
 
 /// How much of an edit's effect a second analysis shows.
@@ -44,6 +47,23 @@ pub(super) fn coverage(evaluation: &Evaluation, touched: &[Span], edit: &Argumen
     } else {
         Coverage::Analysed
     }
+}
+
+/// Whether all that an edit changes of a Terragrunt unit is inputs, which reach only objects that
+/// the analysis has. The same local may also name the source, the state or the cluster.
+pub(super) fn inputs_stay_in_sight(before: &Evaluation, after: &Evaluation) -> bool {
+    let (Some(old), Some(new)) = (before.overlay(), after.overlay()) else { return true };
+    if std::ptr::eq(old, new) {
+        return true;
+    }
+    let changed = changed_paths(&old.inputs, &new.inputs);
+    let mut propagation =
+        Propagation { evaluation: before, changed: Vec::new(), reaches_unused_block: false };
+    for path in &changed {
+        let keys: Vec<_> = path.0.iter().map_while(Step::as_key).collect();
+        propagation.add(&before.root, &["var"], &keys);
+    }
+    old.has_same_settings(new) && propagation.run(&[]).is_some()
 }
 
 /// Follows a change through the configuration. A method that returns an `Option` gives `None` once
@@ -83,6 +103,12 @@ impl<'a> Propagation<'a> {
     fn start_at(&mut self, span: Span) -> Option<()> {
         let sources = &self.evaluation.sources;
         let file = sources.locate(span)?.file;
+        if let Some(overlay) = self.evaluation.overlay()
+            && overlay.sources.locate(span).is_some()
+        {
+            self.start_at_unknown_inputs(overlay, span);
+            return Some(());
+        }
         if sources.file(&file.path).is_none() {
             return self.start_at_data_file(&file.path);
         }
@@ -98,6 +124,20 @@ impl<'a> Propagation<'a> {
             None => {
                 self.add(&self.evaluation.root, &["var", &attribute?.name.text], &keys);
                 Some(())
+            }
+        }
+    }
+
+    /// [`inputs_stay_in_sight`] follows the inputs that are seen to change. An unknown one may change
+    /// unseen, unless the edit is inside another input.
+    fn start_at_unknown_inputs(&mut self, overlay: &'a Overlay, span: Span) {
+        let sources = &self.evaluation.sources;
+        let attribute = syntax::attribute_around(sources, span);
+        let is_in_inputs = attribute.is_some_and(|attribute| attribute.name.text == "inputs");
+        for input in entries(&overlay.inputs) {
+            if !input.value.is_wholly_known() && (!is_in_inputs || input.value_span.contains(span))
+            {
+                self.add(&self.evaluation.root, &["var", &input.key], &[]);
             }
         }
     }

@@ -12,6 +12,9 @@ use kubetf_hcl::{Evaluation, Sources, Span};
 use super::syntax;
 use crate::text_edit::TextEdit;
 
+/// Tools write these folders, and would undo an edit in them.
+const GENERATED_FOLDERS: [&str; 3] = [".terraform", ".terragrunt-cache", ".terragrunt-stack"];
+
 /// A method that returns an `Option` gives `None` if the edit cannot be made there.
 pub(crate) struct EditBuilder<'a> {
     pub evaluation: &'a Evaluation,
@@ -32,7 +35,7 @@ impl<'a> EditBuilder<'a> {
     /// edited.
     pub fn editor_at(&mut self, span: Span) -> Option<(&mut SourceEditor, Range<usize>)> {
         let location = self.sources().locate(span)?;
-        if self.is_downloaded(&location.file.path) {
+        if self.is_downloaded(&location.file.path) || self.sources().generated(span).is_some() {
             return None;
         }
         self.touched.push(span);
@@ -98,7 +101,7 @@ impl<'a> EditBuilder<'a> {
 
     fn is_downloaded(&self, path: &Path) -> bool {
         let mut modules = self.evaluation.modules.iter();
-        path.iter().any(|component| component == ".terraform")
+        path.iter().any(|component| GENERATED_FOLDERS.iter().any(|name| component == *name))
             || modules.any(|module| module.is_remote && path.starts_with(&module.folder))
     }
 

@@ -110,7 +110,11 @@ impl UnitComparison<'_> {
         let Some(pairs) = compare::pair_objects(self.before, self.after) else {
             return UnitEffect::Harm;
         };
-        if compare::adds_evaluation_errors(self.before, self.after) || self.adds_a_finding() {
+        let [before, after] = [self.before, self.after].map(|analysis| &analysis.input.evaluation);
+        if compare::adds_evaluation_errors(self.before, self.after)
+            || self.adds_a_finding()
+            || !dependents::inputs_stay_in_sight(before, after)
+        {
             return UnitEffect::Harm;
         }
         match self.candidate.imports() {

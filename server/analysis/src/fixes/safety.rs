@@ -8,7 +8,7 @@ use std::path::Path;
 
 use kubetf_hcl::ast::Expr;
 use kubetf_hcl::evaluation::Module;
-use kubetf_hcl::{Evaluation, Span, Value, references};
+use kubetf_hcl::{Evaluation, Sources, Span, Value, references};
 use kubetf_kubernetes::FieldPath;
 use rustc_hash::FxHashSet;
 
@@ -79,11 +79,22 @@ fn reads_an_input(evaluation: &Evaluation, file: &Path, range: Range<usize>) -> 
     }
 
     let Some(span) = syntax::span_of(sources, file, range) else { return false };
+    if evaluation.overlay().is_some_and(|overlay| overlay.sources.file(file).is_some()) {
+        return is_computed(sources, span);
+    }
     let Some(module) = configuration::module_of_file(evaluation, file) else { return false };
     let start = Span { end: span.start, ..span };
     let Some(block) = syntax::top_level_block(sources, start) else { return false };
     let values = block.body.values().into_iter();
     leads_to_an_input(module, values.flat_map(|value| outermost_within(value, span)).collect())
+}
+
+/// In a Terragrunt file, any reference or call may give each unit another value.
+fn is_computed(sources: &Sources, span: Span) -> bool {
+    let around = syntax::attribute_around(sources, Span { end: span.start, ..span });
+    let mut within =
+        around.into_iter().flat_map(|attribute| outermost_within(&attribute.value, span));
+    within.any(|expression| !syntax::is_literal(expression))
 }
 
 fn outermost_within(expression: &Expr, span: Span) -> Vec<&Expr> {

@@ -50,7 +50,9 @@ pub(super) fn add_block(
 
 fn is_in_ordinary_file(builder: &EditBuilder, span: Span) -> bool {
     let Some(location) = builder.sources().locate(span) else { return false };
-    builder.is_hcl(&location.file.path) && !is_override(&location.file.path)
+    builder.sources().generated(span).is_none()
+        && builder.is_hcl(&location.file.path)
+        && !is_override(&location.file.path)
 }
 
 /// The resource's block if that is in the root module, or else the root's `module` block that leads

@@ -8,10 +8,10 @@ use rustc_hash::FxHashSet;
 use super::candidate::{Candidate, Change};
 use super::compare::{self, FindingKey, ObjectPair, all_findings, borrowed_id};
 use super::context::FixContext;
-use super::harm;
 use super::moves;
 use super::operation::{ArgumentEdit, Operation, path_at};
 use super::values::{changed_paths, is_unchanged};
+use super::{dependents, harm};
 use crate::unit::AnalysedUnit;
 use crate::{Analysis, CheckedObject, Code, Finding};
 
@@ -24,6 +24,7 @@ pub(super) fn succeeds(
 ) -> bool {
     (cannot_be_seen_to_go(cx) || clears_the_finding(cx, candidate, after))
         && !pairs.iter().any(|(old, new)| harm::may_harm_release(old, new))
+        && dependents::inputs_stay_in_sight(cx.evaluation(), &after.input.evaluation)
         && !adds_a_finding(cx, candidate, after)
         && keeps_every_object(cx.units.current(), candidate, after, pairs)
         && pairs.iter().all(|(old, new)| changes_only_what_it_should(cx, candidate, old, new))

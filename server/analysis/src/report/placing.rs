@@ -109,6 +109,6 @@ fn nearest_own_span(evaluation: &Evaluation, finding: &Finding, file: Option<&Pa
 
 /// The place for a finding that has no text of its own, such as a deleted block.
 pub(crate) fn start_of_root(evaluation: &Evaluation) -> Span {
-    let first = evaluation.modules.first().and_then(|root| root.files.first());
-    first.and_then(|file| evaluation.sources.span_at(&file.source.path, 0)).unwrap_or(Span::NOWHERE)
+    let start = evaluation.first_file().and_then(|file| evaluation.sources.span_at(&file.path, 0));
+    start.unwrap_or(Span::NOWHERE)
 }

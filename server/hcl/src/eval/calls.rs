@@ -1,7 +1,7 @@
 //! Evaluates function calls. `try`, `can` and `convert` live here because they need their arguments
 //! unevaluated; the other functions get their context from here.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::collections::has_known_elements;
@@ -11,6 +11,7 @@ use crate::ast::{Call, Expr, ExprKind, Template};
 use crate::functions::{self, FunctionContext};
 use crate::host::{FileError, FolderEntry};
 use crate::limits::STEP;
+use crate::overlay::UNKNOWN_FUNCTION;
 use crate::span::Span;
 use crate::syntax::parse_template;
 use crate::types::{Type, convert};
@@ -34,6 +35,9 @@ impl Frame<'_, '_> {
                 Attempt::Fails(_) => Value::bool(false, at),
                 Attempt::Unknown(unknown) => unknown,
             },
+            (UNKNOWN_FUNCTION, [reason]) => {
+                Value::unknown(self.eval(reason).as_str().unwrap_or_default(), at)
+            }
             ("convert", [value, constraint]) => {
                 let value = self.eval(value);
                 self.convert_to_type(value, constraint, at)
@@ -63,9 +67,13 @@ impl Frame<'_, '_> {
         Ok(arguments)
     }
 
-    fn call_function(&mut self, name: &str, arguments: Vec<Value>, at: Span) -> Value {
+    pub fn call_function(&mut self, name: &str, arguments: Vec<Value>, at: Span) -> Value {
         let may_share_parts = arguments.iter().any(|argument| argument.child_count().is_some());
-        let value = match functions::call(name, arguments, at, self) {
+        let result = match self.call_in_scope(name, &arguments, at) {
+            Some(result) => result,
+            None => functions::call(name, arguments, at, self),
+        };
+        let value = match result {
             Ok(value) => value,
             Err(error) => return self.fail(error, at),
         };
@@ -146,6 +154,20 @@ fn is_traversal(expr: &Expr) -> bool {
 impl FunctionContext for Frame<'_, '_> {
     fn root(&self) -> &Path {
         self.run.root
+    }
+
+    fn working_folder(&self) -> &Path {
+        self.run.inputs.working_folder(self.run.root)
+    }
+
+    fn locate(&mut self, path: PathBuf) -> PathBuf {
+        if self.run.inputs.overlay.is_none() {
+            return path;
+        }
+        match self.query_input(Input::Location(path.clone())) {
+            Some(Answer::Location(located)) => located,
+            _ => path,
+        }
     }
 
     fn home(&self) -> Option<&Path> {

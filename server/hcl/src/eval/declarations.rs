@@ -50,6 +50,7 @@ impl Frame<'_, '_> {
 
     fn input(&mut self, input: &Input) -> Answer {
         let run = &mut *self.run;
+        let overlay = run.inputs.overlay.as_deref();
         match input {
             Input::Module(folder) => Answer::Module(run.load(folder)),
             Input::InstalledModules => Answer::InstalledModules(run.installed().clone()),
@@ -63,6 +64,15 @@ impl Frame<'_, '_> {
             }
             Input::File(path) => Answer::File(run.files.data(path)),
             Input::Folder(path) => Answer::Folder(run.files.list_data(path)),
+            Input::Location(path) => Answer::Location(run.files.locate(path)),
+            Input::WrapperInputs => {
+                overlay.map_or(Answer::Absent, |overlay| Answer::Value(overlay.inputs.clone()))
+            }
+            Input::UnknownWrapperFlags => overlay
+                .map_or(Answer::Absent, |overlay| Answer::Value(overlay.unknown_flags.clone())),
+            Input::WrapperSource => overlay
+                .and_then(|overlay| overlay.downloaded_at)
+                .map_or(Answer::Absent, Answer::Header),
             Input::ResourcesRevision => Answer::Revision(run.resources.revision()),
             Input::InstanceRevision(address) => {
                 Answer::Revision(run.resources.revision_of(address))

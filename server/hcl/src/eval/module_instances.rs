@@ -55,12 +55,17 @@ impl Frame<'_, '_> {
     }
 
     /// For a downloaded module, returns the header of the user's own `module` block that leads to
-    /// it.
+    /// it, or the wrapper's `source`.
     pub fn remote_call(&mut self, module: &ModuleInstance) -> Option<Span> {
         let outermost = module.ancestry().filter(|ancestor| ancestor.is_downloaded).last()?;
-        let (caller, _) = outermost.caller.as_ref()?;
-        let call = Symbol::ModuleCall(outermost.path.0.last()?.name.clone());
-        match self.query_in(caller.path.clone(), QueryKind::Declared(call, Aspect::Header))? {
+        let answer = match &outermost.caller {
+            Some((caller, _)) => {
+                let call = Symbol::ModuleCall(outermost.path.0.last()?.name.clone());
+                self.query_in(caller.path.clone(), QueryKind::Declared(call, Aspect::Header))
+            }
+            None => self.query_input(Input::WrapperSource),
+        };
+        match answer? {
             Answer::Header(header) => Some(header),
             _ => None,
         }
@@ -109,11 +114,12 @@ impl Run<'_> {
     fn enter_root(&mut self, path: &Arc<ModulePath>) -> Result<ModuleInstance, String> {
         let declarations =
             self.load(self.root).map_err(|error| format!("the folder cannot be read: {error}"))?;
+        let overlay = self.inputs.overlay.as_ref();
         Ok(ModuleInstance {
             path: path.clone(),
             declarations,
             caller: None,
-            is_downloaded: false,
+            is_downloaded: overlay.is_some_and(|overlay| overlay.downloaded_at.is_some()),
             inputs_read: Vec::new(),
         })
     }
@@ -132,6 +138,9 @@ impl Run<'_> {
         }
 
         let reason = match local_folder(&caller.declarations.folder, call) {
+            None if self.inputs.overlay.is_some() => {
+                "it is not downloaded; run `terragrunt init`".into()
+            }
             None => "it is not downloaded; run `terraform init`".into(),
             Some(folder) => {
                 if caller.ancestry().any(|ancestor| ancestor.declarations.folder == folder) {
@@ -166,7 +175,8 @@ impl Run<'_> {
     pub fn installed(&mut self) -> &Arc<InstalledModules> {
         self.installed.get_or_insert_with(|| {
             let data_dir = self.inputs.data_dir.as_deref();
-            Arc::new(InstalledModules::read(self.root, data_dir, &mut self.files))
+            let folder = self.inputs.working_folder(self.root);
+            Arc::new(InstalledModules::read(folder, data_dir, &mut self.files))
         })
     }
 

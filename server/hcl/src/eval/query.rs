@@ -83,6 +83,12 @@ pub(super) enum Input {
     VariableFiles,
     File(PathBuf),
     Folder(PathBuf),
+    /// The file that a path stands for under an overlay.
+    Location(PathBuf),
+    WrapperInputs,
+    UnknownWrapperFlags,
+    /// The wrapper's `source` argument that downloads the root module.
+    WrapperSource,
     ResourcesRevision,
     /// The revision of what is known about an instance besides its configuration and its state.
     InstanceRevision(Address),
@@ -105,6 +111,7 @@ pub(super) enum Answer {
     VariableFiles(Arc<VariableFiles>),
     File(Result<Arc<[u8]>, FileError>),
     Folder(Result<Arc<[FolderEntry]>, FileError>),
+    Location(PathBuf),
     Revision(u64),
     /// `None` means that it cannot be known.
     Pending(Option<bool>),

@@ -6,7 +6,6 @@ use super::frame::Frame;
 use super::query::{Answer, Aspect};
 use crate::address::InstanceKey;
 use crate::ast::{Expr, ExprKind, Name};
-use crate::files::relative;
 use crate::limits::STEP;
 use crate::references::Target;
 use crate::span::Span;
@@ -111,10 +110,13 @@ impl Frame<'_, '_> {
     fn builtin(&mut self, root: &str, name: &str, at: Span) -> Value {
         let text = match (root, name) {
             ("path", "root") => Some(".".into()),
-            ("path", "cwd") => Some(self.run.root.to_string_lossy().replace('\\', "/")),
+            ("path", "cwd") => {
+                let folder = self.run.inputs.working_folder(self.run.root);
+                Some(folder.to_string_lossy().replace('\\', "/"))
+            }
             ("path", "module") => {
                 let module = self.run.module_instance(&self.module).ok();
-                module.map(|module| relative(self.run.root, &module.declarations.folder))
+                module.map(|module| self.run.files.as_terraform_names(&module.declarations.folder))
             }
             ("terraform" | "tofu", "workspace") => self.run.inputs.workspace.clone(),
             _ => None,

@@ -18,9 +18,11 @@ use crate::evaluation::{
     Removal, ResourceBlock,
 };
 use crate::host::Inputs;
+use crate::overlay::Overlay;
 use crate::resolver::ResourceResolver;
 use crate::sharing::Batches;
 use crate::sources::Sources;
+use crate::span::SourceFile;
 use crate::symbol::Symbol;
 use crate::value::Value;
 
@@ -53,6 +55,8 @@ pub struct Evaluation {
     /// The variable files in and below the root that Terraform would load only with a `-var-file`
     /// that was not given.
     pub unloaded_var_files: Vec<PathBuf>,
+    /// The variable files that Terraform loads, and that are encrypted in this checkout.
+    pub encrypted_var_files: Vec<PathBuf>,
     /// All errors, syntax errors included, sorted by file and position.
     pub errors: Vec<EvalError>,
     /// Resolves every span in this evaluation.
@@ -85,6 +89,24 @@ impl Evaluation {
         &self.cache.inputs
     }
 
+    /// Returns the file that stands for the unit as a whole. The root module of a wrapper's unit
+    /// may be shared or downloaded, so there it is the wrapper's file.
+    pub fn first_file(&self) -> Option<&Arc<SourceFile>> {
+        match self.overlay() {
+            Some(overlay) => self.sources.source(&overlay.file),
+            None => Some(&self.modules.first()?.files.first()?.source),
+        }
+    }
+
+    /// Returns the folder that the user knows the unit by.
+    pub fn unit_folder(&self) -> &Path {
+        self.overlay().map_or(&self.root, Overlay::folder)
+    }
+
+    pub fn overlay(&self) -> Option<&Overlay> {
+        self.cache.inputs.overlay.as_deref()
+    }
+
     /// Returns the root module's variables in no particular order, or `None` if a syntax error may
     /// hide some.
     pub fn variable_names(&self) -> Option<impl Iterator<Item = &str>> {
@@ -106,7 +128,8 @@ impl Evaluation {
 
     /// Returns the files that the result depends on, missing ones included.
     pub fn paths_read(&self) -> impl Iterator<Item = &Path> {
-        self.cache.file_reads.paths()
+        let of_wrapper = self.overlay().into_iter().flat_map(|overlay| overlay.sources.paths());
+        self.cache.file_reads.paths().chain(of_wrapper)
     }
 
     fn memoized_instance(&self, address: &Address) -> Option<&Instance> {

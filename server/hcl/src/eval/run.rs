@@ -9,6 +9,7 @@ use super::cache::EvalCache;
 use super::memo::{Memo, MemoTable, QueryId, QueryTrace};
 use super::module_tree::Budget;
 use super::query::{Input, Query, QueryKind};
+use super::standalone::Scope;
 use crate::address::ModulePath;
 use crate::ast::Block;
 use crate::evaluation::{EvalError, Provider};
@@ -26,6 +27,8 @@ pub(super) struct Run<'a> {
     pub resources: &'a dyn ResourceResolver,
     pub files: FileReader<'a>,
     pub sources: &'a mut Sources,
+    /// This is set if the expressions belong to no module.
+    pub scope: Option<&'a dyn Scope>,
     /// These are the last evaluation's memos until this one finishes.
     pub memos: MemoTable,
     /// The memo is `None` while its query is being answered, which is how a cycle shows.
@@ -52,12 +55,13 @@ impl<'a> Run<'a> {
         sources: &'a mut Sources,
         cache: &'a EvalCache,
     ) -> Run<'a> {
-        let has_same_inputs = cache.root == root && cache.inputs == *inputs;
+        let has_same_inputs = cache.root == root && inputs.keeps_memos_of(&cache.inputs);
         Run {
             root,
             inputs,
             resources,
-            files: FileReader::new(host),
+            files: FileReader::new(host, root, inputs.overlay.as_deref()),
+            scope: None,
             sources,
             memos: if has_same_inputs { cache.memos.clone() } else { MemoTable::default() },
             answered: FxHashMap::default(),
@@ -114,7 +118,7 @@ pub(super) struct ModuleInstance {
     pub declarations: Arc<Declarations>,
     /// The calling instance and its `module` block.
     pub caller: Option<(Arc<ModuleInstance>, Arc<Block>)>,
-    /// The call's `source` is not a relative path.
+    /// The `source` of the call, or of the wrapper's unit, is not a local path.
     pub is_downloaded: bool,
     /// The inputs that were read to find the module's folder.
     pub inputs_read: Vec<Input>,

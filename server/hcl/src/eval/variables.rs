@@ -10,9 +10,10 @@ use super::frame::Frame;
 use super::query::{Answer, Aspect, Input, QueryKind};
 use crate::ast::{Block, Expr, ExprKind};
 use crate::files::{join, relative};
+use crate::functions::FunctionContext;
 use crate::host::VariableArgument;
 use crate::module::statements::bool_argument;
-use crate::module::variable_files::VariableFiles;
+use crate::module::variable_files::{VariableFiles, is_auto_file};
 use crate::references::Target;
 use crate::span::Span;
 use crate::symbol::Symbol;
@@ -71,6 +72,9 @@ impl Frame<'_, '_> {
         if inputs.external_variables {
             return Some(self.input_under_wrapper(name, block));
         }
+        if let Some(unknown) = self.unknown_wrapper_flag(name, block) {
+            return Some(self.last_flag(name, block).unwrap_or(unknown));
+        }
         let files = self.variable_files();
 
         for argument in inputs.arguments.iter().rev() {
@@ -80,7 +84,7 @@ impl Frame<'_, '_> {
                 }
                 VariableArgument::Value { .. } => {}
                 VariableArgument::File(path) => {
-                    let path = join(self.run.root, path);
+                    let path = self.locate(join(self.run.root, path));
                     if let Some(value) = self.input_in_file(&files, &path, name, block) {
                         return Some(value);
                     }
@@ -102,31 +106,42 @@ impl Frame<'_, '_> {
             return Some(Value::unknown(reason, block.header));
         }
 
+        // A wrapper passes a null input in an `auto.tfvars` file that is loaded before the others.
+        let input = self.wrapper_input(name, block);
+        let is_null_input = input.as_ref().is_some_and(Value::is_null);
         for path in files.automatic.iter().rev() {
+            if is_null_input && !is_auto_file(path) {
+                break;
+            }
             if let Some(value) = self.input_in_file(&files, path, name, block) {
                 return Some(value);
             }
         }
-
-        let (_, text) = in_environment?;
-        Some(self.input_text(text, block))
+        match (input, in_environment) {
+            (Some(null), _) if is_null_input => Some(null),
+            (_, Some((_, text))) => Some(self.input_text(text, block)),
+            (input, None) => Some(self.as_received(input?, block)),
+        }
     }
 
-    /// A wrapper may set any variable. Only a `-var` after the last `-var-file` is sure to win.
+    /// A wrapper may set any variable.
     fn input_under_wrapper(&mut self, name: &str, block: &Block) -> Value {
+        let reason = format!("a wrapper, or a variable file that is missing, may set `var.{name}`");
+        self.last_flag(name, block).unwrap_or_else(|| Value::unknown(reason, block.header))
+    }
+
+    /// Only a `-var` after the last `-var-file` is sure to win over what a wrapper passes.
+    fn last_flag(&mut self, name: &str, block: &Block) -> Option<Value> {
         for argument in self.run.inputs.arguments.iter().rev() {
             match argument {
                 VariableArgument::Value { name: given, text } if given == name => {
-                    return self.input_text(text, block);
+                    return Some(self.input_text(text, block));
                 }
                 VariableArgument::Value { .. } => {}
                 VariableArgument::File(_) => break,
             }
         }
-        Value::unknown(
-            format!("a wrapper, or a variable file that is missing, may set `var.{name}`"),
-            block.header,
-        )
+        None
     }
 
     pub fn variable_files(&mut self) -> Arc<VariableFiles> {
@@ -159,19 +174,22 @@ impl Frame<'_, '_> {
 
     /// Reads the text of a `-var` or `TF_VAR_`. It is a string as it stands, unless the variable
     /// declares a type that is not primitive.
-    fn input_text(&mut self, text: &str, block: &Block) -> Value {
-        let is_literal = match block.body.attribute("type").map(|argument| &argument.value.kind) {
-            None => true,
-            Some(ExprKind::Variable(name)) => matches!(name.as_str(), "string" | "number" | "bool"),
-            Some(_) => false,
-        };
-        if is_literal {
+    pub fn input_text(&mut self, text: &str, block: &Block) -> Value {
+        if takes_text_as_it_stands(block) {
             return Value::string(text, Span::NOWHERE);
         }
         match parse_expression(text) {
             Ok(expr) => self.eval(&expr),
             Err(_) => Value::unknown("the value given for a variable does not parse", block.header),
         }
+    }
+}
+
+pub(super) fn takes_text_as_it_stands(variable: &Block) -> bool {
+    match variable.body.attribute("type").map(|argument| &argument.value.kind) {
+        None => true,
+        Some(ExprKind::Variable(name)) => matches!(name.as_str(), "string" | "number" | "bool"),
+        Some(_) => false,
     }
 }
 

@@ -21,8 +21,9 @@ use crate::address::{ModulePath, ProviderAddress, normalize_provider_source, pro
 use crate::ast::Block;
 use crate::evaluation::{Backend, EvalError, EvalErrorKind, Module, ModuleCall, Provider};
 use crate::limits::{MAX_INSTANCES, STEP};
-use crate::module::BlockBatch;
 use crate::module::statements::string_literal;
+use crate::module::{BlockBatch, Declarations};
+use crate::overlay::LOCK_FILE;
 use crate::sources::Sources;
 use crate::span::Span;
 use crate::symbol::{ProviderName, Symbol};
@@ -45,6 +46,12 @@ pub(super) fn evaluate(run: &mut Run<'_>) -> (Evaluation, QueryTrace) {
 
     let mut trace = frame.finish();
     run.errors.append(&mut trace.errors);
+    if let Some(overlay) = &run.inputs.overlay {
+        let sources = &*run.sources;
+        run.errors
+            .retain(|error| !sources.generated(error.span).is_some_and(|file| file.has_holes));
+        run.errors.extend(overlay.errors.iter().cloned());
+    }
     let errors = deduplicate(std::mem::take(&mut run.errors), run.sources);
     (Evaluation { root, errors, ..evaluation }, trace)
 }
@@ -63,6 +70,15 @@ pub(super) fn calls(frame: &mut Frame<'_, '_>, batch: &BlockBatch) -> Option<Mod
     Some(walk.tree.finish())
 }
 
+pub(super) fn backend(frame: &mut Frame<'_, '_>, root: &Declarations) -> Option<Backend> {
+    let block = root.backend.as_ref()?;
+    Some(Backend {
+        kind: block.labels.first().unwrap_or(&block.kind).text.clone(),
+        header: block.header,
+        body: frame.in_subframe(Arc::default(), |frame| frame.body(block, &[])),
+    })
+}
+
 struct Walk<'f, 'r, 'a> {
     frame: &'f mut Frame<'r, 'a>,
     tree: ModuleTree,
@@ -70,15 +86,17 @@ struct Walk<'f, 'r, 'a> {
 
 impl Walk<'_, '_, '_> {
     fn root(mut self, root: &ModuleInstance) -> Evaluation {
-        let unloaded_var_files = self.frame.variable_files().unloaded.clone();
+        let variable_files = self.frame.variable_files();
         let provider_versions = locked_versions(self.frame.run);
-        let backend = root.declarations.backend.as_ref().map(|block| Backend {
-            kind: block.labels.first().unwrap_or(&block.kind).text.clone(),
-            header: block.header,
-            body: self.frame.in_subframe(root.path.clone(), |frame| frame.body(block, &[])),
-        });
+        let backend = backend(self.frame, &root.declarations);
         self.module(root);
-        Evaluation { unloaded_var_files, provider_versions, backend, ..self.tree.into() }
+        Evaluation {
+            unloaded_var_files: variable_files.unloaded.clone(),
+            encrypted_var_files: variable_files.encrypted.clone(),
+            provider_versions,
+            backend,
+            ..self.tree.into()
+        }
     }
 
     fn unreadable_root(mut self, message: String) -> Evaluation {
@@ -241,7 +259,7 @@ impl Walk<'_, '_, '_> {
 
 fn locked_versions(run: &mut Run<'_>) -> BTreeMap<SmolStr, String> {
     let mut versions = BTreeMap::new();
-    let path = run.root.join(".terraform.lock.hcl");
+    let path = run.files.locate(&run.root.join(LOCK_FILE));
     let Ok(text) = run.files.configuration(&path) else { return versions };
     for block in run.sources.parse(&path, text).body.blocks_of("provider") {
         if let Some(source) = block.labels.first()

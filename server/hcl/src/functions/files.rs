@@ -40,7 +40,7 @@ pub(super) fn templatestring(call: &mut Invocation) -> CallResult {
 }
 
 pub(super) fn fileexists(call: &mut Invocation) -> CallResult {
-    let path = resolve(call, &call.text(0)?)?;
+    let path = call.cx.locate(resolve(call, &call.text(0)?)?);
     match call.cx.read(&path) {
         Ok(_) => call.bool(true),
         Err(FileError::Missing) => call.bool(false),
@@ -110,7 +110,7 @@ impl FilePattern {
 }
 
 pub(super) fn abspath(call: &mut Invocation) -> CallResult {
-    let path = join(call.cx.root(), call.text(0)?.as_str());
+    let path = join(call.cx.working_folder(), call.text(0)?.as_str());
     Ok(call.string(path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")))
 }
 
@@ -132,11 +132,13 @@ pub(super) fn dirname(path: &str) -> String {
 }
 
 fn read(call: &mut Invocation) -> CallResult<(PathBuf, Arc<[u8]>)> {
-    let path = resolve(call, &call.text(0)?)?;
+    let path = call.cx.locate(resolve(call, &call.text(0)?)?);
     let bytes = call.cx.read(&path).map_err(|error| match error {
         FileError::Missing => cannot_read(call, &error).into(),
         FileError::ExceedsLimit(_) => ValueError::Limit(cannot_read(call, &error)).into(),
-        FileError::Other(_) => EarlyReturn::Unknown(cannot_read(call, &error).into()),
+        FileError::Encrypted | FileError::Other(_) => {
+            EarlyReturn::Unknown(cannot_read(call, &error).into())
+        }
     })?;
     call.cx.spend(bytes.len() / BYTES_PER_STEP)?;
     Ok((path, bytes))

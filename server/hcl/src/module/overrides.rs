@@ -1,5 +1,6 @@
 //! Merges the blocks that declare one symbol in several files.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -27,7 +28,7 @@ impl MergedBlock {
         mut parts: Vec<FileBlock>,
         is_block: IsBlock<'_>,
     ) -> Option<MergedBlock> {
-        parts.sort_by(|a, b| (is_override(&a.file), &a.file).cmp(&(is_override(&b.file), &b.file)));
+        parts.sort_by(|a, b| load_order(&a.file).cmp(&load_order(&b.file)));
         if let Symbol::Local(_) = symbol {
             return Some(MergedBlock { block: parts.last()?.block.clone(), parts });
         }
@@ -42,6 +43,11 @@ impl MergedBlock {
         }
         Some(MergedBlock { block, parts })
     }
+}
+
+/// Under an overlay, the files of one module are in several folders.
+fn load_order(file: &Path) -> (bool, Option<&OsStr>) {
+    (is_override(file), file.file_name())
 }
 
 /// Applies an override. An argument replaces the one of the same name, and a nested block replaces

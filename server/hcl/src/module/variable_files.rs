@@ -8,7 +8,7 @@ use super::{is_configuration_file, syntax_errors, unreadable_file_error};
 use crate::ast::File;
 use crate::evaluation::EvalError;
 use crate::files::{FileReader, join};
-use crate::host::{FolderEntry, Inputs, VariableArgument};
+use crate::host::{FileError, FolderEntry, Inputs, VariableArgument};
 use crate::sharing::same_arcs;
 use crate::sources::Sources;
 
@@ -21,6 +21,8 @@ pub(crate) struct VariableFiles {
     pub automatic: Vec<PathBuf>,
     /// The files that Terraform would load only with a `-var-file` that was not given.
     pub unloaded: Vec<PathBuf>,
+    /// Where Terraform runs these files are plain text, so they are no error.
+    pub encrypted: Vec<PathBuf>,
     /// The root runs in HCP Terraform, whose workspace overrides the automatic files.
     pub are_overridden_remotely: bool,
     pub errors: Vec<EvalError>,
@@ -34,26 +36,29 @@ impl VariableFiles {
         files: &mut FileReader<'_>,
         sources: &mut Sources,
     ) -> VariableFiles {
-        let (mut automatic, mut unloaded): (Vec<_>, Vec<_>) =
-            candidates(root, files).into_iter().partition(|path| is_automatic(root, path));
+        // A wrapper says which other files are loaded, so there is no choice to look for.
+        let searched = if inputs.overlay.is_some() { 0 } else { MAX_SEARCHED_FOLDERS };
+        let (mut automatic, mut unloaded): (Vec<_>, Vec<_>) = candidates(root, searched, files)
+            .into_iter()
+            .partition(|path| is_automatic(root, path));
         // `*.auto.tfvars` overrides `terraform.tfvars`.
-        automatic.sort_by_key(|path| {
-            path.file_name().is_some_and(|name| name.to_string_lossy().contains(".auto."))
-        });
-
+        automatic.sort_by_key(|path| is_auto_file(path));
+        let automatic: Vec<_> = automatic.iter().map(|path| files.locate(path)).collect();
         let mut loaded = automatic.clone();
         for argument in &inputs.arguments {
             if let VariableArgument::File(path) = argument {
-                loaded.push(join(root, path));
+                loaded.push(files.locate(&join(root, path)));
             }
         }
-        unloaded.retain(|path| !loaded.contains(path));
+        unloaded.retain(|path| !loaded.contains(path) && inputs.overlay.is_none());
 
         let mut parsed = Vec::new();
         let mut errors = Vec::new();
+        let mut encrypted = Vec::new();
         for path in &loaded {
             match files.configuration(path) {
                 Ok(text) => parsed.push(sources.parse(path, text)),
+                Err(FileError::Encrypted) => encrypted.push(path.clone()),
                 Err(error) => errors.push(unreadable_file_error(path, &error, sources)),
             }
         }
@@ -67,7 +72,14 @@ impl VariableFiles {
                 }
             }
         }
-        VariableFiles { automatic, unloaded, are_overridden_remotely: false, errors, parsed }
+        VariableFiles {
+            automatic,
+            unloaded,
+            encrypted,
+            are_overridden_remotely: false,
+            errors,
+            parsed,
+        }
     }
 
     /// Returns `None` if the file was not read, or could not be.
@@ -84,13 +96,24 @@ impl VariableFiles {
 
     pub fn is_identical(&self, other: &VariableFiles) -> bool {
         // The errors are reported again in every evaluation, whatever this returns.
-        let VariableFiles { automatic, unloaded, are_overridden_remotely, parsed, errors: _ } =
-            self;
+        let VariableFiles {
+            automatic,
+            unloaded,
+            encrypted,
+            are_overridden_remotely,
+            parsed,
+            errors: _,
+        } = self;
         *automatic == other.automatic
             && *unloaded == other.unloaded
+            && *encrypted == other.encrypted
             && *are_overridden_remotely == other.are_overridden_remotely
             && same_arcs(parsed, &other.parsed)
     }
+}
+
+pub(crate) fn is_auto_file(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().contains(".auto."))
 }
 
 fn is_automatic(root: &Path, path: &Path) -> bool {
@@ -101,10 +124,10 @@ fn is_automatic(root: &Path, path: &Path) -> bool {
 
 /// Finds the variable files in and below the root. It skips a folder that has Terraform files,
 /// since that is another module with variable files of its own.
-fn candidates(root: &Path, files: &mut FileReader<'_>) -> Vec<PathBuf> {
+fn candidates(root: &Path, max_folders: usize, files: &mut FileReader<'_>) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let mut folders = VecDeque::from([root.to_owned()]);
-    for _ in 0..=MAX_SEARCHED_FOLDERS {
+    for _ in 0..=max_folders {
         let Some(folder) = folders.pop_front() else { break };
         let Ok(entries) = files.list(&folder) else { continue };
         if folder != root

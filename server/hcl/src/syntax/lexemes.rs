@@ -50,6 +50,12 @@ pub fn of_block(text: &str, offset: usize) -> impl Iterator<Item = Lexeme<'_>> {
     })
 }
 
+/// Returns the lexemes of a whole file.
+pub(crate) fn of_text(text: &str) -> impl Iterator<Item = Lexeme<'_>> {
+    let first = lexeme_from(text, token::next(text, 0));
+    std::iter::successors(first, |last| lexeme_from(text, token::next(text, last.range.end)))
+}
+
 impl<'a> Lexeme<'a> {
     /// Updates `closers`, which holds the closing bracket of each open one, the innermost last.
     pub fn track_brackets(&self, closers: &mut Vec<&'a str>) {
@@ -81,7 +87,7 @@ fn starts_block(text: &str) -> bool {
     match block_types::label_count(word) {
         Some(0) => rest.starts_with(" {"),
         Some(_) => rest.starts_with(" \""),
-        None => false,
+        None => block_types::is_terragrunt_item(word) && rest.starts_with(' '),
     }
 }
 

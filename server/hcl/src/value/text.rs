@@ -143,7 +143,7 @@ impl TextBuilder {
 }
 
 /// The known bytes of a string with their pieces, however the string was made.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct MappedText {
     pub(crate) text: SmolStr,
     source: Arc<TextSource>,
@@ -269,6 +269,26 @@ impl Value {
             }
             None => Value::new(Data::String(text), origin),
         }
+    }
+
+    /// Returns a string up to its first hole. Any other value gives an empty text.
+    pub fn known_prefix(&self) -> &str {
+        let Some(known) = self.as_text() else { return "" };
+        &known.text[..self.hole_offsets().next().unwrap_or(known.text.len())]
+    }
+
+    /// Returns a string from its last hole on. Any other value gives an empty text.
+    pub fn known_suffix(&self) -> &str {
+        let Some(known) = self.as_text() else { return "" };
+        &known.text[self.hole_offsets().last().unwrap_or(0)..]
+    }
+
+    fn hole_offsets(&self) -> impl Iterator<Item = usize> {
+        let pieces = match self.text_source() {
+            Some(TextSource::Pieces(pieces)) => pieces.as_slice(),
+            Some(TextSource::Encoded(..)) | None => &[],
+        };
+        pieces.iter().filter(|piece| piece.hole().is_some()).map(|piece| piece.bytes().start)
     }
 
     /// Replaces a value that is not wholly known with an unknown that keeps nothing but the reason.

@@ -127,7 +127,7 @@ fn configured_value(ide: IdeContext, Field { object, path, .. }: &Field) -> Opti
 
 fn file_and_line(ide: IdeContext, span: Span) -> Option<String> {
     let location = ide.sources().locate(span)?;
-    let file = relative(&ide.analysis.input.evaluation.root, &location.file.path);
+    let file = relative(ide.analysis.input.evaluation.unit_folder(), &location.file.path);
     let line = location.file.text[..location.range.start].matches('\n').count() + 1;
     Some(format!("{file}:{line}"))
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use kubetf_hcl::evaluation::ModuleCall;
 use kubetf_hcl::{Evaluation, diff_by_address};
 use kubetf_repository::discovery::{RootDiscovery, RootModule, ScanScope};
-use kubetf_repository::files::{FileView, is_module_file, real_path};
+use kubetf_repository::files::{FileView, is_module_file, is_terragrunt_file, real_path};
 use kubetf_repository::{LiveUnit, UnitId, UnitLocation, config, folders};
 
 use super::Session;
@@ -73,7 +73,8 @@ impl Session {
         let mut wanted = BTreeMap::new();
         for (top, paths) in paths_by_repository {
             let has_unread_module = paths.iter().any(|path| {
-                is_module_file(path) && !self.is_in_use(&self.documents.real_path(path))
+                (is_module_file(path) || is_terragrunt_file(path))
+                    && !self.is_in_use(&self.documents.real_path(path))
             });
             let discovery = match self.discoveries.remove(&top) {
                 Some(discovery) if !must_rescan && !has_unread_module => discovery,
@@ -137,6 +138,7 @@ impl Session {
             max_depth: folders::search_depth(top),
             unsaved_files: &unsaved_files,
             is_excluded: &|file| repository.excludes(file, &scratch),
+            access: &|folder| repository.access(folder, top),
         };
         discovery.scan(&scope, &scratch);
         discovery
@@ -145,6 +147,10 @@ impl Session {
 
 /// Whether two evaluations call different folders. Only the batches that differ are looked at.
 pub(super) fn calls_differ(before: &Evaluation, after: &Evaluation) -> bool {
+    // A Terragrunt unit's `source` decides which folder its root module is.
+    if before.root != after.root {
+        return true;
+    }
     let [before, after] =
         [before, after].map(|evaluation| evaluation.calls.batches().iter().map(|batch| &batch.0));
     let [removed, added] = diff_by_address(before, after);

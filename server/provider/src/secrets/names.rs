@@ -98,7 +98,7 @@ fn snake_case(name: &str) -> String {
 
 /// Whether the text is a document, a connection string, or a URL with a user, a query or a path. A
 /// path counts because it is the secret of a webhook.
-fn may_hold_credentials(text: &str) -> bool {
+pub(crate) fn may_hold_credentials(text: &str) -> bool {
     if text.len() > MAX_PUBLIC_TEXT_LEN || text.contains(['\n', '?', '=', '{']) {
         return true;
     }

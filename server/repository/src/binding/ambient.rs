@@ -53,9 +53,10 @@ impl AmbientKubeconfigs {
         evaluation: &Evaluation,
         working_folder: &Path,
         destinations: &[Destination],
+        has_hooks: bool,
     ) -> AmbientKubeconfigs {
         let mut search = ReaderSearch::new(working_folder);
-        search.add_commands(evaluation);
+        search.add_commands(evaluation, has_hooks);
         search.add_unmodelled_providers(evaluation);
         search.add_destinations(destinations);
         search.add_backend(evaluation);
@@ -127,8 +128,12 @@ impl<'a> ReaderSearch<'a> {
         }
     }
 
-    fn add_commands(&mut self, evaluation: &Evaluation) {
-        for name in command_blocks(evaluation) {
+    fn add_commands(&mut self, evaluation: &Evaluation, has_hooks: bool) {
+        let mut names = command_blocks(evaluation);
+        if has_hooks {
+            names.insert("Terragrunt's hooks");
+        }
+        for name in names {
             let likely_cluster = self.likely_cluster(&Hints::default());
             self.readers.push(Reader { name: name.into(), is_command: true, likely_cluster });
         }

@@ -1,13 +1,15 @@
 //! What the choice of a cluster depends on, besides the kubeconfigs.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use kubetf_hcl::{Evaluation, ProviderAddress};
 use kubetf_provider::State;
-use kubetf_provider::connection_config::ProviderConnectionConfig;
+use kubetf_provider::connection_config::{ProcessEnvironment, ProviderConnectionConfig};
 
 use super::kubeconfigs::UserEnvironment;
+use crate::spec::TerragruntSpec;
 
 /// These data sources have tokens that last an hour at most, so the copy in a state is of no use.
 const SHORT_LIVED_TOKENS: [(&str, &str); 3] = [
@@ -22,6 +24,8 @@ pub struct BindingRequest<'a> {
     pub(crate) evaluation: &'a Evaluation,
     pub(crate) state: Option<&'a State>,
     pub(crate) working_folder: &'a Path,
+    /// Terragrunt's `env_vars` reach the providers too.
+    pub(crate) wrapper: Option<&'a TerragruntSpec>,
     /// The context that the setting or the flag names.
     pub(crate) context: Option<&'a str>,
     /// The context that the environment in `kubetf.toml` names.
@@ -38,6 +42,8 @@ pub struct BindingRequest<'a> {
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct SelectionInput {
     pub working_folder: PathBuf,
+    /// The environment variables that a wrapper adds in a trusted folder.
+    pub added_variables: Vec<(String, String)>,
     pub providers: Vec<(ProviderAddress, ProviderConnectionConfig)>,
     pub choice: Option<ContextChoice>,
     pub kubeconfig: Option<PathBuf>,
@@ -58,6 +64,7 @@ impl SelectionInput {
     pub fn new(request: &BindingRequest<'_>, environment: &UserEnvironment) -> SelectionInput {
         let mut input = SelectionInput {
             working_folder: request.working_folder.into(),
+            added_variables: Vec::new(),
             providers: Vec::new(),
             choice: context_choice(request),
             kubeconfig: request.kubeconfig.map(Path::to_owned),
@@ -65,6 +72,13 @@ impl SelectionInput {
             trusted: request.trusted,
             unknown_providers: request.unknown_providers.map(String::from),
         };
+        if request.trusted
+            && let Some(wrapper) = request.wrapper
+        {
+            let variables =
+                wrapper.known_variables().map(|(name, value)| (name.into(), value.into()));
+            input.added_variables = variables.collect();
+        }
         let providers_in_use = kubetf_provider::providers_in_use(request.evaluation, request.state);
         input.set_providers(providers_in_use, request.evaluation, request.state, environment);
         input
@@ -78,10 +92,14 @@ impl SelectionInput {
         state: Option<&State>,
         environment: &UserEnvironment,
     ) {
+        let mut process = Cow::Borrowed(&environment.process);
+        for (name, value) in &self.added_variables {
+            process.to_mut().variables.insert(name.clone(), value.clone());
+        }
         self.providers.clear();
         for provider in providers {
             let mut config =
-                connection_config(&provider, evaluation, &self.working_folder, environment);
+                connection_config(&provider, evaluation, &self.working_folder, &process);
             if state.is_some_and(|state| has_short_lived_token(&config, state)) {
                 config.user.remove("token");
                 config.unknown.push(("token", "the one in the state is short-lived".into()));
@@ -107,23 +125,18 @@ fn connection_config(
     provider: &ProviderAddress,
     evaluation: &Evaluation,
     working_folder: &Path,
-    environment: &UserEnvironment,
+    process: &ProcessEnvironment,
 ) -> ProviderConnectionConfig {
     let block = evaluation.providers.iter().find(|block| block.address == *provider);
     let body = block.map(|block| &block.body);
     if !kubetf_provider::is_helm_provider(provider) {
-        return ProviderConnectionConfig::of(provider, body, working_folder, &environment.process);
+        return ProviderConnectionConfig::of(provider, body, working_folder, process);
     }
 
     let version = evaluation.provider_versions.get(&provider.source);
     let is_before_version_3 =
         version.is_some_and(|version| version.starts_with("1.") || version.starts_with("2."));
-    ProviderConnectionConfig::of_helm(
-        body,
-        is_before_version_3,
-        working_folder,
-        &environment.process,
-    )
+    ProviderConnectionConfig::of_helm(body, is_before_version_3, working_folder, process)
 }
 
 fn has_short_lived_token(config: &ProviderConnectionConfig, state: &State) -> bool {

@@ -128,6 +128,7 @@ impl Fixture {
             evaluation: &evaluation,
             state: self.state.as_deref(),
             working_folder: &root,
+            wrapper: None,
             context: self.context,
             environment_context: None,
             saved_context: self.saved_context,

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use kubetf_chart::requests::{ChartLookup, RemoteChart};
 use kubetf_chart::{Chart, ChartError};
-use kubetf_hcl::files::join;
 use kubetf_hcl::{Address, Evaluation, Host, Instance, OtherFiles, parallel};
 use kubetf_provider::helm::ChartSource;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -153,7 +152,7 @@ fn find_local(
     spec: &UnitSpec,
     view: &FileView<'_>,
 ) -> Option<ChartLookup> {
-    let place = join(&spec.working_folder, path);
+    let place = spec.locate(path.as_ref());
     if !view.exists(&place) {
         // `charts/web` is more likely a path than the chart `web` of a repository `charts`.
         let has_repository =

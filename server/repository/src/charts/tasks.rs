@@ -235,7 +235,8 @@ impl ChartTasks {
         if !spec.is_trusted() {
             return Err("`helm` runs only in a trusted folder: run `kubetf trust`");
         }
-        let locate = || Helm::locate(repository.settings.helm.as_deref(), &spec.working_folder);
+        let locate =
+            || Helm::locate(repository.settings.helm.as_deref(), spec.existing_working_folder());
         self.helm.get_or_insert_with(locate).clone().ok_or(NO_HELM)
     }
 
@@ -270,7 +271,7 @@ impl ChartTasks {
         let (runner, results, remote) =
             (repository.helm.clone(), self.results.clone(), chart.clone());
         // A public repository may be reached without the credentials that are not known.
-        let credentials = helm::credentials(&instance.body, &spec.working_folder);
+        let credentials = helm::credentials(&instance.body, spec.existing_working_folder());
         let file: Option<PathBuf> = repository.files.archives.folders.own_file(chart);
         let task = self.spawn(&repository.helm, async move {
             tokio::time::sleep(delay).await;

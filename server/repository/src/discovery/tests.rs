@@ -21,6 +21,7 @@ fn scan(files: &[(&str, &str)]) -> (TempDir, RootDiscovery) {
         max_depth: usize::MAX,
         unsaved_files: &[],
         is_excluded: &|file| file.starts_with(top.path().join("examples")),
+        access: &|_| Access::Anywhere,
     };
     let mut discovery = RootDiscovery::default();
     discovery.scan(&scope, &FileCache::default());
@@ -57,18 +58,82 @@ fn modules_that_call_themselves_or_each_other_are_still_checked() {
     assert_eq!(names(&top, discovery.roots()), ["a", "c"]);
 }
 
+fn unit(source: &str) -> String {
+    format!(
+        "include {{\n  path = find_in_parent_folders()\n}}\nterraform {{\n  source = {source}\n}}\n"
+    )
+}
+
+fn kinds(top: &TempDir, discovery: &RootDiscovery) -> Vec<(String, UnitKind)> {
+    let mut roots = discovery.roots();
+    roots.sort();
+    roots.iter().map(|root| (relative(top.path(), &root.path), root.kind)).collect()
+}
+
 #[test]
-fn the_source_of_a_terragrunt_unit_is_marked() {
+fn a_terragrunt_unit_takes_the_place_of_its_source() {
     let (top, discovery) = scan(&[
-        ("live/a/terragrunt.hcl", "terraform {\n  source = \"../../modules//a\"\n}\n"),
         (
-            "live/b/terragrunt.hcl",
-            "terraform {\n  source = \"${get_repo_root()}/modules/b?ref=v1\"\n}\n",
+            "live/terragrunt.hcl",
+            "locals {\n  env = read_terragrunt_config(\"../env.hcl\", {})\n}\n",
         ),
-        ("modules/a/main.tf", ""),
+        ("live/prod/env.hcl", ""),
+        ("live/prod/a/terragrunt.hcl", &unit("\"../../../modules//a\"")),
+        ("live/test/a/terragrunt.hcl", &unit("\"${get_parent_terragrunt_dir()}/../modules/a\"")),
+        (
+            "live/test/b/terragrunt.hcl",
+            &unit("\"git::https://example.com/r.git//modules/b?ref=v1\""),
+        ),
+        ("modules/a/main.tf", &call("../lib")),
+        ("modules/lib/main.tf", ""),
         ("modules/b/main.tf", ""),
         ("modules/c/main.tf", ""),
     ]);
-    let marked = discovery.roots().into_iter().filter(|root| root.is_terragrunt_source).collect();
-    assert_eq!(names(&top, marked), ["modules/a", "modules/b"]);
+    assert_eq!(
+        kinds(&top, &discovery),
+        [
+            ("live/prod/a".into(), UnitKind::Terragrunt),
+            ("live/test/a".into(), UnitKind::Terragrunt),
+            ("live/test/b".into(), UnitKind::Terragrunt),
+            ("modules/b".into(), UnitKind::TerragruntSource),
+            ("modules/c".into(), UnitKind::Terraform),
+        ]
+    );
+    let users = |file: &str| names(&top, discovery.roots_using(&top.path().join(file)));
+    assert_eq!(users("modules/lib/main.tf"), ["live/prod/a", "live/test/a"]);
+    assert_eq!(users("live/prod/env.hcl"), ["live/prod/a"]);
+    assert_eq!(users("live/test/b/terragrunt.hcl"), ["live/test/b"]);
+    assert_eq!(users("live/terragrunt.hcl").len(), 3);
+}
+
+#[test]
+fn an_unknown_source_may_be_any_module_that_has_no_backend() {
+    let (top, discovery) = scan(&[
+        ("live/terragrunt.hcl", ""),
+        ("live/a/terragrunt.hcl", &unit("run_cmd(\"where\")")),
+        ("modules/a/main.tf", ""),
+        ("plain/main.tf", "terraform {\n  backend \"s3\" {}\n}\n"),
+    ]);
+    let kinds: Vec<_> = kinds(&top, &discovery).into_iter().map(|(_, kind)| kind).collect();
+    assert_eq!(kinds, [UnitKind::Terragrunt, UnitKind::TerragruntSource, UnitKind::Terraform]);
+}
+
+#[test]
+fn a_stack_has_the_units_that_it_has_generated() {
+    let stack = "unit \"a\" {\n  source = \"../units/a\"\n  path = \"a\"\n}\n";
+    let (top, discovery) = scan(&[
+        ("prod/terragrunt.stack.hcl", stack),
+        ("prod/.terragrunt-stack/a/terragrunt.hcl", ""),
+        ("prod/.terragrunt-stack/a/.terragrunt-cache/x/y/terragrunt.hcl", ""),
+        ("test/terragrunt.stack.hcl", stack),
+        ("units/a/terragrunt.hcl", ""),
+    ]);
+    assert_eq!(
+        kinds(&top, &discovery),
+        [
+            ("prod/.terragrunt-stack/a".into(), UnitKind::Terragrunt),
+            ("test".into(), UnitKind::TerragruntStack),
+            ("units/a".into(), UnitKind::TerragruntTemplate),
+        ]
+    );
 }

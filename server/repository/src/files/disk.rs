@@ -37,7 +37,7 @@ pub(super) enum Content {
 /// The metadata that changes when a file is written or replaced.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileStamp {
-    length: u64,
+    pub(crate) length: u64,
     modified: Option<SystemTime>,
     created: Option<SystemTime>,
     permissions: Permissions,
@@ -149,6 +149,19 @@ pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Arc<[u8]>, FileError
 }
 
 impl Content {
+    /// Whether this is what git-crypt, Ansible Vault, transcrypt or SOPS leaves of a file in a
+    /// checkout that has no key.
+    pub fn is_encrypted(&self) -> bool {
+        const HEADERS: [&[u8]; 3] = [b"\0GITCRYPT", b"$ANSIBLE_VAULT;", b"U2FsdGVkX1"];
+        match self {
+            Content::Bytes(bytes) => bytes.starts_with(HEADERS[0]),
+            Content::Text(text) => {
+                HEADERS.iter().any(|header| text.as_bytes().starts_with(header))
+                    || text.starts_with('{') && text.contains("\"mac\": \"ENC[AES256_GCM,")
+            }
+        }
+    }
+
     pub fn into_bytes(self) -> Arc<[u8]> {
         match self {
             Content::Text(text) => text.into(),

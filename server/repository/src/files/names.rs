@@ -1,4 +1,4 @@
-//! Tells Terraform's own files by their names.
+//! Tells Terraform's and Terragrunt's own files by their names.
 
 use std::path::Path;
 
@@ -9,4 +9,11 @@ pub fn is_module_file(path: &Path) -> bool {
 
 pub fn is_variable_file(path: &Path) -> bool {
     path.to_string_lossy().trim_end_matches(".json").ends_with(".tfvars")
+}
+
+/// Whether the file may be one of Terragrunt's. A file that is included can have any name, but
+/// nearly always ends in `.hcl`.
+pub fn is_terragrunt_file(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "hcl")
+        && !path.ends_with(".terraform.lock.hcl")
 }

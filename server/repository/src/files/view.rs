@@ -59,6 +59,10 @@ impl<'a> FileView<'a> {
         FileView { edited: Some(edited), ..self }
     }
 
+    pub(crate) fn files(&self) -> &'a FileCache {
+        self.files
+    }
+
     /// Returns every path that was asked for, whether or not it exists.
     pub fn into_dependencies(self) -> PathSet {
         self.dependencies.into_inner()
@@ -115,6 +119,7 @@ impl<'a> FileView<'a> {
 
     fn text(&self, entry: &CachedPath, limit: u64) -> Result<Arc<str>, FileError> {
         match self.content(entry, limit)? {
+            content if content.is_encrypted() => Err(FileError::Encrypted),
             Content::Text(text) => Ok(text),
             Content::Bytes(_) => Err(FileError::Other("it is not UTF-8 text".into())),
         }

@@ -9,7 +9,9 @@ use kubetf_hcl::host::VariableArgument;
 use super::lazy_unit::LazyUnit;
 use super::load;
 use crate::discovery::{RootDiscovery, RootModule, ScanScope};
-use crate::files::{FileCache, PathSet, is_module_file, is_variable_file, real_path};
+use crate::files::{
+    FileCache, PathSet, is_module_file, is_terragrunt_file, is_variable_file, real_path,
+};
 use crate::folders;
 use crate::repository::Repository;
 use crate::spec::UnitSpec;
@@ -205,6 +207,7 @@ impl Entries {
                 max_depth,
                 unsaved_files: &[],
                 is_excluded: &|_| false,
+                access: &|folder| repository.access(folder, top),
             };
             discovery.scan(&scope, &scratch);
             *is_current = true;
@@ -227,7 +230,8 @@ fn may_read(
     repository: &Repository,
 ) -> bool {
     // Only an evaluation tells which YAML files and templates a root module reads.
-    if !is_module_file(real_file) && !is_variable_file(real_file) {
+    if !is_module_file(real_file) && !is_variable_file(real_file) && !is_terragrunt_file(real_file)
+    {
         return true;
     }
     if discovery.is_used_by(real_file, &root.path) {

@@ -102,7 +102,7 @@ impl LazyUnit {
         }
 
         let real = real_path(file);
-        if !self.unit.dependencies().contains(real.as_path()) {
+        if !self.unit.depends_on(&real) {
             return None;
         }
         let path = sources.paths().find(|path| self.is_loaded(path) && real_path(path) == real)?;

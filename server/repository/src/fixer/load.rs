@@ -27,7 +27,9 @@ pub(super) fn all_units(
     let selected = UnitSpec::resolve(location, repository);
     let view = FileView::unrestricted(&repository.files);
 
-    let units = if let Some(name) = &selected.unknowns.environments {
+    let units = if selected.terragrunt.is_some() {
+        vec![Arc::new(terragrunt_unit(&selected, earlier, repository, &view))]
+    } else if let Some(name) = &selected.unknowns.environments {
         let inputs = Inputs { external_variables: true, ..Inputs::default() };
         let spec = selected.with_environment(Some(name.clone()), inputs);
         let mut unit = evaluate_without_state(spec, earlier, repository);
@@ -43,6 +45,32 @@ pub(super) fn all_units(
         dependencies.extend(lazy.unit.dependencies().iter().cloned());
     }
     (units, dependencies)
+}
+
+/// A Terragrunt unit is one environment. As with any other, the variables that the user gives for
+/// the selected unit are left out.
+fn terragrunt_unit(
+    selected: &UnitSpec,
+    earlier: &[Arc<LazyUnit>],
+    repository: &Repository,
+    view: &FileView<'_>,
+) -> LazyUnit {
+    let mut lazy = evaluate_without_state(selected.without_users_variables(), earlier, repository);
+    if selected.terragrunt_unit().is_some_and(|unit| unit.is_template) {
+        lazy.existence = Existence::Unlisted;
+    }
+    let file = selected.state_file(lazy.unit.evaluation(), &selected.workspace);
+    if let Some(file) = file
+        && selected.unknowns.state.is_none()
+        && selected.access.allows(&real_path(&file))
+        && let Some(stamp) = view.stamp(&file)
+    {
+        lazy.state = state::read(&file).map(Arc::new).map_err(|error| error.to_string());
+        lazy.state_file = Some((file, stamp));
+        lazy.unit.values = ResourceValues::new(lazy.state.clone().ok()).with_all_providers();
+        lazy.unit.evaluate(&repository.files);
+    }
+    lazy
 }
 
 fn unit_per_environment(

@@ -51,7 +51,7 @@ fn write_repository(folder: &Path) {
 fn load(folder: &Path, environment: &str, repository: &Repository) -> LiveUnit {
     let location = UnitLocation {
         id: UnitId { folder: folder.into(), environment: Some(environment.into()) },
-        is_terragrunt_source: false,
+        kind: crate::UnitKind::Terraform,
         repository_folder: folder.into(),
     };
     let mut unit = LiveUnit::new(&location, repository);

@@ -34,8 +34,12 @@ impl CliArgs {
 
     /// A line that cannot be split into words counts as empty, since Terraform will refuse it.
     fn parse(line: &str, working_folder: &Path) -> CliArgs {
+        CliArgs::of_words(shlex::split(line).unwrap_or_default(), working_folder)
+    }
+
+    pub fn of_words(words: Vec<String>, working_folder: &Path) -> CliArgs {
         let mut parsed = CliArgs::default();
-        let mut words = shlex::split(line).unwrap_or_default().into_iter();
+        let mut words = words.into_iter();
         while let Some(word) = words.next() {
             let option = word.trim_start_matches('-');
             let (name, attached_value) = match option.split_once('=') {

@@ -1,4 +1,5 @@
-//! The program that runs a unit, and what kubetf gives up on when that is a wrapper.
+//! The program that runs a unit, and what kubetf gives up on when that is a wrapper which it cannot
+//! read.
 //!
 //! No other module decides anything by the wrapper. Each asks [`Unknowns`] about its own subject.
 
@@ -8,6 +9,10 @@ use crate::discovery::Wrapper;
 pub(crate) struct Runner {
     /// The Terraform or OpenTofu program that the settings name.
     pub program: Option<String>,
+    /// The Terragrunt program that the settings name.
+    pub terragrunt_program: Option<String>,
+    /// The unit's environment names a workspace.
+    pub names_workspace: bool,
     pub wrapper: Option<Wrapper>,
 }
 

@@ -5,16 +5,18 @@ use std::path::{Path, PathBuf};
 use kubetf_hcl::files::join;
 use kubetf_hcl::host::VariableArgument;
 
-use super::CliArgs;
+use super::{CliArgs, TerragruntSpec};
 use crate::files::FileView;
 use crate::settings::Settings;
+
+const PREFIX: &str = "TF_VAR_";
 
 /// The `-var` and `-var-file` arguments of a unit. All paths are absolute.
 #[derive(Default)]
 pub(super) struct VariableSources {
     /// The arguments in order, without the missing files.
     pub arguments: Vec<VariableArgument>,
-    /// The arguments that Terraform does not take from `TF_CLI_ARGS` by itself.
+    /// The arguments that Terraform gets neither from `TF_CLI_ARGS` nor from a wrapper.
     pub own_arguments: Vec<VariableArgument>,
     pub requested_files: Vec<PathBuf>,
     pub missing_files: Vec<PathBuf>,
@@ -24,6 +26,7 @@ impl VariableSources {
     /// The settings come last, and so override the environment's files and `TF_CLI_ARGS`.
     pub fn find(
         cli_args: &CliArgs,
+        of_wrapper: &[VariableArgument],
         environment_files: &[PathBuf],
         settings: &Settings,
         root: &Path,
@@ -31,18 +34,20 @@ impl VariableSources {
     ) -> VariableSources {
         let mut sources = VariableSources::default();
         sources.add_all(&cli_args.variables, root, view);
-        let from_cli_args = sources.arguments.len();
+        sources.arguments.extend_from_slice(of_wrapper);
+        let passed_by_others = sources.arguments.len();
         sources.add_all(&CliArgs::variables_of_apply_alone(root), root, view);
         for file in environment_files {
             sources.add_file(join(root, file), view);
         }
         sources.add_all(&settings.variables, root, view);
-        sources.own_arguments = sources.arguments[from_cli_args..].to_vec();
+        sources.own_arguments = sources.arguments[passed_by_others..].to_vec();
         sources
     }
 
+    /// Whether a file that the user has asked for exists.
     pub fn has_file(&self) -> bool {
-        self.arguments.iter().any(|argument| matches!(argument, VariableArgument::File(_)))
+        self.requested_files.len() > self.missing_files.len()
     }
 
     /// Whether the root module has some of the files and lacks the rest. One that has none of them
@@ -70,11 +75,18 @@ impl VariableSources {
     }
 }
 
-/// Returns the name and value of each `TF_VAR_` variable, without that prefix.
-pub(super) fn from_process() -> Vec<(String, String)> {
-    std::env::vars_os()
-        .filter_map(|(name, value)| {
-            Some((name.to_str()?.strip_prefix("TF_VAR_")?.into(), value.into_string().ok()?))
-        })
-        .collect()
+/// Returns the name and value of each `TF_VAR_` variable, without that prefix. The last one wins.
+pub(super) fn from_environment(terragrunt: Option<&TerragruntSpec>) -> Vec<(String, String)> {
+    let of_process = std::env::vars_os().filter_map(|(name, value)| {
+        Some((name.to_str()?.strip_prefix(PREFIX)?.into(), value.into_string().ok()?))
+    });
+    of_process.chain(of_wrapper(terragrunt)).collect()
+}
+
+/// Like [`from_environment`], but only for the variables that Terragrunt's `env_vars` set.
+pub(super) fn of_wrapper(
+    terragrunt: Option<&TerragruntSpec>,
+) -> impl Iterator<Item = (String, String)> {
+    let variables = terragrunt.into_iter().flat_map(TerragruntSpec::known_variables);
+    variables.filter_map(|(name, value)| Some((name.strip_prefix(PREFIX)?.into(), value.into())))
 }

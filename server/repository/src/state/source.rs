@@ -14,6 +14,7 @@ use tokio::runtime::Handle;
 use super::remote;
 use crate::files::{FileView, real_path};
 use crate::spec::UnitSpec;
+use crate::terragrunt::are_dependencies_safe_to_read;
 
 const RETRY_DELAY: Duration = Duration::from_millis(125);
 
@@ -34,13 +35,13 @@ pub(super) type StateResult = Result<Arc<State>, UnknownState>;
 
 /// What the configuration says about the state.
 #[derive(PartialEq)]
-pub(super) struct StateSettings {
+pub(crate) struct StateSettings {
     pub backend: Option<Backend>,
     pub uses_kubernetes: bool,
 }
 
 #[derive(Clone, PartialEq)]
-pub(super) enum StateSource {
+pub(crate) enum StateSource {
     /// The program is needed only if the file is encrypted.
     File {
         path: PathBuf,
@@ -71,6 +72,9 @@ impl StateSource {
             view.watch(&file);
         }
         match working_dir.locate_state(settings.backend.as_ref(), &spec.workspace) {
+            StateLocation::NeedsInit(why) if spec.terragrunt.is_some() => {
+                StateSource::Unknown(why.replace("`terraform init`", "`terragrunt init`"))
+            }
             StateLocation::NeedsInit(why) => StateSource::Unknown(why),
             StateLocation::File(path) if !spec.access.allows(&real_path(&path)) => {
                 let why = "the state is outside the workspace, which is not trusted: run `kubetf \
@@ -78,7 +82,7 @@ impl StateSource {
                 StateSource::Unknown(why.into())
             }
             StateLocation::File(path) if view.exists(&path) => {
-                StateSource::File { path, terraform: program(spec, settings, offline).ok() }
+                StateSource::File { path, terraform: program(spec, settings, offline, view).ok() }
             }
             StateLocation::File(path) if awaits_first_apply(spec, settings, view) => {
                 StateSource::Empty(path)
@@ -87,7 +91,7 @@ impl StateSource {
                 let name = relative(spec.folder(), &path);
                 StateSource::Unknown(StateError::Missing(name.into()).to_string())
             }
-            StateLocation::Remote(backend) => match program(spec, settings, offline) {
+            StateLocation::Remote(backend) => match program(spec, settings, offline, view) {
                 Ok(terraform) => StateSource::Remote { backend, terraform },
                 Err(why) => StateSource::Unknown(format!(
                     "the state is in the `{backend}` backend, and {why}"
@@ -102,10 +106,18 @@ impl StateSource {
             StateSource::Empty(path) => {
                 Some(format!("{}, which no apply has written yet", relative(base, path)))
             }
-            StateSource::Remote { backend, terraform } => {
-                Some(format!("the `{backend}` backend, by `{} state pull`", terraform.name()))
-            }
+            StateSource::Remote { backend, terraform } => Some(format!(
+                "the `{backend}` backend, by `{} state pull`",
+                terraform.command_name()
+            )),
             StateSource::Unknown(_) => None,
+        }
+    }
+
+    pub fn file(&self) -> Option<&Path> {
+        match self {
+            StateSource::File { path, .. } => Some(path),
+            StateSource::Remote { .. } | StateSource::Empty(_) | StateSource::Unknown(_) => None,
         }
     }
 
@@ -146,11 +158,29 @@ fn why_unlocatable(spec: &UnitSpec) -> Option<&str> {
 }
 
 /// Finds the program, if kubetf may run it to read the state.
-fn program(spec: &UnitSpec, settings: &StateSettings, offline: bool) -> Result<Terraform> {
+fn program(
+    spec: &UnitSpec,
+    settings: &StateSettings,
+    offline: bool,
+    view: &FileView<'_>,
+) -> Result<Terraform> {
     ensure!(spec.is_trusted(), "the folder is not trusted: run `kubetf trust`");
     ensure!(!offline, "kubetf is offline");
     ensure!(settings.uses_kubernetes, "the root has no Kubernetes resources");
-    Ok(spec.terraform()?)
+    let mut terraform = spec.terraform()?;
+
+    // Where Terragrunt might create a state or a workspace on the way, Terraform is run by itself in
+    // the working copy.
+    if let Some(unit) = spec.terragrunt_unit() {
+        let backend = settings.backend.as_ref().map(|backend| backend.kind.as_str());
+        if matches!(backend, Some("cloud" | "remote"))
+            || unit.selects_workspace
+            || !are_dependencies_safe_to_read(unit, view)
+        {
+            terraform.terragrunt = None;
+        }
+    }
+    Ok(terraform)
 }
 
 /// Whether Terraform would plan from an empty state here. If the folder was never initialised, the

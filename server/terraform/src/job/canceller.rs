@@ -41,11 +41,17 @@ enum Stage {
 
 impl Canceller {
     /// Watches for `cancel_file` on behalf of a process that was started with `arguments`.
-    pub fn start(process_id: u32, arguments: Vec<OsString>, cancel_file: PathBuf) -> Canceller {
+    pub fn start(
+        process_id: u32,
+        arguments: Vec<OsString>,
+        is_terragrunt: bool,
+        cancel_file: PathBuf,
+    ) -> Canceller {
         let is_apply = arguments.first().is_some_and(|command| command == "apply");
         let interrupter = Interrupter {
             process_id,
             arguments,
+            is_terragrunt,
             stage: Stage::Silent { since: Instant::now() },
             seen: Vec::new(),
             has_sent: false,
@@ -79,6 +85,8 @@ impl Canceller {
 struct Interrupter {
     process_id: u32,
     arguments: Vec<OsString>,
+    /// The process is Terragrunt's, which forwards an interrupt and then starts nothing more.
+    is_terragrunt: bool,
     stage: Stage,
     /// The processes that existed when an interrupt was sent.
     seen: Vec<ProcessInfo>,
@@ -99,6 +107,9 @@ impl Interrupter {
             }
 
             self.interrupt_new_terraform();
+            if self.is_terragrunt {
+                return true;
+            }
             // A silent shim may have dropped the interrupt. If it starts Terraform later, that gets
             // its own.
             let Stage::Silent { since } = &mut self.stage else { return true };

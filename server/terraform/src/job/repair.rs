@@ -75,7 +75,7 @@ impl Repair {
             .and_then(|()| kubetf_platform::create_private_file(&self.backup))
             .map_err(|error| self.unwritable(error))?;
         let copied =
-            terraform.query(&["state", "pull"], &[], |output| io::copy(output, &mut file))?;
+            terraform.query_json(&["state", "pull"], &[], |output| io::copy(output, &mut file))?;
         copied.and_then(|_| file.sync_all()).map_err(|error| self.unwritable(error))?;
 
         let mut state = state::read(&self.backup)?;
@@ -127,7 +127,7 @@ impl Repair {
     }
 
     fn restore_instructions(&self, terraform: &Terraform) -> String {
-        let program = terraform.name();
+        let program = terraform.command_name();
         let workspace = &terraform.workspace;
         let path = self.backup.to_string_lossy().replace('\'', r"'\''");
         format!("To go back, in the workspace `{workspace}`: {program} state push -force '{path}'")

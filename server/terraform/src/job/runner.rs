@@ -72,7 +72,7 @@ impl Runner {
         let mut child = match command.args(arguments).spawn() {
             Ok(child) => child,
             Err(error) => {
-                self.add_error(format!("cannot run {}: {error}", self.terraform.program.display()));
+                self.add_error(format!("cannot run {}: {error}", command.get_program().display()));
                 return false;
             }
         };
@@ -81,12 +81,16 @@ impl Runner {
         let mut canceller = None;
         if self.is_cancellable {
             let arguments = arguments.iter().map(|argument| argument.as_ref().to_owned()).collect();
-            canceller = Some(Canceller::start(child.id(), arguments, self.folder.file(CANCEL)));
+            let is_wrapped = self.terraform.terragrunt.is_some();
+            let cancel_file = self.folder.file(CANCEL);
+            canceller = Some(Canceller::start(child.id(), arguments, is_wrapped, cancel_file));
         }
 
         let errors_before = self.error_count();
+        let mut has_started = !arguments.iter().any(|argument| argument.as_ref() == "-json");
         for line in BufReader::new(stdout).split(b'\n').map_while(Result::ok) {
             let Ok(mut event) = serde_json::from_slice::<Event>(&line) else { continue };
+            has_started |= !event.r#type.is_empty();
             if let Some(canceller) = &canceller {
                 canceller.on_event(&event.r#type);
             }
@@ -101,7 +105,15 @@ impl Runner {
         if !succeeded && self.error_count() == errors_before {
             self.diagnostics.push(Diagnostic::from_stderr(&stderr.join().unwrap_or_default()));
         }
-        succeeded
+        if self.terraform.terragrunt.is_none() {
+            return succeeded;
+        }
+
+        // An `exclude` or an `errors` block can make Terragrunt report a success that is none.
+        if succeeded && !has_started {
+            self.add_error("Terragrunt did not run Terraform: an `exclude` block may forbid it");
+        }
+        self.error_count() == errors_before
     }
 
     pub fn report_progress(&self, message: &str) {

@@ -81,7 +81,7 @@ impl ShowOutput {
     ) -> Result<ShowOutput, CommandError> {
         let mut arguments = vec![OsStr::new("-json")];
         arguments.extend(saved_plan.map(Path::as_os_str));
-        let parsed = terraform.query(&["show"], &arguments, |output| {
+        let parsed = terraform.query_json(&["show"], &arguments, |output| {
             serde_json::from_reader(BufReader::new(output))
         })?;
         // The parser's own message may quote a value.
@@ -114,6 +114,13 @@ impl ShowOutput {
     }
 
     fn add_sensitive_variables_to(&self, redactor: &mut Redactor) {
+        for (name, marks) in redactor.variable_marks.clone() {
+            if let Some(value) =
+                self.variables.get(&name).and_then(|variable| variable.get("value"))
+            {
+                redactor.add_marked(value, &marks);
+            }
+        }
         let Some(declarations) = self.configuration.at_dotted("root_module.variables") else {
             return;
         };

@@ -1,16 +1,16 @@
 //! Gives a variable a new value for one unit alone: by an argument of the unit's own module call,
-//! or in its own variable file. A default belongs to every unit, and so does `terraform.tfvars` if
+//! in its own variable file, or in its Terragrunt `inputs`. A default belongs to every unit, and so does `terraform.tfvars` if
 //! there are other variable files.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use kubetf_conversion::to_json;
-use kubetf_hcl::ast::{Block, Expr, ExprKind};
+use kubetf_hcl::ast::{Block, Expr, ExprKind, ObjectItem};
 use kubetf_hcl::files::{is_json, join, strip_bom};
 use kubetf_hcl::host::VariableArgument;
 use kubetf_hcl::write::{self, Container};
-use kubetf_hcl::{Evaluation, ModulePath};
+use kubetf_hcl::{Evaluation, ModulePath, Span};
 use kubetf_kubernetes::{FieldPath, Json, Step};
 
 use crate::fixes::configuration::{self, has_first_label};
@@ -38,6 +38,7 @@ impl Assignment {
             None => variable_files(evaluation, &self.name)
                 .iter()
                 .filter_map(|file| self.write_in_variable_file(evaluation, file))
+                .chain(self.write_in_inputs(evaluation))
                 .collect(),
         };
         for builder in &mut builders {
@@ -60,12 +61,38 @@ impl Assignment {
         let mut builder = EditBuilder::new(evaluation);
         match call.body.attribute(&self.name) {
             Some(argument) => self.edit(&mut builder, &argument.value, &self.path.0)?,
-            None => {
-                let value = to_hcl(&self.whole_value(evaluation)?)?;
-                builder.add_to_block(call, &format!("{} = {value}", self.name))?;
-            }
+            None => builder.add_to_block(call, &self.as_item(evaluation)?)?,
         }
         Some(builder)
+    }
+
+    /// Writes in the `inputs` of a Terragrunt unit's own file, which override those that it includes.
+    fn write_in_inputs<'a>(&self, evaluation: &'a Evaluation) -> Option<EditBuilder<'a>> {
+        let path = &evaluation.overlay()?.file;
+        let file = evaluation.sources.file(path).filter(|file| file.errors.is_empty())?;
+        let mut builder = EditBuilder::new(evaluation);
+        let Some(inputs) = file.body.attribute("inputs") else {
+            let inputs = write::bracketed("inputs = {", [self.as_item(evaluation)?], "}");
+            let (editor, _) = builder.editor_at(evaluation.sources.span_at(path, 0)?)?;
+            let text = &file.source.text;
+            let gap = if text.ends_with('\n') { "\n" } else { "\n\n" };
+            editor.splice(text.len()..text.len(), &format!("{gap}{inputs}\n"));
+            return Some(builder);
+        };
+
+        let (object, items) = last_object_literal(&inputs.value)?;
+        match items
+            .iter()
+            .rfind(|item| matches!(&item.key.kind, ExprKind::String(key) if *key == self.name))
+        {
+            Some(item) => self.edit(&mut builder, &item.value, &self.path.0)?,
+            None => builder.append_item(object, Container::Object, &self.as_item(evaluation)?)?,
+        }
+        Some(builder)
+    }
+
+    fn as_item(&self, evaluation: &Evaluation) -> Option<String> {
+        Some(format!("{} = {}", self.name, to_hcl(&self.whole_value(evaluation)?)?))
     }
 
     fn write_in_variable_file<'a>(
@@ -147,6 +174,17 @@ impl Assignment {
     }
 }
 
+/// Finds the object whose keys win, in an object literal or a `merge` that ends with one.
+fn last_object_literal(expression: &Expr) -> Option<(Span, &[ObjectItem])> {
+    match &expression.kind {
+        ExprKind::Object(items) => Some((expression.span, items)),
+        ExprKind::Call(call) if call.name.text == "merge" => {
+            last_object_literal(call.arguments.last()?)
+        }
+        _ => None,
+    }
+}
+
 /// The variable files that may be the unit's own. One that sets the variable comes first, and then
 /// the one that is loaded last.
 fn variable_files(evaluation: &Evaluation, variable: &str) -> Vec<PathBuf> {
@@ -160,20 +198,25 @@ fn variable_files(evaluation: &Evaluation, variable: &str) -> Vec<PathBuf> {
         files = automatic_variable_files(evaluation);
     }
 
+    let sets_variable = |path: &PathBuf| {
+        evaluation.sources.file(path).is_some_and(|file| file.body.attribute(variable).is_some())
+    };
+    // A Terragrunt unit's own place is `inputs`, unless a file would override that.
+    if evaluation.overlay().is_some() {
+        files.retain(sets_variable);
+    }
     files.sort_by_key(|path| {
-        let file = evaluation.sources.file(path);
-        let sets_variable = file.is_some_and(|file| file.body.attribute(variable).is_some());
         // A file of secrets is seldom committed, so a value that is added to it would be lost.
         let is_for_secrets =
             path.file_name().is_some_and(|name| name.to_string_lossy().contains("secret"));
-        (!sets_variable, is_for_secrets)
+        (!sets_variable(path), is_for_secrets)
     });
     files
 }
 
 /// The variable files that Terraform loads without being told to.
 fn automatic_variable_files(evaluation: &Evaluation) -> Vec<PathBuf> {
-    let root = &evaluation.root;
+    let root = evaluation.unit_folder();
     let auto_tfvars: BTreeSet<&Path> = evaluation
         .sources
         .paths()

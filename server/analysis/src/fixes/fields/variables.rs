@@ -85,7 +85,7 @@ struct VariableSearch<'a> {
 }
 
 impl VariableSearch<'_> {
-    /// Adds the variable whose default or variable file holds the value at `origin`. The new value
+    /// Adds the variable whose default, variable file or input holds the value at `origin`. The new value
     /// goes at the path `below` that one.
     fn add_supplier(&mut self, origin: Span, below: &[Step], value: Option<Json>) {
         let Some((module, name)) = self.variable_written_at(origin) else { return };
@@ -99,6 +99,12 @@ impl VariableSearch<'_> {
 
     fn variable_written_at(&self, span: Span) -> Option<(ModulePath, String)> {
         let sources = &self.evaluation.sources;
+        if let Some(overlay) = self.evaluation.overlay()
+            && overlay.sources.locate(span).is_some()
+        {
+            let name = path_to_origin(&overlay.inputs, span)?.0.first()?.as_key()?.to_string();
+            return Some((ModulePath::default(), name));
+        }
         match syntax::top_level_block(sources, span) {
             Some(block) if block.kind.text == "variable" => {
                 Some((self.module_around(span)?, block.labels.first()?.text.to_string()))

@@ -180,8 +180,9 @@ impl<'a> Parser<'a> {
         let first = token::next(self.text, line);
         let second = token::next(self.text, first.end());
         let fits = match second.text {
-            "=" => among_attributes,
             ":" => false,
+            _ if block_types::is_terragrunt_item(first.text) => true,
+            "=" => among_attributes,
             _ => block_types::label_count(first.text).is_some(),
         };
         first.kind == TokenKind::Name && fits && self.indent(line) <= self.first_indent
