@@ -7,6 +7,9 @@ inputs:
     default: .
   environment:
     description: An environment of kubetf.toml
+  all-envs:
+    description: Set to true to check every environment, in place of one
+    default: "false"
   baseline:
     description: A file of findings to leave out
   fail-on:
@@ -29,6 +32,7 @@ runs:
         ACTION_REPOSITORY: ${{ github.action_repository }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_ENVIRONMENT: ${{ inputs.environment }}
+        INPUT_ALL_ENVS: ${{ inputs.all-envs }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_FORMAT: ${{ inputs.format }}

@@ -32,6 +32,7 @@ use crate::checks::CHECKS;
 use crate::context::RootContext;
 use crate::dependency::Dependencies;
 use crate::input::{AnalysisInput, Connection, Options};
+use crate::neighbours::Question;
 use crate::object::Object;
 use crate::object_index::ObjectIndex;
 use crate::object_reads::ObjectReadIndex;
@@ -58,6 +59,9 @@ pub struct Analysis {
     pub releases: Vec<Arc<Release>>,
     /// The addresses in the state whose objects apply deletes.
     pub(crate) deleted: Vec<Address>,
+    /// What the analysis wants to know of other units.
+    pub(crate) questions: Batches<Question>,
+    pub(crate) facts: Arc<RootFacts>,
     /// What a plan's refresh would find, for the next evaluation.
     refresh: RefreshResults,
     checked_batches: Vec<Arc<CheckedBatch>>,
@@ -168,7 +172,7 @@ impl Analyser {
         let checked_objects = self.all_batches().map(|batch| &batch.checked.objects).collect();
         let root = analyse_root(&inputs, self.setup.checks, &checked_objects, &self.releases);
 
-        self.assemble(input, checked_objects, root)
+        self.assemble(input, facts, checked_objects, root)
     }
 
     /// Analyses, and then evaluates and analyses again for as long as the analysis tells `values`
@@ -203,6 +207,7 @@ impl Analyser {
     fn assemble(
         &mut self,
         input: AnalysisInput,
+        facts: Arc<RootFacts>,
         objects: Batches<Arc<CheckedObject>>,
         root: RootResults,
     ) -> Analysis {
@@ -220,6 +225,8 @@ impl Analyser {
             requests: output::all_requests(&outputs),
             releases: self.releases.iter().cloned().collect(),
             deleted: root.deleted,
+            questions: outputs.iter().map(|output| &output.questions).collect(),
+            facts,
             refresh: with_outdated_state(root.refresh, &outputs),
             checked_batches: self.all_batches().map(|batch| batch.checked.clone()).collect(),
         }

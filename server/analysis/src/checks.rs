@@ -11,6 +11,7 @@ mod dry_run_rewrite;
 mod duplicate_object;
 mod edited_setting;
 mod failing_update;
+mod handover;
 mod immutable_field;
 mod kind;
 mod missing_dependency;
@@ -46,6 +47,7 @@ mod unsent_edit;
 mod values_schema;
 mod wrong_cluster;
 
+pub(crate) use self::dangling_reference::all_keys;
 use crate::check::{Check, CheckFn};
 
 /// The order matters only to `precedence.rs`: a check comes after those that may hide its findings.
@@ -67,6 +69,7 @@ pub(crate) const CHECKS: &[Check] = &[
     // Which object it is, in the configuration, the state and the cluster.
     Check { name: "duplicate_object", run: CheckFn::Object(duplicate_object::check) },
     Check { name: "state_id", run: CheckFn::Object(state_id::check) },
+    Check { name: "handover", run: CheckFn::Object(handover::check) },
     Check { name: "replacement", run: CheckFn::Object(replacement::check) },
     Check { name: "missing_object", run: CheckFn::Object(missing_object::check) },
     Check { name: "unmanaged_object", run: CheckFn::Object(unmanaged_object::check) },

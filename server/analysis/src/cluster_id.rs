@@ -78,7 +78,7 @@ pub(crate) fn connection_of<'a>(
 }
 
 /// Kubernetes has no ID for a cluster, but this namespace lasts as long as its cluster does.
-pub(crate) fn kube_system() -> ObjectRef {
+pub fn kube_system() -> ObjectRef {
     ObjectRef::namespace("kube-system")
 }
 
@@ -100,7 +100,7 @@ fn is_pending(snapshot: &Snapshot) -> bool {
     matches!(seen, None | Some(Live::Unobserved(Unobserved::Pending | Unobserved::Offline)))
 }
 
-fn uid(snapshot: &Snapshot) -> Option<&str> {
+pub(crate) fn uid(snapshot: &Snapshot) -> Option<&str> {
     let Live::Present(live) = snapshot.objects.get(&kube_system())? else { return None };
     live.body.at_dotted("metadata.uid").and_then(Json::as_str)
 }

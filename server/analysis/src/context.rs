@@ -19,6 +19,7 @@ use crate::clusters::{self, Clusters};
 use crate::dependency::{Dependencies, Recorder};
 use crate::input::{Connection, Options};
 use crate::installed::Revisions;
+use crate::neighbours::{Neighbour, Question, Topic};
 use crate::root_facts::{Definition, Import, RootFacts};
 use crate::state_index::{StateIndex, StateObject};
 
@@ -27,6 +28,7 @@ pub(crate) struct RootContext<'a> {
     recorder: Recorder,
     requested: RefCell<Vec<(Connection, ObjectRef)>>,
     listings: RefCell<Vec<(Connection, ListingRef)>>,
+    questions: RefCell<Vec<Question>>,
 }
 
 /// What was read through a context.
@@ -36,6 +38,8 @@ pub(crate) struct Reads {
     /// The live objects that were read, which the clusters must be asked for.
     pub requested: Vec<(Connection, ObjectRef)>,
     pub listings: Vec<(Connection, ListingRef)>,
+    /// What other units must be asked.
+    pub questions: Box<[Question]>,
 }
 
 impl<'a> RootContext<'a> {
@@ -45,6 +49,7 @@ impl<'a> RootContext<'a> {
             recorder: Recorder::default(),
             requested: RefCell::default(),
             listings: RefCell::default(),
+            questions: RefCell::default(),
         }
     }
 
@@ -56,6 +61,7 @@ impl<'a> RootContext<'a> {
             dependencies: self.recorder.finish(),
             requested,
             listings: self.listings.into_inner(),
+            questions: self.questions.take().into(),
         }
     }
 
@@ -178,6 +184,18 @@ impl<'a> RootContext<'a> {
             Some(snapshot) => clusters::observed(snapshot, object),
             None => Live::Unobserved(Unobserved::Offline),
         }
+    }
+
+    /// Gives the resource of another unit in the provider's cluster that answers the question. The
+    /// analysis runs again when there is an answer.
+    pub fn neighbour(&self, provider: &ProviderAddress, topic: Topic) -> Option<&'a Neighbour> {
+        let question = Question { provider: provider.clone(), topic };
+        let answer = self.facts.neighbours.read(&question, &self.recorder);
+        // Every object asks for its duplicates, so a summary takes those questions for granted.
+        if !matches!(question.topic, Topic::Duplicate(_)) {
+            self.questions.borrow_mut().push(question);
+        }
+        answer
     }
 
     pub fn request_listing(&self, provider: &ProviderAddress, listing: &ListingRef) {

@@ -33,6 +33,7 @@ use kubetf_provider::{InstanceState, ResourceValues, State};
 use self::cluster::FakeCluster;
 use crate::analyser::{Analyser, Analysis};
 use crate::input::{AnalysisInput, Charts, ClusterBinding, Options};
+use crate::neighbours::Neighbours;
 
 pub const ROOT: &str = "/project";
 
@@ -43,6 +44,7 @@ pub struct Fixture {
     pub options: Options,
     pub inputs: Inputs,
     pub analyser: Analyser,
+    pub neighbours: Arc<Neighbours>,
     cluster: Option<FakeCluster>,
     state: Option<Arc<State>>,
     values: ResourceValues,
@@ -56,6 +58,7 @@ impl Fixture {
             options: Options::default(),
             inputs: Inputs { workspace: Some("default".into()), ..Inputs::default() },
             analyser: Analyser::default(),
+            neighbours: Arc::default(),
             cluster: None,
             state: None,
             values: ResourceValues::new(None),
@@ -123,6 +126,7 @@ impl Fixture {
                     .collect(),
                 saved_api_resources: Vec::new(),
                 charts: charts.clone(),
+                neighbours: self.neighbours.clone(),
                 options: Arc::new(self.options.clone()),
             };
             let analysis =

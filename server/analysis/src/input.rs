@@ -10,6 +10,8 @@ use kubetf_kubernetes::{ApiResource, Snapshot};
 use kubetf_provider::State;
 use kubetf_provider::helm::HelmOptions;
 
+use crate::neighbours::Neighbours;
+
 #[derive(Clone, Debug)]
 pub struct AnalysisInput {
     pub evaluation: Arc<Evaluation>,
@@ -19,6 +21,8 @@ pub struct AnalysisInput {
     /// The kinds from saved schemas and CRD files, which serve where no cluster is bound.
     pub saved_api_resources: Vec<Arc<ApiResource>>,
     pub charts: Arc<Charts>,
+    /// What the other units in the same clusters do.
+    pub neighbours: Arc<Neighbours>,
     pub options: Arc<Options>,
 }
 

@@ -4,10 +4,11 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use kubetf_chart::manifest::{self, ManifestObject};
 use kubetf_chart::storage::{ALL_REVISIONS, DEPLOYED_REVISIONS, latest_revision, revision_ref};
 use kubetf_hcl::{ByAddress, ProviderAddress};
 use kubetf_kubernetes::snapshot::{CollectionRef, ConnectionStatus, ListingRef, Unobserved};
-use kubetf_kubernetes::{Gvk, Live, LiveObject, ObjectRef, Snapshot};
+use kubetf_kubernetes::{Catalog, Gvk, Live, LiveObject, ObjectRef, Snapshot};
 use kubetf_provider::helm::{self, Installed, Revision};
 use rustc_hash::FxHashMap;
 use smol_str::format_smolstr;
@@ -21,6 +22,20 @@ impl RootContext<'_> {
             Ok(installed) => installed,
             Err(why) => Installed::Unobserved(why),
         }
+    }
+
+    /// The objects that an uninstall deletes, as far as the installed release has been seen.
+    pub fn deleted_on_uninstall(
+        &self,
+        provider: &ProviderAddress,
+        release: &ObjectRef,
+    ) -> Vec<ObjectRef> {
+        let installed = self.installed(provider, release);
+        let (Some(stored), Some(catalog)) = (installed.current(), self.catalog(provider)) else {
+            return Vec::new();
+        };
+        let deleted = stored.objects.iter().filter(|object| !manifest::is_kept(&object.body));
+        deleted.filter_map(|object| installed_ref(catalog, release, object)).collect()
     }
 
     fn find_installed(
@@ -66,6 +81,18 @@ impl RootContext<'_> {
             Live::Unobserved(why) => Err(why),
         }
     }
+}
+
+/// Names an object of a release's stored manifest as the cluster does.
+pub(crate) fn installed_ref(
+    catalog: &Catalog,
+    release: &ObjectRef,
+    object: &ManifestObject,
+) -> Option<ObjectRef> {
+    let gvk = object.gvk()?;
+    let is_namespaced = catalog.discovered_resource(&gvk)?.namespaced;
+    let namespace = object.namespace().or(release.namespace.as_deref()).filter(|_| is_namespaced);
+    Some(ObjectRef { gvk, namespace: namespace.map(Into::into), name: object.name()?.into() })
 }
 
 pub(crate) fn listing_of(storage: &Gvk, release: &ObjectRef, selector: &'static str) -> ListingRef {

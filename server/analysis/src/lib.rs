@@ -18,6 +18,7 @@ pub mod fixes;
 pub mod fixture;
 pub mod input;
 mod installed;
+pub mod neighbours;
 mod object;
 mod object_index;
 mod object_inputs;
@@ -40,6 +41,7 @@ pub mod unit;
 
 pub use analyser::{Analyser, Analysis, RequestsByConnection};
 pub use checked_object::CheckedObject;
+pub use cluster_id::kube_system;
 pub use input::{AnalysisInput, Charts, ClusterBinding, Connection};
 pub use kubetf_finding::{Action, Code, Command, Finding, ObjectId, ProposedFix, Severity, Skip};
 pub use kubetf_provider::refresh::PlanAction;

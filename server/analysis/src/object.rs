@@ -186,6 +186,14 @@ impl Object {
         self.desired.is_whole()
     }
 
+    /// Whether the resource would clash with another that creates the same object.
+    pub(crate) fn creates_its_object(&self) -> bool {
+        // A hook replaces what has its name, and `crds/` leaves that alone.
+        self.is_whole()
+            && self.desired.rendered().is_none_or(|rendered| rendered.is_owned())
+            && !self.desired.is_default_service_account()
+    }
+
     /// Gives `None` also where an unknown `count` or `for_each` may switch the instance off.
     pub(crate) fn certain_ref(&self) -> Option<&ObjectRef> {
         if self.instance().existence_known { self.object_ref.as_ref() } else { None }

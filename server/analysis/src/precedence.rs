@@ -51,10 +51,13 @@ const RULES: &[Rule] = &[
     Rule { winners: &["release_status"], losers: &["unmanaged_object"], applies: always },
     // Importing the object would not help the second of two resources that create it.
     Rule { winners: &["duplicate_object"], losers: &["unmanaged_object"], applies: always },
+    // The finding that names the other unit says more about the same failure or deletion.
+    Rule { winners: &["handover"], losers: &["unmanaged_object"], applies: is_same_code },
+    Rule { winners: &["handover"], losers: &["replacement"], applies: is_same_field },
     // Nothing else about the state matters until the provider can read it.
     Rule {
         winners: &["state_id"],
-        losers: &["replacement", "missing_object", "unmanaged_object", "renamed"],
+        losers: &["handover", "replacement", "missing_object", "unmanaged_object", "renamed"],
         applies: always,
     },
     // One change to a field is reported by its worst outcome. The next six rules go from the worst
@@ -66,6 +69,7 @@ const RULES: &[Rule] = &[
             "schema",
             "provider_quirk",
             "null_selector",
+            "handover",
             "replacement",
         ],
         losers: &[
@@ -214,6 +218,10 @@ fn overlaps(pair: &Pair<'_>) -> bool {
 fn encloses(pair: &Pair<'_>) -> bool {
     let (Some(outer), Some(inner)) = (&pair.winner.path, &pair.loser.path) else { return false };
     inner.starts_with(outer)
+}
+
+fn is_same_code(pair: &Pair<'_>) -> bool {
+    pair.winner.code == pair.loser.code
 }
 
 fn is_same_field(pair: &Pair<'_>) -> bool {

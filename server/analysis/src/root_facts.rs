@@ -17,6 +17,7 @@ use crate::clusters::Clusters;
 use crate::dependency::{Dependencies, Recorder, Tracked, TrackedMap};
 use crate::input::{AnalysisInput, Options};
 use crate::installed::Revisions;
+use crate::neighbours::{Neighbour, Question};
 use crate::state_index::StateIndex;
 
 #[derive(Debug)]
@@ -40,6 +41,7 @@ pub(crate) struct RootFacts {
     pub releases: TrackedMap<Address, ByAddress<Release>>,
     /// The namespaces that `create_namespace` creates.
     pub release_namespaces: TrackedMap<SmolStr, ()>,
+    pub neighbours: TrackedMap<Question, Neighbour>,
     pub revisions: Revisions,
 }
 
@@ -94,6 +96,10 @@ impl RootFacts {
         let has_syntax_errors = evaluation.modules.iter().any(|module| module.has_syntax_errors);
         let revisions = previous.map(|facts| facts.revisions.clone()).unwrap_or_default();
         revisions.prune();
+        let mut neighbours = TrackedMap::empty("neighbours");
+        for (question, answer) in input.neighbours.iter() {
+            neighbours.insert(question.clone(), answer.clone());
+        }
 
         RootFacts {
             options: input.options.clone(),
@@ -110,6 +116,7 @@ impl RootFacts {
             has_unread_installer: Tracked::new("unread installer", false),
             releases: TrackedMap::empty("releases"),
             release_namespaces: TrackedMap::empty("release namespaces"),
+            neighbours,
             revisions,
             downloaded_folders: Tracked::new("downloaded folders", downloaded_folders(evaluation)),
         }
@@ -169,6 +176,7 @@ impl RootFacts {
             downloaded_folders,
             releases,
             release_namespaces,
+            neighbours,
             revisions: _,
         } = self;
         let mut changed = Dependencies::default();
@@ -184,6 +192,7 @@ impl RootFacts {
         has_unread_installer.compare(&before.has_unread_installer, &mut changed);
         releases.compare(&before.releases, &mut changed);
         release_namespaces.compare(&before.release_namespaces, &mut changed);
+        neighbours.compare(&before.neighbours, &mut changed);
         downloaded_folders.compare(&before.downloaded_folders, &mut changed);
         changed
     }

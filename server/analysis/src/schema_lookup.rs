@@ -1,5 +1,5 @@
-//! Finds the schema for an object: the cluster's, else that of a CRD in the configuration, else a
-//! saved or built-in one.
+//! Finds the schema for an object: the cluster's, else that of a CRD in the configuration or in
+//! another unit, else a saved or built-in one.
 
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use kubetf_provider::helm::{self, Rendered};
 use smol_str::{SmolStr, format_smolstr};
 
 use crate::context::RootContext;
+use crate::neighbours::{Neighbour, Topic};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct SchemaLookup {
@@ -38,6 +39,8 @@ pub(crate) enum SchemaError {
     },
     /// Plan needs the kind's CRD to be live, and only this resource brings it.
     CrdNotApplied(Address),
+    /// The kind's CRD is not live, and this resource of another unit brings it.
+    CrdInAnotherUnit(Neighbour),
 }
 
 type SchemaAndError = (Option<Arc<ApiResource>>, Option<SchemaError>);
@@ -132,10 +135,34 @@ impl Search<'_> {
                 let error = SchemaError::CrdNotApplied(definition.address.clone());
                 (Some(definition.api_resource.0.clone()), fails_plan.then_some(error))
             }
-            (missing, None) => match self.cx.saved_api_resource(self.gvk) {
-                Some(saved) if !self.is_bound => (Some(saved), None),
-                _ => (None, Some(self.explain(missing))),
-            },
+            (missing, None) => self.outside_the_unit(missing),
+        }
+    }
+
+    fn outside_the_unit(&self, missing: KindLookup) -> SchemaAndError {
+        if let Some(definer) = self.neighbour(Topic::Definition(self.gvk.clone()))
+            && let Some(api_resource) = &definer.resource.api_resource
+        {
+            let is_absent = self.is_bound
+                && self.desired.instance.existence_known
+                && !matches!(missing, KindLookup::Unavailable(_) | KindLookup::SchemaPending);
+            let error = is_absent.then(|| SchemaError::CrdInAnotherUnit(definer.clone()));
+            return (Some(api_resource.0.clone()), error);
+        }
+        match self.cx.saved_api_resource(self.gvk) {
+            Some(saved) if !self.is_bound => (Some(saved), None),
+            _ => (None, Some(self.explain(missing))),
+        }
+    }
+
+    fn neighbour(&self, topic: Topic) -> Option<&Neighbour> {
+        self.cx.neighbour(&self.desired.instance.provider, topic)
+    }
+
+    fn opaque_installer(&self) -> Option<String> {
+        match self.cx.opaque_installer() {
+            Some(own) => Some(own.to_owned()),
+            None => self.neighbour(Topic::Installer).map(Neighbour::label),
         }
     }
 
@@ -183,7 +210,7 @@ impl Search<'_> {
         }
         if self.is_bound
             && !self.is_builtin_group()
-            && let Some(installer) = self.cx.opaque_installer()
+            && let Some(installer) = self.opaque_installer()
         {
             return self.unavailable(&format!(
                 "its CRD may come with {installer}; check again once the cluster has it, or \

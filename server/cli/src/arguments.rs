@@ -113,6 +113,9 @@ pub struct CheckArguments {
     /// Folders to look through, or files whose root modules to check
     #[arg(value_name = "PATH", default_value = ".")]
     pub paths: Vec<PathBuf>,
+    /// Check every environment of every root module, in one report
+    #[arg(long)]
+    pub all_envs: bool,
     /// The form of the report
     #[arg(long, default_value = "text")]
     pub format: ReportFormat,

@@ -23,6 +23,9 @@ struct Entry {
     #[serde(flatten)]
     key: FindingKey,
     count: usize,
+    /// The entry holds only in these environments. With none, it holds in each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    environments: Vec<String>,
 }
 
 impl store::Format for Baseline {
@@ -30,13 +33,26 @@ impl store::Format for Baseline {
 }
 
 impl Baseline {
+    /// The reports of one root module's environments must be adjacent, and not merged.
     pub fn of(units: &[UnitReport]) -> Baseline {
-        let mut counts = BTreeMap::<&FindingKey, usize>::new();
-        for finding in units.iter().flat_map(|unit| &unit.findings) {
-            *counts.entry(&finding.key).or_default() += 1;
+        let mut findings = Vec::new();
+        for of_root in units.chunk_by(|a, b| a.name == b.name) {
+            let mut units_by_entry = BTreeMap::<_, Vec<&UnitReport>>::new();
+            for unit in of_root {
+                for key_and_count in counts(unit) {
+                    units_by_entry.entry(key_and_count).or_default().push(unit);
+                }
+            }
+            for ((key, count), units) in units_by_entry {
+                let mut environments = Vec::new();
+                if units.len() < of_root.len() {
+                    environments.extend(units.iter().flat_map(|unit| unit.environments.clone()));
+                }
+                findings.push(Entry { key: key.clone(), count, environments });
+            }
         }
-        let entries = counts.into_iter().map(|(key, count)| Entry { key: key.clone(), count });
-        Baseline { findings: entries.collect() }
+        findings.sort_by(|a, b| a.key.cmp(&b.key));
+        Baseline { findings }
     }
 
     pub fn read(file: &Path) -> Result<Baseline> {
@@ -53,26 +69,40 @@ impl Baseline {
         Ok(baseline)
     }
 
-    /// Takes the listed findings out of the reports, and returns how many there were.
-    pub fn remove_from(&self, units: &mut [UnitReport]) -> usize {
-        let mut remaining = BTreeMap::<&FindingKey, usize>::new();
+    /// Takes the listed findings out of the reports, which must not be merged. An entry's count
+    /// holds for each environment.
+    pub fn remove_from(&self, units: &mut [UnitReport]) {
+        let mut entries = BTreeMap::<&FindingKey, Vec<&Entry>>::new();
         for entry in &self.findings {
-            let count = remaining.entry(&entry.key).or_default();
-            *count = count.saturating_add(entry.count);
+            entries.entry(&entry.key).or_default().push(entry);
         }
 
-        let mut removed = 0;
         for unit in units {
-            for finding in std::mem::take(&mut unit.findings) {
-                match remaining.get_mut(&finding.key) {
-                    Some(count) if *count > 0 => {
-                        *count -= 1;
-                        removed += 1;
-                    }
-                    _ => unit.findings.push(finding),
-                }
-            }
+            let mut removed = BTreeMap::<&FindingKey, usize>::new();
+            unit.findings.retain(|finding| {
+                let Some((key, entries)) = entries.get_key_value(&finding.key) else { return true };
+                let valid = entries.iter().filter(|entry| entry.holds_in(&unit.environments));
+                let listed = valid.fold(0, |sum: usize, entry| sum.saturating_add(entry.count));
+                let count = removed.entry(key).or_default();
+                *count += 1;
+                *count > listed
+            });
         }
-        removed
     }
+}
+
+impl Entry {
+    /// A unit that is checked with no environment may be any of them.
+    fn holds_in(&self, environments: &[String]) -> bool {
+        self.environments.is_empty()
+            || environments.iter().all(|name| self.environments.contains(name))
+    }
+}
+
+fn counts(unit: &UnitReport) -> BTreeMap<&FindingKey, usize> {
+    let mut counts = BTreeMap::new();
+    for finding in &unit.findings {
+        *counts.entry(&finding.key).or_default() += 1;
+    }
+    counts
 }

@@ -2,9 +2,10 @@
 
 mod require_cluster;
 
+use std::mem::take;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kubetf_analysis::Severity;
 use kubetf_repository::{Settings, store};
 
@@ -20,8 +21,15 @@ use crate::run::{Run, RunResults};
 const MAX_FIX_ROUNDS: usize = 200;
 
 pub fn run(arguments: &CheckArguments, settings: Settings) -> Result<ExitStatus> {
+    ensure!(
+        !arguments.all_envs || settings.environment.is_none(),
+        "--all-envs cannot be used with --env: the first checks every environment, and the second only one"
+    );
     let mut baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
     let mut run = Run::new(&arguments.paths, settings)?;
+    if arguments.all_envs {
+        run.take_all_environments();
+    }
 
     let mut checked = check_units(&run, arguments);
     let mut fixed = 0;
@@ -39,11 +47,12 @@ pub fn run(arguments: &CheckArguments, settings: Settings) -> Result<ExitStatus>
             output::note(&format!("{file} was not written, as the check is incomplete"));
         }
     }
-    let in_baseline = baseline.map_or(0, |baseline| baseline.remove_from(&mut checked.results));
-    let with_unlisted_fixes = report::list_fixes(&mut checked.results, &run);
+    let (mut roots, in_baseline) = merge_without(take(&mut checked.results), baseline.as_ref());
+    let with_unlisted_fixes = report::list_fixes(&mut roots, &run);
 
     let report = Report {
-        units: &checked.results,
+        units: &roots,
+        names_environments: arguments.all_envs,
         failures: &checked.failures,
         in_baseline,
         fixed,
@@ -54,6 +63,20 @@ pub fn run(arguments: &CheckArguments, settings: Settings) -> Result<ExitStatus>
     let is_found =
         report.findings().any(|(_, finding)| arguments.fail_on.includes(finding.severity));
     Ok(checked.finish(ExitStatus::found_if(is_found)))
+}
+
+/// Returns a report for each root module, and how many findings the baseline has taken out.
+fn merge_without(
+    mut units: Vec<UnitReport>,
+    baseline: Option<&Baseline>,
+) -> (Vec<UnitReport>, usize) {
+    let Some(baseline) = baseline else { return (report::merge_by_root(units), 0) };
+    let count = |roots: &[UnitReport]| roots.iter().map(|root| root.findings.len()).sum::<usize>();
+    let total = count(&report::merge_by_root(units.clone()));
+    baseline.remove_from(&mut units);
+    let roots = report::merge_by_root(units);
+    let removed = total - count(&roots);
+    (roots, removed)
 }
 
 /// Writes safe fixes and checks again until none is left. Returns the number of fixes made.
@@ -88,13 +111,15 @@ fn fix_until_settled(
 
 fn check_units(run: &Run, arguments: &CheckArguments) -> RunResults<UnitReport> {
     let has_compared = AtomicBool::new(false);
-    let mut checked = run.visit_units(|unit, failures| {
+    let mut checked = run.visit_linked_units(|unit, failures| {
         if arguments.require_cluster
             && let Some(analysis) = unit.analysis()
         {
             has_compared
                 .fetch_or(require_cluster::has_observed_object(analysis), Ordering::Relaxed);
-            if let Some(why) = require_cluster::why_drift_is_unseen(unit, analysis) {
+            if let Some(why) =
+                require_cluster::why_drift_is_unseen(unit, analysis, arguments.all_envs)
+            {
                 failures.push(run.failure(unit, &why));
             }
         }

@@ -3,6 +3,7 @@
 mod github;
 mod json;
 mod junit;
+mod merge;
 mod sarif;
 mod text;
 
@@ -19,6 +20,7 @@ use kubetf_repository::binding::why_no_cluster;
 use kubetf_repository::lines::{LineColumn, LineIndex};
 use kubetf_repository::{Fixer, LazyUnit, LiveUnit, SafeFixer, threads};
 
+pub use self::merge::by_root as merge_by_root;
 use crate::arguments::{CheckArguments, FailOn, ReportFormat};
 use crate::finding_key::FindingKey;
 use crate::output;
@@ -32,7 +34,10 @@ const MAX_FINDINGS_WITH_FIXES: usize = 40;
 const MAX_UNITS_JUDGED: usize = 100;
 
 pub struct Report<'a> {
+    /// There is one report for each root module.
     pub units: &'a [UnitReport],
+    /// Every environment was checked, so each finding and skip must say which it is in.
+    pub names_environments: bool,
     /// Why the check is incomplete.
     pub failures: &'a BTreeSet<String>,
     pub in_baseline: usize,
@@ -41,18 +46,18 @@ pub struct Report<'a> {
     pub with_unlisted_fixes: usize,
 }
 
+/// The report of one unit, or of all environments of a root module once they are merged.
 #[derive(Clone, Default)]
 pub struct UnitReport {
-    name: String,
+    pub name: String,
+    pub environments: Vec<String>,
     pub findings: Vec<ReportedFinding>,
-    skipped: Vec<Skip>,
+    skipped: Vec<ReportedSkip>,
     checked: usize,
     /// The names of the clusters that answered.
     clusters: BTreeSet<String>,
     /// Some of the unit's objects were checked with no cluster.
     is_offline: bool,
-    /// The unit is kept only if the fixes of a finding may have to be listed.
-    unit: Option<Arc<LazyUnit>>,
 }
 
 #[derive(Clone)]
@@ -62,10 +67,11 @@ pub struct ReportedFinding {
     pub severity: Severity,
     message: String,
     address: Option<String>,
+    environments: Vec<String>,
     related: Vec<(FileRange, String)>,
     snippet: Option<Snippet>,
-    /// The finding itself is kept only if the report lists fixes, and one of them edits a file.
-    fixable: Option<Finding>,
+    /// The finding and its unit are kept only if the report lists fixes, and one edits a file.
+    fixable: Option<(Arc<LazyUnit>, Finding)>,
     fixes: Vec<ListedFix>,
     pub key: FindingKey,
     /// This is worked out only for `--fix`.
@@ -73,6 +79,12 @@ pub struct ReportedFinding {
 }
 
 #[derive(Clone)]
+struct ReportedSkip {
+    skip: Skip,
+    environments: Vec<String>,
+}
+
+#[derive(Clone, PartialEq)]
 struct FileRange {
     /// This is relative to the current directory.
     file: String,
@@ -101,15 +113,37 @@ impl Report<'_> {
         self.units.iter().flat_map(|unit| unit.findings.iter().map(move |finding| (unit, finding)))
     }
 
-    fn skips(&self) -> impl Iterator<Item = (&UnitReport, &Skip)> {
+    fn skips(&self) -> impl Iterator<Item = (&UnitReport, &ReportedSkip)> {
         self.units.iter().flat_map(|unit| unit.skipped.iter().map(move |skip| (unit, skip)))
     }
 
     /// Returns a sentence for each skip, which names its unit.
     fn skip_sentences(&self) -> impl Iterator<Item = String> {
         self.skips().map(|(unit, skip)| {
-            format!("Skipped in {}: {}", unit_title(&unit.name), describe_skip(skip))
+            format!("Skipped in {}: {}", unit_title(&unit.name), self.describe_skip(skip))
         })
+    }
+
+    fn describe_skip(&self, ReportedSkip { skip, environments }: &ReportedSkip) -> String {
+        let text = match &skip.address {
+            Some(address) => format!("{address}: {}", skip.reason),
+            None => skip.reason.clone(),
+        };
+        text + &self.suffix(environments)
+    }
+
+    /// Returns the message of a finding, for a format that has no other place for its environments.
+    fn full_message(&self, finding: &ReportedFinding) -> String {
+        finding.message.clone() + &self.suffix(&finding.environments)
+    }
+
+    /// Returns ` (in staging, prod)`, or nothing where the report does not name environments.
+    fn suffix(&self, environments: &[String]) -> String {
+        self.list(environments).map(|names| format!(" (in {names})")).unwrap_or_default()
+    }
+
+    fn list(&self, environments: &[String]) -> Option<String> {
+        (self.names_environments && !environments.is_empty()).then(|| environments.join(", "))
     }
 
     fn checked(&self) -> usize {
@@ -124,10 +158,16 @@ impl UnitReport {
         arguments: &CheckArguments,
         failures: &mut Vec<String>,
     ) -> UnitReport {
-        let mut report = UnitReport { name: run.name(unit.folder()), ..UnitReport::default() };
+        let mut report = UnitReport {
+            name: run.name(unit.folder()),
+            environments: environments_of(unit),
+            ..UnitReport::default()
+        };
         let Some(analysis) = unit.analysis() else { return report };
         report.checked = analysis.checked;
-        report.skipped = unit.skipped().iter().cloned().collect();
+        for skip in unit.skipped().iter().cloned() {
+            report.skipped.push(ReportedSkip { skip, environments: environments_of(unit) });
+        }
 
         for binding in analysis.input.bindings.values() {
             if let Some(why) = why_no_cluster(binding) {
@@ -141,9 +181,6 @@ impl UnitReport {
         }
 
         report.findings = reported_findings(unit, analysis, run, arguments);
-        if report.findings.iter().any(|finding| finding.fixable.is_some()) {
-            report.unit = LazyUnit::of(unit);
-        }
         report
     }
 }
@@ -153,9 +190,8 @@ impl UnitReport {
 pub fn list_fixes(reports: &mut [UnitReport], run: &Run) -> usize {
     let mut fixable = Vec::new();
     for report in reports {
-        let Some(unit) = &report.unit else { continue };
         for reported in &mut report.findings {
-            if let Some(finding) = &reported.fixable {
+            if let Some((unit, finding)) = &reported.fixable {
                 fixable.push((unit, finding, &mut reported.fixes));
             }
         }
@@ -194,10 +230,11 @@ fn reported_findings(
     run: &Run,
     arguments: &CheckArguments,
 ) -> Vec<ReportedFinding> {
-    let located = locate_findings(unit, analysis);
+    let located = locate_findings(unit);
     let indexes = index_files(&located);
     let is_for_people = arguments.format == ReportFormat::Text;
     let snippets = if is_for_people { Some(Snippets::new(analysis)) } else { None };
+    let lazy_unit = if is_for_people { LazyUnit::of(unit) } else { None };
     let mut safe_fixer = SafeFixer::new(unit, &run.repository, &run.unit_cache);
 
     let mut reported = Vec::new();
@@ -210,12 +247,16 @@ fn reported_findings(
             severity: finding.severity,
             message: finding.message.clone(),
             address: finding.address.as_ref().map(ToString::to_string),
+            environments: environments_of(unit),
             related: related
                 .iter()
                 .map(|(location, note)| (FileRange::of(location, &indexes, run), note.to_string()))
                 .collect(),
             snippet: snippets.as_ref().and_then(|snippets| snippets.of(finding, location, lines)),
-            fixable: if is_for_people && has_edits { Some(Finding::clone(finding)) } else { None },
+            fixable: lazy_unit
+                .clone()
+                .filter(|_| has_edits)
+                .map(|unit| (unit, Finding::clone(finding))),
             fixes: Vec::new(),
             key: FindingKey::of(finding, location, unit.spec()),
             safe_fix: if arguments.fix { safe_fixer.fix(finding) } else { None },
@@ -224,16 +265,16 @@ fn reported_findings(
     reported
 }
 
-fn locate_findings<'a>(unit: &'a LiveUnit, analysis: &Analysis) -> Vec<LocatedFinding<'a>> {
-    let sources = &analysis.input.evaluation.sources;
+fn environments_of(unit: &LiveUnit) -> Vec<String> {
+    Vec::from_iter(unit.spec().environment.clone())
+}
+
+fn locate_findings(unit: &LiveUnit) -> Vec<LocatedFinding<'_>> {
     unit.findings()
-        .map(|(finding, location)| {
-            let related = finding
-                .related
-                .iter()
-                .filter_map(|(span, note)| Some((sources.locate(*span)?, note.as_str())))
-                .collect();
-            LocatedFinding { finding, location, related }
+        .map(|(finding, location)| LocatedFinding {
+            finding,
+            location,
+            related: unit.related(finding),
         })
         .collect()
 }
@@ -258,12 +299,5 @@ impl FileRange {
             start: lines.position(location.range.start),
             end: lines.position(location.range.end),
         }
-    }
-}
-
-fn describe_skip(skip: &Skip) -> String {
-    match &skip.address {
-        Some(address) => format!("{address}: {}", skip.reason),
-        None => skip.reason.clone(),
     }
 }

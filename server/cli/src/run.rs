@@ -2,14 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use kubetf_analysis::neighbours::{self, Neighbours, UnitSummary};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
 use kubetf_hcl::parallel;
 use kubetf_repository::wording::unknown_name;
 use kubetf_repository::{
-    LiveUnit, Repository, Settings, UnitCache, UnitLocation, binding, threads,
+    LiveUnit, MAX_ENVIRONMENTS, MAX_LINK_ROUNDS, Repository, Settings, UnitCache, UnitId,
+    UnitLocation, binding, threads,
 };
 
 use crate::invocation::current_dir;
@@ -67,6 +70,18 @@ impl Run {
         Ok(run)
     }
 
+    /// Replaces each root module by its environments.
+    pub fn take_all_environments(&mut self) {
+        let all = self.repository.list_environments(&self.found.locations);
+        self.found.locations = all.locations;
+        for root in &all.truncated {
+            self.found.errors.push(format!(
+                "{}: only the first {MAX_ENVIRONMENTS} of its environments were checked: check the others with --env",
+                self.title(&root.id)
+            ));
+        }
+    }
+
     pub fn unit_count(&self) -> usize {
         self.found.locations.len()
     }
@@ -78,7 +93,15 @@ impl Run {
 
     /// Says that something kept the command from doing all that was asked for a unit.
     pub fn failure(&self, unit: &LiveUnit, why: &str) -> String {
-        format!("{}: {why}", unit_title(&self.name(unit.folder())))
+        format!("{}: {why}", self.title(unit.id()))
+    }
+
+    fn title(&self, id: &UnitId) -> String {
+        let root = unit_title(&self.name(&id.folder));
+        match &id.environment {
+            Some(name) => format!("{root} in {name}"),
+            None => root,
+        }
     }
 
     /// Analyses each unit with all that its clusters and state can tell, and keeps only what
@@ -93,24 +116,84 @@ impl Run {
         })
     }
 
+    /// Like [`Self::visit_units`], but each unit knows what the others do in its clusters.
+    ///
+    /// Only a summary of each unit stays in memory. A unit that the summaries have news for is
+    /// loaded and visited again, and its last result counts.
+    pub fn visit_linked_units<T: Send>(
+        &self,
+        visit: impl Fn(&LiveUnit, &mut Vec<String>) -> T + Sync,
+    ) -> RunResults<T> {
+        if self.unit_count() < 2 {
+            return self.visit_units(visit);
+        }
+        let visit_with = |answers: &Arc<Neighbours>, unit: &mut LiveUnit, failures: &mut _| {
+            unit.expect_neighbours();
+            unit.set_neighbours(answers.clone());
+            unit.settle(&self.repository);
+            (visit(unit, failures), unit.summary(&self.repository))
+        };
+
+        let mut answers = vec![Arc::<Neighbours>::default(); self.unit_count()];
+        let everyone: Vec<_> = (0..self.unit_count()).collect();
+        let mut units = self.visit_some(&everyone, |position, unit, failures| {
+            visit_with(&answers[position], unit, failures)
+        });
+        for _ in 1..MAX_LINK_ROUNDS {
+            let concerned = update_answers(&units, &mut answers);
+            if concerned.is_empty() {
+                break;
+            }
+            tracing::info!(units = concerned.len(), "checking again with what other units do");
+            let again = self.visit_some(&concerned, |position, unit, failures| {
+                visit_with(&answers[position], unit, failures)
+            });
+            for (position, unit) in concerned.into_iter().zip(again) {
+                units[position] = unit;
+            }
+        }
+
+        let RunResults { results, failures, notes } = self.collect(units);
+        RunResults {
+            results: results.into_iter().map(|(result, _)| result).collect(),
+            failures,
+            notes,
+        }
+    }
+
     /// Like [`Self::visit_units`], but it leaves all evaluating and analysing to `visit`.
     pub fn visit_unsettled_units<T: Send>(
         &self,
         visit: impl Fn(&mut LiveUnit, &mut Vec<String>) -> T + Sync,
     ) -> RunResults<T> {
-        let progress = Progress::new(self.unit_count());
+        let everyone: Vec<_> = (0..self.unit_count()).collect();
+        self.collect(self.visit_some(&everyone, |_, unit, failures| visit(unit, failures)))
+    }
+
+    /// Visits the units at these positions. `visit` is given each position too.
+    fn visit_some<T: Send>(
+        &self,
+        positions: &[usize],
+        visit: impl Fn(usize, &mut LiveUnit, &mut Vec<String>) -> T + Sync,
+    ) -> Vec<UnitResult<T>> {
+        let progress = Progress::new(positions.len());
         let thread_count = if self.repository.settings.offline {
             parallel::cores()
         } else {
             MAX_CONCURRENT_LIVE_UNITS
         };
-        let units = parallel::map(thread_count, &self.found.locations, |location| {
+        parallel::map(thread_count, positions, |&position| {
+            let location = &self.found.locations[position];
             let name = self.name(&location.id.folder);
             progress.start(&name);
-            threads::catch_panic(|| self.visit_unit(location, &visit))
-                .unwrap_or_else(|panicked| UnitResult::failed(vec![format!("{name}: {panicked}")]))
-        });
+            threads::catch_panic(|| {
+                self.visit_unit(location, |unit, failures| visit(position, unit, failures))
+            })
+            .unwrap_or_else(|panicked| UnitResult::failed(vec![format!("{name}: {panicked}")]))
+        })
+    }
 
+    fn collect<T>(&self, units: Vec<UnitResult<T>>) -> RunResults<T> {
         let mut failures = BTreeSet::from_iter(self.found.errors.iter().cloned());
         failures.extend(units.iter().flat_map(|unit| &unit.failures).cloned());
         failures.extend(self.variable_file_failure(&units));
@@ -178,6 +261,30 @@ impl Run {
         }
         notes
     }
+}
+
+/// Links the units' summaries. Returns the positions of the units whose answers have changed.
+fn update_answers<T>(
+    units: &[UnitResult<(T, Option<Arc<UnitSummary>>)>],
+    answers: &mut [Arc<Neighbours>],
+) -> Vec<usize> {
+    let mut positions = Vec::new();
+    let mut summaries = Vec::new();
+    for (position, unit) in units.iter().enumerate() {
+        if let Some((_, Some(summary))) = &unit.result {
+            positions.push(position);
+            summaries.push(summary.as_ref());
+        }
+    }
+
+    let mut concerned = Vec::new();
+    for (position, new) in positions.into_iter().zip(neighbours::link(&summaries)) {
+        if !new.answers_the_same_questions(&answers[position]) {
+            answers[position] = Arc::new(new);
+            concerned.push(position);
+        }
+    }
+    concerned
 }
 
 impl<T> UnitResult<T> {

@@ -5,7 +5,7 @@ mod code;
 mod fix;
 mod skip;
 
-use kubetf_hcl::{Address, Span};
+use kubetf_hcl::{Address, Location, Span};
 use kubetf_kubernetes::FieldPath;
 
 pub use code::{Code, Severity};
@@ -26,6 +26,8 @@ pub struct Finding {
     /// The field that the finding is about, as the API names it.
     pub path: Option<FieldPath>,
     pub related: Vec<(Span, String)>,
+    /// Places in other units. The unit's own sources could not resolve their spans.
+    pub related_elsewhere: Vec<(Location, String)>,
     /// The best fix comes first.
     pub fixes: Vec<ProposedFix>,
 }
@@ -50,6 +52,7 @@ impl Finding {
             object_index: 0,
             path: None,
             related: Vec::new(),
+            related_elsewhere: Vec::new(),
             fixes: Vec::new(),
         }
     }

@@ -12,6 +12,7 @@ mod destinations;
 mod identity;
 mod input;
 mod kubeconfigs;
+mod naming;
 mod providers;
 mod route;
 #[cfg(test)]

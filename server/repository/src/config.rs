@@ -73,6 +73,12 @@ impl Config {
         self.excludes(&folder.join(ANY_FILE))
     }
 
+    /// Lists the environments that name a Terraform workspace.
+    pub fn environments_with_workspace(&self) -> impl Iterator<Item = &str> {
+        let named = self.environments.iter().filter(|(_, settings)| settings.workspace.is_some());
+        named.map(|(name, _)| name.as_str())
+    }
+
     pub(crate) fn error_at(&self, range: Range<usize>, message: String) -> ConfigError {
         ConfigError { location: Some(Location { file: self.source.clone(), range }), message }
     }

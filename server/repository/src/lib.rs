@@ -11,6 +11,7 @@ mod charts;
 pub mod config;
 pub mod discovery;
 pub mod edits;
+mod environments;
 pub mod files;
 mod fixer;
 pub mod folders;
@@ -29,8 +30,9 @@ mod unit_id;
 pub mod wording;
 
 pub use self::charts::{Fetched, PendingFetch};
+pub use self::environments::{AllEnvironments, MAX_ENVIRONMENTS};
 pub use self::fixer::{Fixer, LazyUnit, SafeFixer, UnitCache};
-pub use self::live_unit::{LiveUnit, MAX_SETTLE_ROUNDS};
+pub use self::live_unit::{LiveUnit, MAX_LINK_ROUNDS, MAX_SETTLE_ROUNDS, update_neighbours};
 pub use self::repository::Repository;
 pub use self::settings::Settings;
 pub use self::spec::{CliArgs, UnitSpec};

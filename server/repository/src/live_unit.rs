@@ -2,6 +2,7 @@
 
 mod completion_requests;
 mod log;
+mod neighbours;
 #[cfg(test)]
 mod tests;
 
@@ -21,6 +22,8 @@ use kubetf_kubernetes::snapshot::ConnectionStatus;
 use kubetf_provider::ResourceValues;
 
 use self::completion_requests::CompletionRequests;
+use self::neighbours::Neighbourhood;
+pub use self::neighbours::{MAX_LINK_ROUNDS, update_neighbours};
 use crate::binding::{BindingRequest, Connections};
 use crate::charts::{ChartTasks, FoundCharts, News, PendingFetch};
 use crate::edits::FileTexts;
@@ -44,6 +47,7 @@ pub struct LiveUnit {
     chart_tasks: ChartTasks,
     /// What the analysis is told of charts and renders.
     charts: Arc<Charts>,
+    neighbourhood: Neighbourhood,
     /// Terraform's own diagnostics, from the last job.
     job_findings: Vec<ByAddress<[Finding]>>,
 }
@@ -52,13 +56,14 @@ impl LiveUnit {
     /// Builds the unit's spec, and evaluates nothing yet.
     pub fn new(location: &UnitLocation, repository: &Repository) -> LiveUnit {
         LiveUnit {
-            unit: Unit::new(Arc::new(UnitSpec::resolve(location, repository))),
+            unit: Unit::new(Arc::new(repository.spec_of(location))),
             needs_evaluation: true,
             state: StateLoader::default(),
             connections: repository.connections.clone(),
             completion_requests: CompletionRequests::default(),
             chart_tasks: ChartTasks::default(),
             charts: Arc::default(),
+            neighbourhood: Neighbourhood::default(),
             job_findings: Vec::new(),
         }
     }
@@ -111,7 +116,7 @@ impl LiveUnit {
 
     /// Call this when the settings have changed.
     pub fn rebuild_spec(&mut self, repository: &Repository) {
-        self.unit.spec = Arc::new(UnitSpec::resolve(&self.unit.spec.location, repository));
+        self.unit.spec = Arc::new(repository.spec_of(&self.unit.spec.location));
         // Trust decides which charts may be read.
         self.unit.charts = FoundCharts::default();
         self.chart_tasks.retry();
@@ -143,6 +148,7 @@ impl LiveUnit {
             return false;
         }
         let analysis = self.unit.analyse(input, &repository.files);
+        self.neighbourhood.summary = None;
         log::analysed(self, &analysis, start.elapsed());
         self.send_requests();
         self.chart_tasks.request_renders(&analysis, &self.unit.spec, repository);
@@ -263,6 +269,15 @@ impl LiveUnit {
         Location { file, range: 0..0 }
     }
 
+    /// Locates a finding's related notes, those in other units included.
+    pub fn related<'a>(&self, finding: &'a Finding) -> Vec<(Location, &'a str)> {
+        let own = finding.related.iter().filter_map(|(span, note)| {
+            Some((self.evaluation()?.sources.locate(*span)?, note.as_str()))
+        });
+        let elsewhere = finding.related_elsewhere.iter();
+        own.chain(elsewhere.map(|(location, note)| (location.clone(), note.as_str()))).collect()
+    }
+
     /// Lists the analysis's skips, after those that come from the spec.
     pub fn skipped(&self) -> Batches<Skip> {
         let Some(analysis) = self.analysis() else { return Batches::default() };
@@ -343,6 +358,7 @@ impl LiveUnit {
             bindings: self.connections.bind(self.id(), &request),
             saved_api_resources: self.spec().saved_api_resources.clone(),
             charts: self.charts.clone(),
+            neighbours: self.neighbourhood.answers.clone(),
             options: Arc::new(self.options(repository)),
         }
     }
@@ -388,6 +404,7 @@ impl LiveUnit {
         let Some(analysis) = self.analysis() else { return };
         let mut requests = analysis.requests.clone();
         self.completion_requests.add_to(&mut requests);
+        self.add_identity_requests(&mut requests);
         self.connections.set_requests(self.id(), &requests);
     }
 
@@ -415,10 +432,18 @@ fn is_connecting(binding: &ClusterBinding) -> bool {
 /// Whether analysing `new` would give what analysing `old` gave.
 fn is_same_input(old: &AnalysisInput, new: &AnalysisInput) -> bool {
     // The two ignored fields follow from the spec, and a new spec brings a new evaluation.
-    let AnalysisInput { evaluation, state, bindings, charts, saved_api_resources: _, options: _ } =
-        old;
+    let AnalysisInput {
+        evaluation,
+        state,
+        bindings,
+        charts,
+        neighbours,
+        saved_api_resources: _,
+        options: _,
+    } = old;
     Arc::ptr_eq(evaluation, &new.evaluation)
         && Arc::ptr_eq(charts, &new.charts)
+        && Arc::ptr_eq(neighbours, &new.neighbours)
         && state.as_ref().map(Arc::as_ptr) == new.state.as_ref().map(Arc::as_ptr)
         && *bindings == new.bindings
 }

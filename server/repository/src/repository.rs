@@ -1,5 +1,6 @@
 //! What all units of one process share: settings, files and cluster connections.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,9 +10,11 @@ use tokio::runtime::Handle;
 use crate::binding::Connections;
 use crate::charts::HelmRunner;
 use crate::config::{Config, ConfigCache};
+use crate::environments::ListedEnvironment;
 use crate::files::{FileCache, FileView};
 use crate::folders;
 use crate::settings::Settings;
+use crate::unit_id::UnitId;
 
 pub struct Repository {
     pub settings: Settings,
@@ -19,6 +22,8 @@ pub struct Repository {
     pub connections: Connections,
     pub(crate) helm: HelmRunner,
     pub(crate) configs: ConfigCache,
+    /// This is filled only where every environment is checked.
+    pub(crate) listed_environments: BTreeMap<UnitId, ListedEnvironment>,
     /// This is called, on any thread, when a cluster has changed or a state has been read.
     pub(crate) on_change: Arc<dyn Fn() + Send + Sync>,
     mode: FetchMode,
@@ -50,7 +55,17 @@ impl Repository {
         let helm = HelmRunner::new(runtime.clone(), on_change.clone());
         let connections = Connections::new(runtime, mode, folders::cache(), on_change.clone());
         let configs = ConfigCache::default();
-        Repository { settings, files, connections, helm, configs, on_change, mode }
+        let listed_environments = BTreeMap::new();
+        Repository {
+            settings,
+            files,
+            connections,
+            helm,
+            configs,
+            listed_environments,
+            on_change,
+            mode,
+        }
     }
 
     pub(crate) fn is_editor(&self) -> bool {

@@ -11,12 +11,14 @@ use kubetf_kubernetes::ClusterRequests;
 use kubetf_kubernetes::snapshot::DryRunRequest;
 use kubetf_provider::helm::Release;
 use kubetf_provider::refresh::PlanAction;
+use rustc_hash::FxHashSet;
 
 use crate::check::CheckOutput;
 use crate::checked_object::CheckedObject;
 use crate::context::{Reads, RootContext};
 use crate::dependency::Dependencies;
 use crate::input::Connection;
+use crate::neighbours::Question;
 use crate::object::{Object, PANICKED};
 use crate::precedence::{self, Group, Ranked};
 use crate::prefetch;
@@ -32,6 +34,7 @@ pub(super) struct Output {
     other_skips: Vec<String>,
     pub checked: usize,
     pub requests: Vec<(Connection, Arc<ClusterRequests>)>,
+    pub questions: ByAddress<[Question]>,
     /// The resources whose server-made values in the state are out of date, or will be after apply.
     pub outdated: Vec<(Address, PlanAction)>,
     /// Everything that was read for any part of this output.
@@ -45,6 +48,7 @@ pub(super) struct OutputBuilder<'a> {
     placer: Placer,
     object_skips: Vec<Skip>,
     requests: BTreeMap<Connection, ClusterRequests>,
+    questions: FxHashSet<Question>,
     output: Output,
 }
 
@@ -56,6 +60,7 @@ impl<'a> OutputBuilder<'a> {
             placer: Placer::default(),
             object_skips: Vec::new(),
             requests: BTreeMap::new(),
+            questions: FxHashSet::default(),
             output: Output::default(),
         }
     }
@@ -147,6 +152,7 @@ impl<'a> OutputBuilder<'a> {
 
     pub fn add_reads(&mut self, reads: &Reads) {
         merge_reads(reads, &mut self.output.dependencies, &mut self.requests);
+        self.questions.extend(reads.questions.iter().cloned());
     }
 
     fn requests_to(&mut self, connection: &Connection) -> &mut ClusterRequests {
@@ -154,9 +160,18 @@ impl<'a> OutputBuilder<'a> {
     }
 
     pub fn finish(self) -> Output {
-        let OutputBuilder { cx, release: _, placer, object_skips, mut requests, mut output } = self;
+        let OutputBuilder {
+            cx,
+            release: _,
+            placer,
+            object_skips,
+            mut requests,
+            questions,
+            mut output,
+        } = self;
         merge_reads(&cx.finish(), &mut output.dependencies, &mut requests);
 
+        output.questions = questions.into_iter().collect();
         output.placed = placer.finish();
         output.object_skips = ByAddress(object_skips.into());
         output.requests = requests

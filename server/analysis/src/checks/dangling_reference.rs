@@ -1,11 +1,12 @@
 //! Reports `dangling-reference` where a field names an object, a key, a port or a container that is
-//! neither live nor created by the configuration.
+//! neither live nor created by the configuration. If another unit creates it, the message says so.
 
 use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_kubernetes::references::{Reference, ReferencedPart};
 use kubetf_kubernetes::{FieldPath, Json, Live, ObjectRef, nearest};
 
 use crate::check::CheckContext;
+use crate::neighbours::{Neighbour, Topic};
 use crate::object::Object;
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
@@ -44,17 +45,69 @@ fn missing_target(
         return None;
     }
     match cx.live(&object.instance().provider, &target) {
-        Live::Present(live) => missing_part(object, reference, &target, &live.body),
-        Live::Absent if cx.opaque_installer().is_none() => {
-            let message = format!("{target} is neither in the cluster nor created here");
-            Some(finding(object, &reference.path, message, cx.nearest_name(&target).as_deref()))
+        Live::Present(live) => missing_live_part(cx, object, reference, &target, &live.body),
+        Live::Absent => absent_target(cx, object, reference, &target),
+        // Asking for a creator costs a second analysis, so it is done only if a part is named.
+        Live::Unobserved(_) if reference.part.is_some() => {
+            let creator = cx.neighbour(&object.instance().provider, Topic::creator(&target))?;
+            missing_part_in(creator, object, reference, &target)
         }
-        Live::Absent | Live::Unobserved(_) => None,
+        Live::Unobserved(_) => None,
     }
 }
 
+fn absent_target(
+    cx: &CheckContext<'_>,
+    object: &Object,
+    reference: &Reference,
+    target: &ObjectRef,
+) -> Option<Finding> {
+    if let Some(creator) = cx.neighbour(&object.instance().provider, Topic::creator(target)) {
+        return missing_part_in(creator, object, reference, target).or_else(|| {
+            let message = format!("{target} is not in the cluster yet");
+            Some(creator.must_be_applied_first(finding(object, &reference.path, message, None)))
+        });
+    }
+    if cx.opaque_installer().is_some() {
+        return None;
+    }
+    let message = format!("{target} is neither in the cluster nor created here");
+    Some(finding(object, &reference.path, message, cx.nearest_name(target).as_deref()))
+}
+
+/// The next apply of another unit may add the key or the port.
+fn missing_live_part(
+    cx: &CheckContext<'_>,
+    object: &Object,
+    reference: &Reference,
+    target: &ObjectRef,
+    live: &Json,
+) -> Option<Finding> {
+    let missing = missing_part(object, reference, target, live)?;
+    let Some(creator) = cx.neighbour(&object.instance().provider, Topic::creator(target)) else {
+        return Some(missing);
+    };
+    let (path, part) = reference.part.as_ref()?;
+    if !creator.resource.outline.as_ref().is_some_and(|outline| has_part(outline, part)) {
+        return Some(creator.relate(missing));
+    }
+    let message = format!("{target} has no {} yet", describe(part));
+    Some(creator.must_be_applied_first(finding(object, path, message, None)))
+}
+
+/// Looks for the key or the port in the object as another unit configures it.
+fn missing_part_in(
+    creator: &Neighbour,
+    object: &Object,
+    reference: &Reference,
+    target: &ObjectRef,
+) -> Option<Finding> {
+    let outline = creator.resource.outline.as_ref()?;
+    Some(creator.relate(missing_part(object, reference, target, outline)?))
+}
+
 /// Gives `None` where the reference is not to be checked.
-fn target_of(object: &Object, reference: &Reference) -> Option<ObjectRef> {
+pub(super) fn target_of(object: &Object, reference: &Reference) -> Option<ObjectRef> {
     // A controller puts these into every namespace.
     let always_exists = matches!(
         (reference.gvk.kind.as_str(), reference.name.as_str()),
@@ -82,37 +135,42 @@ fn missing_part(
     if object.desired.is_sensitive(path) {
         return None;
     }
-    match part {
+    if has_part(body, part) {
+        return None;
+    }
+    let nearest = match part {
         ReferencedPart::Key(key) => {
-            let keys = all_keys(body)?;
             // A controller fills in a Secret that has no keys at all.
-            if keys.is_empty() || keys.contains(&key.as_str()) {
-                return None;
-            }
-            Some(finding(
-                object,
-                path,
-                format!("{target} has no key \"{key}\""),
-                nearest(key, keys),
-            ))
+            nearest(key, all_keys(body).filter(|keys| !keys.is_empty())?)
         }
         ReferencedPart::Port(port) => {
             let ports = body.at_dotted("spec.ports").filter(|ports| ports.is_known())?.items();
-            if ports
-                .iter()
-                .any(|other| other.get("port") == Some(port) || other.get("name") == Some(port))
-            {
-                return None;
-            }
             let names = ports.iter().filter_map(|other| other.get("name")?.as_str());
-            let nearest = port.as_str().and_then(|name| nearest(name, names));
-            Some(finding(object, path, format!("{target} has no port {port}"), nearest))
+            port.as_str().and_then(|name| nearest(name, names))
+        }
+    };
+    Some(finding(object, path, format!("{target} has no {}", describe(part)), nearest))
+}
+
+fn has_part(body: &Json, part: &ReferencedPart) -> bool {
+    match part {
+        ReferencedPart::Key(key) => all_keys(body).is_some_and(|keys| keys.contains(&key.as_str())),
+        ReferencedPart::Port(port) => {
+            let mut ports = body.at_dotted("spec.ports").map_or(&[][..], Json::items).iter();
+            ports.any(|other| other.get("port") == Some(port) || other.get("name") == Some(port))
         }
     }
 }
 
+fn describe(part: &ReferencedPart) -> String {
+    match part {
+        ReferencedPart::Key(key) => format!("key \"{key}\""),
+        ReferencedPart::Port(port) => format!("port {port}"),
+    }
+}
+
 /// The keys of a ConfigMap or a Secret. Gives `None` where it may have more.
-fn all_keys(body: &Json) -> Option<Vec<&str>> {
+pub(crate) fn all_keys(body: &Json) -> Option<Vec<&str>> {
     if !has_known_keys(body) {
         return None;
     }
@@ -140,11 +198,16 @@ fn missing_whole(cx: &CheckContext<'_>, part: &Object, whole: &ObjectRef) -> Opt
     {
         return None;
     }
+    let path = FieldPath::from_dotted("metadata.name");
+    if let Some(creator) = cx.neighbour(&part.instance().provider, Topic::creator(whole)) {
+        let message = format!("{} is not in the cluster yet", part.label());
+        return Some(creator.must_be_applied_first(finding(part, &path, message, None)));
+    }
     let message = format!(
         "{} is neither in the cluster nor created here, and must exist first",
         part.label()
     );
-    Some(finding(part, &FieldPath::from_dotted("metadata.name"), message, None))
+    Some(finding(part, &path, message, None))
 }
 
 /// A resource that sets a container's variables cannot add the container, since it gives no image.

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use kubetf_chart::manifest::{self, ManifestObject};
 use kubetf_chart::trace::Trace;
 use kubetf_finding::{Code, Finding, ProposedFix, Skip};
-use kubetf_kubernetes::{Catalog, FieldPath, KindLookup, Live, ObjectRef, stored_data};
+use kubetf_kubernetes::{Catalog, FieldPath, KindLookup, Live, stored_data};
 use kubetf_provider::helm::{Operation, Release};
 
 use crate::check::CheckContext;
+use crate::installed::installed_ref;
+use crate::neighbours::Topic;
 use crate::object::Object;
 use crate::release::{changed_value_among, keep_deployed_value, value_span};
 
@@ -53,7 +55,10 @@ fn check_dropped(
     old: &Arc<ManifestObject>,
     is_certain: bool,
 ) {
-    let Some(target) = ref_in(catalog, release, old) else { return };
+    let Some(target) = release.name.as_ref().and_then(|name| installed_ref(catalog, name, old))
+    else {
+        return;
+    };
     let body = match cx.live(&object.instance().provider, &target) {
         Live::Present(live) => live.body.clone(),
         Live::Absent => return,
@@ -79,20 +84,15 @@ fn check_dropped(
     let message = format!("the chart no longer makes {label}, so {when} would delete it");
     let cause = cause_of_drop(release, old);
     let span = cause.and_then(|path| value_span(release, path)).unwrap_or(object.header());
-    let finding: Finding = match loss {
+    let mut finding: Finding = match loss {
         Some(loss) => object.finding_on(Code::DataLoss, span, format!("{message}, and {loss}")),
         None => object.finding_on(Code::PendingDestroy, span, message),
     };
+    if let Some(manager) = cx.neighbour(&object.instance().provider, Topic::manager(&target)) {
+        finding = manager.loses_its_object(finding, "it");
+    }
     let keep = cause.and_then(|path| keep_deployed_value(release, path));
     cx.report(finding.with_fixes(keep).with_fix(ProposedFix::plan()));
-}
-
-fn ref_in(catalog: &Catalog, release: &Release, object: &ManifestObject) -> Option<ObjectRef> {
-    let gvk = object.gvk()?;
-    let own_namespace = release.name.as_ref()?.namespace.as_deref();
-    let is_namespaced = catalog.discovered_resource(&gvk)?.namespaced;
-    let namespace = object.namespace().or(own_namespace).filter(|_| is_namespaced);
-    Some(ObjectRef { gvk, namespace: namespace.map(Into::into), name: object.name()?.into() })
 }
 
 fn cause_of_drop<'a>(release: &'a Release, old: &ManifestObject) -> Option<&'a FieldPath> {

@@ -1,39 +1,49 @@
-//! Reports `duplicate-object` where two resources create one object.
+//! Reports `duplicate-object` where two resources create one object, in one unit or in two.
 
-use kubetf_finding::Code;
+use kubetf_finding::{Code, Finding};
 
 use crate::check::CheckContext;
+use crate::neighbours::Topic;
 use crate::object::Object;
+use crate::object_index::Identity;
 use crate::state_index::StateMatch;
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
-    if !creates_its_object(object) {
+    if !object.creates_its_object() {
         return;
     }
+    if let Some(finding) = in_same_unit(cx, object).or_else(|| in_another_unit(cx, object)) {
+        cx.report(finding);
+    }
+}
+
+fn in_same_unit(cx: &CheckContext<'_>, object: &Object) -> Option<Finding> {
     let writers = cx.competing_writers(object);
-    let Some(first) = writers.iter().find(|writer| creates_its_object(writer)) else { return };
+    let first = writers.iter().find(|writer| writer.creates_its_object())?;
     // Helm has got past an object that a chart has twice, if the release has it.
     let is_repeat =
         first.address() == object.address() && object.state_match == StateMatch::InRelease;
     if first.id() == object.id() || is_repeat {
-        return;
+        return None;
     }
 
-    let message = format!(
-        "`{}` also creates {}: one of the two would fail, or removing either would delete it",
-        first.address(),
-        object.label()
-    );
-    let mut finding = object.finding(Code::DuplicateObject, message);
+    let mut finding = finding(object, &format!("`{}`", first.address()));
     finding.related.push((first.header(), "the other resource".to_owned()));
-    cx.report(finding);
+    Some(finding)
 }
 
-fn creates_its_object(object: &Object) -> bool {
-    // A hook replaces what has its name, and `crds/` leaves that alone.
-    object.is_whole()
-        && object.desired.rendered().is_none_or(|rendered| rendered.is_owned())
-        && !object.desired.is_default_service_account()
+fn in_another_unit(cx: &CheckContext<'_>, object: &Object) -> Option<Finding> {
+    let topic = Topic::Duplicate(Identity::of(object.certain_ref()?));
+    let other = cx.neighbour(&object.instance().provider, topic)?;
+    Some(other.relate(finding(object, &other.label())))
+}
+
+fn finding(object: &Object, other: &str) -> Finding {
+    let message = format!(
+        "{other} also creates {}: one of the two would fail, or removing either would delete it",
+        object.label()
+    );
+    object.finding(Code::DuplicateObject, message)
 }
 
 #[cfg(test)]

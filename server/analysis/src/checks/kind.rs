@@ -24,6 +24,12 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
         SchemaError::UnservedVersion { served } => {
             cx.report(removed_api(object, gvk, served.first().map(|version| version.as_str())));
         }
+        SchemaError::CrdInAnotherUnit(definer) => {
+            let message = format!("the CRD of {} is not in the cluster yet", gvk.kind);
+            let finding =
+                object.finding_at(Code::CrdOrder, &FieldPath::from_dotted("kind"), message);
+            cx.report(definer.must_be_applied_first(finding));
+        }
         SchemaError::CrdNotApplied(_) if object.desired.rendered().is_some() => {
             let message = format!(
                 "apply fails: Helm needs the CRD of {} to be live before it reads `templates/`, so \

@@ -1,10 +1,14 @@
 //! Reports `rejected` where admission misses something in a dry run, such as an account or a class,
-//! and this apply does not create it.
+//! and neither this apply nor another unit creates it.
 
+use kubetf_finding::Skip;
+use kubetf_kubernetes::Live;
 use kubetf_kubernetes::api_status::Rejection;
 
+use super::dangling_reference::target_of;
 use super::dry_run_rejection::{may_be_resolved, rejected};
 use crate::check::{CheckContext, DryRun};
+use crate::neighbours::{Neighbour, Topic};
 use crate::object::Object;
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object, dry_run: &DryRun<'_>) {
@@ -15,9 +19,29 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object, dry_run: &DryRun<'_>
     let mut others = cx.objects().iter().filter(|other| !std::ptr::eq(other.as_ref(), object));
     if cx.opaque_installer().is_some() || others.any(|other| may_supply(other, &lower_case)) {
         cx.skip(may_be_resolved(object, &server_message));
+    } else if let Some(creator) = creator_elsewhere(cx, object, &server_message) {
+        cx.skip(Skip::of_checks(format!(
+            "no dry run of `{}` until {} is applied: {server_message}",
+            object.address(),
+            creator.label()
+        )));
     } else {
         cx.report(rejected(object, &server_message));
     }
+}
+
+/// The resource of another unit that creates an object which the server's message names.
+fn creator_elsewhere<'a>(
+    cx: &CheckContext<'a>,
+    object: &Object,
+    server_message: &str,
+) -> Option<&'a Neighbour> {
+    let provider = &object.instance().provider;
+    let targets = object.references.iter().filter_map(|reference| target_of(object, reference));
+    targets
+        .filter(|target| server_message.contains(target.name.as_str()))
+        .filter(|target| cx.live(provider, target) == Live::Absent)
+        .find_map(|target| cx.neighbour(provider, Topic::creator(&target)))
 }
 
 /// Whether apply writes this object, and the server's message, in lower case, may be about it.

@@ -1,5 +1,5 @@
 //! Reports `namespace` where apply would create an object in a namespace that is neither live nor
-//! created by the configuration.
+//! created by the configuration. It is only a note if another unit creates the namespace.
 
 use kubetf_finding::{Action, Code, ProposedFix, Skip};
 use kubetf_kubernetes::Json;
@@ -8,6 +8,7 @@ use kubetf_kubernetes::{FieldPath, Live};
 
 use super::dangling_reference::with_suggestion;
 use crate::check::CheckContext;
+use crate::neighbours::Topic;
 use crate::object::Object;
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
@@ -38,6 +39,15 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
 
     let path = FieldPath::from_dotted("metadata.namespace");
     let name = object.show(&path, &namespace.name.as_str().into());
+    if let Some(creator) = cx.neighbour(&object.instance().provider, Topic::creator(&namespace)) {
+        let message = format!("the namespace {name} is not in the cluster yet");
+        cx.report(creator.must_be_applied_first(object.finding_at(
+            Code::Namespace,
+            &path,
+            message,
+        )));
+        return;
+    }
     let installer = if object.is_release() {
         installer_besides(cx, object)
     } else {

@@ -2,10 +2,12 @@
 //! left the configuration.
 
 use kubetf_finding::{Action, Code, Finding, ProposedFix, Skip};
-use kubetf_kubernetes::Live;
 use kubetf_kubernetes::snapshot::Unobserved;
+use kubetf_kubernetes::{Catalog, Live};
+use kubetf_provider::helm;
 
 use crate::check::{CheckContext, Deletion};
+use crate::neighbours::Topic;
 use crate::object::lost_on_deletion;
 use crate::report::start_of_root;
 use crate::state_index::{OrphanReason, StateObject};
@@ -57,6 +59,7 @@ fn finding(cx: &CheckContext<'_>, deletion: &Deletion<'_>, lost: Option<String>)
         Some(data) => Finding::new(Code::DataLoss, span, format!("{message}, and {data}")),
         None => Finding::new(Code::PendingDestroy, span, message),
     };
+    let finding = with_other_manager(cx, deletion, finding);
 
     let keep = ProposedFix::new(
         "Keep the object: add a `removed` block without destroy",
@@ -64,6 +67,27 @@ fn finding(cx: &CheckContext<'_>, deletion: &Deletion<'_>, lost: Option<String>)
     );
     Finding { address: Some(address.clone()), object_index: object.index, ..finding }
         .with_fixes([keep, ProposedFix::plan()])
+}
+
+/// Says so if another unit manages the object, or one that goes with its release.
+fn with_other_manager(cx: &CheckContext<'_>, deletion: &Deletion<'_>, finding: Finding) -> Finding {
+    let object = deletion.object;
+    let Some(provider) = cx.provider_of(object).filter(|_| object.is_whole()) else {
+        return finding;
+    };
+    let catalog = cx.catalog(provider).unwrap_or_else(|| Catalog::builtin());
+    let Some(object_ref) = object.in_cluster(catalog) else { return finding };
+    if let Some(manager) = cx.neighbour(provider, Topic::manager(&object_ref)) {
+        return manager.loses_its_object(finding, "it");
+    }
+    if helm::is_release(&object_ref.gvk) {
+        for installed in cx.deleted_on_uninstall(provider, &object_ref) {
+            if let Some(manager) = cx.neighbour(provider, Topic::manager(&installed)) {
+                return manager.loses_its_object(finding, &format!("its {}", installed.gvk.kind));
+            }
+        }
+    }
+    finding
 }
 
 /// An unknown `count` or `for_each`, or a module that cannot be read, may still have the address.

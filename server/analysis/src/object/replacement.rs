@@ -1,7 +1,7 @@
 //! When apply deletes an object to create it again.
 
 use kubetf_finding::{Action, Code, Command, Finding, ProposedFix};
-use kubetf_kubernetes::{FieldPath, Json, Live};
+use kubetf_kubernetes::{Catalog, FieldPath, Json, Live, ObjectRef};
 use kubetf_provider::UncomparedField;
 use kubetf_provider::planned_change::{DiffEffect, FieldDiff, PlannedChange};
 
@@ -85,6 +85,20 @@ impl Object {
             return None;
         }
         Some((path, Json::String(value)))
+    }
+
+    /// The object in the state, if apply deletes it to make way for one with another identity.
+    pub(crate) fn deleted_former_ref(&self) -> Option<ObjectRef> {
+        let in_state = self.in_state()?;
+        let is_kept = in_state.is(self.object_ref.as_ref()?)
+            || !kubetf_provider::deletes(&self.address().resource_type, &in_state.state);
+        if is_kept || *self.live_before_apply() == Live::Absent {
+            return None;
+        }
+        match &self.former {
+            Some(former) => Some(former.object_ref.clone()),
+            None => in_state.in_cluster(Catalog::builtin()),
+        }
     }
 
     /// Gives `data-loss` where the replaced object holds data, and else `pending-change`.

@@ -11,7 +11,11 @@ pub(super) fn has_observed_object(analysis: &Analysis) -> bool {
     any_object(analysis, |live| matches!(live, Live::Present(_) | Live::Absent))
 }
 
-pub(super) fn why_drift_is_unseen(unit: &LiveUnit, analysis: &Analysis) -> Option<String> {
+pub(super) fn why_drift_is_unseen(
+    unit: &LiveUnit,
+    analysis: &Analysis,
+    all_envs: bool,
+) -> Option<String> {
     let is_any_refused =
         any_object(analysis, |live| matches!(live, Live::Unobserved(Unobserved::Refused(_))));
     if is_any_refused && !has_observed_object(analysis) {
@@ -25,7 +29,7 @@ pub(super) fn why_drift_is_unseen(unit: &LiveUnit, analysis: &Analysis) -> Optio
         // Only Terraform can list a remote backend's workspaces, so the objects may be in the
         // workspace of the environment that was ignored.
         Ok(state) if state.instances.is_empty() && has_remote_backend(unit, analysis) => {
-            let name = unit.spec().ignored_environment.as_ref()?;
+            let name = ignored_environment(unit, all_envs)?;
             Some(format!(
                 "an object is not in the cluster, and the state is empty: if this root is applied \
                  in the environment `{name}`, give it that environment's variable files, even \
@@ -39,6 +43,15 @@ pub(super) fn why_drift_is_unseen(unit: &LiveUnit, analysis: &Analysis) -> Optio
              {why}"
         )),
     }
+}
+
+/// Returns an environment that was asked for, and that does not apply to the unit's root module.
+fn ignored_environment(unit: &LiveUnit, all_envs: bool) -> Option<String> {
+    let spec = unit.spec();
+    if all_envs && spec.environment.is_none() {
+        return spec.config.as_ref()?.environments_with_workspace().next().map(String::from);
+    }
+    spec.ignored_environment.clone()
 }
 
 fn has_remote_backend(unit: &LiveUnit, analysis: &Analysis) -> bool {

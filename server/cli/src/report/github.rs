@@ -6,7 +6,8 @@ use super::{FileRange, Report, ReportedFinding, text};
 use crate::output::printable;
 
 pub(super) fn format(report: &Report<'_>) -> String {
-    let mut lines: Vec<_> = report.findings().map(|(_, finding)| annotation(finding)).collect();
+    let mut lines: Vec<_> =
+        report.findings().map(|(_, finding)| annotation(report, finding)).collect();
     for failure in report.failures {
         lines.push(format!("::error title=kubetf::{}", escape(failure)));
     }
@@ -17,7 +18,7 @@ pub(super) fn format(report: &Report<'_>) -> String {
     lines.join("\n") + "\n"
 }
 
-fn annotation(finding: &ReportedFinding) -> String {
+fn annotation(report: &Report<'_>, finding: &ReportedFinding) -> String {
     let FileRange { file, start, end } = &finding.range;
     let command = match finding.severity {
         Severity::Error => "error",
@@ -34,7 +35,7 @@ fn annotation(finding: &ReportedFinding) -> String {
         "::{command} file={file},line={},{extent},title={}::{}",
         start.line,
         finding.code.name(),
-        escape(&finding.message)
+        escape(&report.full_message(finding))
     )
 }
 

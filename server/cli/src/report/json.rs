@@ -1,9 +1,8 @@
 //! `--format json`.
 
-use kubetf_analysis::Skip;
 use serde_json::{Value, json};
 
-use super::{FileRange, Report, ReportedFinding, UnitReport};
+use super::{FileRange, Report, ReportedFinding, ReportedSkip, UnitReport};
 
 pub(super) fn format(report: &Report<'_>) -> Value {
     let findings: Value = report.findings().map(finding_entry).collect();
@@ -23,15 +22,20 @@ fn finding_entry((unit, finding): (&UnitReport, &ReportedFinding)) -> Value {
     entry["code"] = finding.code.name().into();
     entry["severity"] = finding.severity.name().into();
     entry["root"] = json!(unit.name);
+    entry["environment"] = json!(finding.environments.first());
+    entry["environments"] = json!(finding.environments);
     entry["address"] = json!(finding.address);
     entry["related"] =
         finding.related.iter().map(|(range, message)| located_message(range, message)).collect();
     entry
 }
 
-fn skip_entry((unit, skip): (&UnitReport, &Skip)) -> Value {
+fn skip_entry((unit, reported): (&UnitReport, &ReportedSkip)) -> Value {
+    let ReportedSkip { skip, environments } = reported;
     json!({
         "root": unit.name,
+        "environment": environments.first(),
+        "environments": environments,
         "address": skip.address.as_ref().map(ToString::to_string),
         "reason": skip.reason,
     })

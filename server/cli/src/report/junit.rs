@@ -1,11 +1,11 @@
-//! `--format junit`: a suite for each unit, and a test case for each finding and skip.
+//! `--format junit`: a suite for each root module, and a test case for each finding and skip.
 
 use std::io;
 
 use quick_xml::events::{BytesDecl, BytesText, Event};
 use quick_xml::{ElementWriter, Writer};
 
-use super::{FileRange, Report, ReportedFinding, UnitReport, describe_skip};
+use super::{FileRange, Report, ReportedFinding, UnitReport};
 use crate::arguments::FailOn;
 use crate::output::printable;
 
@@ -34,7 +34,8 @@ enum Outcome {
 type Xml = Writer<Vec<u8>>;
 
 pub(super) fn format(report: &Report<'_>, fail_on: FailOn) -> anyhow::Result<String> {
-    let mut suites: Vec<_> = report.units.iter().map(|unit| unit_suite(unit, fail_on)).collect();
+    let mut suites: Vec<_> =
+        report.units.iter().map(|unit| unit_suite(report, unit, fail_on)).collect();
     if !report.failures.is_empty() {
         let cases = report.failures.iter().map(|failure| Case::plain(failure, Outcome::Error));
         suites.push(Suite { name: "kubetf", cases: cases.collect() });
@@ -48,14 +49,14 @@ pub(super) fn format(report: &Report<'_>, fail_on: FailOn) -> anyhow::Result<Str
     Ok(String::from_utf8(xml.into_inner())? + "\n")
 }
 
-fn unit_suite(unit: &UnitReport, fail_on: FailOn) -> Suite<'_> {
+fn unit_suite<'a>(report: &Report<'_>, unit: &'a UnitReport, fail_on: FailOn) -> Suite<'a> {
     let mut cases: Vec<_> =
-        unit.findings.iter().map(|finding| Case::of_finding(finding, fail_on)).collect();
+        unit.findings.iter().map(|finding| Case::of_finding(report, finding, fail_on)).collect();
     if cases.is_empty() {
         cases.push(Case::plain("no findings", Outcome::Passed));
     }
     for skip in &unit.skipped {
-        cases.push(Case::plain(&describe_skip(skip), Outcome::Skipped));
+        cases.push(Case::plain(&report.describe_skip(skip), Outcome::Skipped));
     }
     Suite { name: &unit.name, cases }
 }
@@ -65,17 +66,18 @@ impl<'a> Case<'a> {
         Case { name: text.into(), range: None, outcome, message: text.into() }
     }
 
-    fn of_finding(finding: &'a ReportedFinding, fail_on: FailOn) -> Case<'a> {
+    fn of_finding(report: &Report<'_>, finding: &'a ReportedFinding, fail_on: FailOn) -> Case<'a> {
         let FileRange { file, start, .. } = &finding.range;
         let mut name = finding.code.name().to_owned();
         if let Some(address) = &finding.address {
             name += &format!(" in {address}");
         }
         name += &format!(" at {file}:{}:{}", start.line, start.column);
+        name += &report.suffix(&finding.environments);
 
         let outcome =
             if fail_on.includes(finding.severity) { Outcome::Failure } else { Outcome::Noted };
-        let message = format!("{}: {}", finding.severity.name(), finding.message);
+        let message = format!("{}: {}", finding.severity.name(), report.full_message(finding));
         Case { name, range: Some(&finding.range), outcome, message }
     }
 }

@@ -23,7 +23,7 @@ pub(super) fn format(report: &Report<'_>) -> Value {
         let occurrence = occurrences.entry(&finding.key).or_default();
         *occurrence += 1;
         let rule_index = codes.range(..finding.code).count();
-        results.push(result(finding, rule_index, *occurrence));
+        results.push(result(report, finding, rule_index, *occurrence));
     }
 
     let driver = json!({ "name": "kubetf", "version": env!("CARGO_PKG_VERSION"), "rules": rules });
@@ -39,7 +39,12 @@ pub(super) fn format(report: &Report<'_>) -> Value {
     })
 }
 
-fn result(finding: &ReportedFinding, rule_index: usize, occurrence: usize) -> Value {
+fn result(
+    report: &Report<'_>,
+    finding: &ReportedFinding,
+    rule_index: usize,
+    occurrence: usize,
+) -> Value {
     let mut location = json!({ "physicalLocation": physical_location(&finding.range) });
     if let Some(address) = &finding.address {
         location["logicalLocations"] =
@@ -56,15 +61,19 @@ fn result(finding: &ReportedFinding, rule_index: usize, occurrence: usize) -> Va
     }
 
     let fingerprint = format!("{}:{occurrence}", finding.key.fingerprint());
-    json!({
+    let mut result = json!({
         "ruleId": finding.code.name(),
         "ruleIndex": rule_index,
         "level": level(finding.severity),
-        "message": { "text": finding.message },
+        "message": { "text": report.full_message(finding) },
         "locations": [location],
         "relatedLocations": related,
         "partialFingerprints": { "kubetf/v1": fingerprint },
-    })
+    });
+    if !finding.environments.is_empty() {
+        result["properties"] = json!({ "environments": finding.environments });
+    }
+    result
 }
 
 fn rule(code: Code) -> Value {

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use kubetf_analysis::{Severity, Skip};
+use kubetf_analysis::Severity;
 use kubetf_repository::wording::counted;
 
-use super::{Report, ReportedFinding};
+use super::{Report, ReportedFinding, ReportedSkip};
 use crate::output::{BOLD, printable};
 
 /// More names than this are given as a number.
@@ -22,11 +22,11 @@ pub(super) fn format(report: &Report<'_>) -> String {
             text += &format!("{BOLD}== {} =={BOLD:#}\n\n", printable(&unit.name));
         }
         for finding in &unit.findings {
-            text += &format_finding(finding);
+            text += &format_finding(report, finding);
             text += "\n\n";
         }
         if !unit.skipped.is_empty() {
-            text += &format_skips(&unit.skipped);
+            text += &format_skips(report, &unit.skipped);
             text += "\n";
         }
     }
@@ -62,11 +62,16 @@ pub(super) fn summary_line(report: &Report<'_>) -> String {
     }
 
     let objects = counted(report.checked(), "object");
-    let roots = counted(report.units.len(), "root module");
+    let mut roots = counted(report.units.len(), "root module");
+    let environments: BTreeSet<_> =
+        report.units.iter().flat_map(|unit| &unit.environments).collect();
+    if report.names_environments && !environments.is_empty() {
+        roots += &format!(" and {}", counted(environments.len(), "environment"));
+    }
     format!("Checked {objects} in {roots}{}: {}.", checked_against(report), parts.join("; "))
 }
 
-fn format_finding(finding: &ReportedFinding) -> String {
+fn format_finding(report: &Report<'_>, finding: &ReportedFinding) -> String {
     let level = match finding.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -86,6 +91,10 @@ fn format_finding(finding: &ReportedFinding) -> String {
             )
         }
     };
+    if let Some(names) = report.list(&finding.environments) {
+        let label = if finding.environments.len() == 1 { "environment" } else { "environments" };
+        group = group.element(Level::NOTE.with_name(label).message(printable(&names).into_owned()));
+    }
     for (range, message) in &finding.related {
         let note = format!("{}:{}: {message}", range.file, range.start.line);
         group = group.element(Level::NOTE.message(printable(&note).into_owned()));
@@ -99,20 +108,22 @@ fn format_finding(finding: &ReportedFinding) -> String {
 }
 
 /// Writes one line for each reason.
-fn format_skips(skips: &[Skip]) -> String {
-    let mut addresses_by_reason = BTreeMap::<(&str, bool), Vec<String>>::new();
-    for skip in skips {
-        let addresses = addresses_by_reason.entry((&skip.reason, skip.risks_data)).or_default();
+fn format_skips(report: &Report<'_>, skips: &[ReportedSkip]) -> String {
+    let mut addresses_by_reason = BTreeMap::<_, Vec<String>>::new();
+    for ReportedSkip { skip, environments } in skips {
+        let key = (&skip.reason, skip.risks_data, environments);
+        let addresses = addresses_by_reason.entry(key).or_default();
         addresses.extend(skip.address.as_ref().map(ToString::to_string));
     }
 
     let mut text = String::new();
-    for ((reason, risks_data), addresses) in addresses_by_reason {
-        let subject = match addresses.len() {
+    for ((reason, risks_data, environments), addresses) in addresses_by_reason {
+        let mut subject = match addresses.len() {
             0 => String::new(),
             count if count <= MAX_NAMES || risks_data => format!(" {}", addresses.join(", ")),
             count => format!(" {} and {} more", addresses[0], count - 1),
         };
+        subject += &report.suffix(environments);
         text += &format!("{BOLD}skipped{BOLD:#}{}: {}\n", printable(&subject), printable(reason));
     }
     text
@@ -132,10 +143,10 @@ fn finding_counts(report: &Report<'_>) -> String {
 }
 
 fn skip_counts(report: &Report<'_>) -> Vec<String> {
-    let partly_checked = report.skips().filter(|(_, skip)| skip.is_partial).count();
-    let objects =
-        report.skips().filter(|(_, skip)| skip.address.is_some() && !skip.is_partial).count();
-    let groups = report.skips().filter(|(_, skip)| skip.address.is_none()).count();
+    let skips = || report.skips().map(|(_, reported)| &reported.skip);
+    let partly_checked = skips().filter(|skip| skip.is_partial).count();
+    let objects = skips().filter(|skip| skip.address.is_some() && !skip.is_partial).count();
+    let groups = skips().filter(|skip| skip.address.is_none()).count();
 
     let mut parts = Vec::new();
     if partly_checked > 0 {

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use kubetf_analysis::neighbours::ClusterNaming;
 use kubetf_analysis::{
     Action, ClusterBinding, Command, Connection, ProposedFix, RequestsByConnection,
 };
@@ -19,6 +20,7 @@ use tokio::runtime::Handle;
 use super::decision::{self, Decision, Selection};
 use super::input::{BindingRequest, SelectionInput};
 use super::kubeconfigs::{Kubeconfigs, UserEnvironment};
+use super::naming;
 use super::watcher::KubeconfigWatcher;
 use crate::threads::lock;
 use crate::unit_id::UnitId;
@@ -119,6 +121,14 @@ impl Connections {
         pool.units.insert(id.clone(), unit);
         self.close_unused(&mut pool);
         bindings
+    }
+
+    /// Says which cluster each of the unit's provider configurations names.
+    pub(crate) fn namings(
+        &self,
+        request: &BindingRequest<'_>,
+    ) -> BTreeMap<ProviderAddress, ClusterNaming> {
+        naming::of_providers(request, &self.0.environment)
     }
 
     /// Replaces what the unit asks of each of its clusters.

@@ -12,7 +12,7 @@ use super::kubeconfigs::{KubeContext, Kubeconfigs};
 use super::route::{self, Route, RouteError};
 
 /// These fields of a kubeconfig's `cluster` tell apart the clusters behind one gateway or tunnel.
-const DISTINCTIVE_FIELDS: [&str; 3] =
+pub(super) const DISTINCTIVE_FIELDS: [&str; 3] =
     ["certificate-authority-data", "proxy-url", "tls-server-name"];
 
 pub(super) struct Decision {

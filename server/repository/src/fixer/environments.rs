@@ -8,17 +8,15 @@ use std::sync::Arc;
 use kubetf_analysis::unit::Existence;
 use kubetf_hcl::files::{join, relative};
 use kubetf_hcl::host::VariableArgument;
-use kubetf_hcl::{Evaluation, Host, Inputs};
+use kubetf_hcl::{Evaluation, Inputs};
 use kubetf_terraform::DEFAULT_WORKSPACE;
 
 use super::mentions::{self, Mentions};
 use super::variable_files;
+use crate::environments::evidence::{self, OTHER_WORKSPACE};
 use crate::files::{FileCache, FileView};
-use crate::spec::{UnitSpec, refers_to_workspace};
+use crate::spec::UnitSpec;
 use crate::unit::Unit;
-
-/// This name stands for any workspace that kubetf does not know of. No real one can have a slash.
-const OTHER_WORKSPACE: &str = "other/workspace";
 
 /// This text stands for any value of a variable that kubetf does not know of.
 const OTHER_VALUE: &str = "other/value";
@@ -26,18 +24,6 @@ const OTHER_VALUE: &str = "other/value";
 /// A variable with one of these words in its name is taken to tell environments apart.
 const ENVIRONMENT_WORDS: [&str; 7] =
     ["env", "stage", "cluster", "context", "namespace", "region", "tenant"];
-
-/// Backends say where a state is with these arguments.
-const STATE_LOCATION_ARGUMENTS: [&str; 8] = [
-    "address",
-    "key",
-    "path",
-    "prefix",
-    "schema_name",
-    "secret_suffix",
-    "workspace_dir",
-    "workspaces",
-];
 
 /// What sets a unit apart from the others of its root module.
 pub(super) struct FoundEnvironment {
@@ -107,8 +93,8 @@ impl Finder<'_> {
     fn find(&self) -> Vec<FoundEnvironment> {
         let mut found = self.configured();
         let is_configured = !found.is_empty();
-        let workspaces = self.local_workspaces();
-        let refers_to_workspace = self.refers_to_workspace();
+        let workspaces = evidence::local_workspaces(self.selected, self.evaluation, self.view);
+        let refers_to_workspace = evidence::refers_to_workspace(self.evaluation);
         let uses_workspaces = refers_to_workspace
             || self.selected.workspace != DEFAULT_WORKSPACE
             || workspaces.iter().any(|name| name != DEFAULT_WORKSPACE)
@@ -152,7 +138,7 @@ impl Finder<'_> {
             || (may_be_applied
                 && !is_default_configured
                 && !is_ruled_out
-                && self.needs_no_variables())
+                && evidence::needs_no_variables(self.evaluation))
         {
             let name = if has_files { "the default variables" } else { "the workspace default" };
             found.push(FoundEnvironment {
@@ -187,7 +173,7 @@ impl Finder<'_> {
                 .collect();
             let workspace = environment.workspace.as_deref();
             let needs_no_files = environment.var_files.is_empty()
-                || (workspace.is_some() && self.refers_to_workspace());
+                || (workspace.is_some() && evidence::refers_to_workspace(self.evaluation));
             if files.is_empty() && !needs_no_files {
                 continue;
             }
@@ -216,13 +202,10 @@ impl Finder<'_> {
             }
 
             let name = relative(self.selected.folder(), &file);
-            let own_workspace = workspaces
-                .iter()
-                .filter(|workspace| is_named_after(&name, workspace))
-                .max_by_key(|workspace| workspace.len());
+            let own_workspace = evidence::workspace_of(&name, workspaces);
             let workspace = match own_workspace {
                 Some(workspace) => workspace,
-                None if uses_workspaces => environment_name_in(&name),
+                None if uses_workspaces => evidence::environment_name_in(&name),
                 None => DEFAULT_WORKSPACE,
             };
             found.push(FoundEnvironment {
@@ -260,8 +243,7 @@ impl Finder<'_> {
     /// Finds the environments of a root module whose files do not tell them apart. A pipeline gives
     /// each its state with `-backend-config`, and its variables with `-var` or `TF_VAR_`.
     fn of_supplied_variables(&self) -> Vec<FoundEnvironment> {
-        let Some(backend) = &self.evaluation.backend else { return Vec::new() };
-        if STATE_LOCATION_ARGUMENTS.iter().any(|argument| backend.body.get(argument).is_some()) {
+        if !evidence::has_supplied_location(self.evaluation) {
             return Vec::new();
         }
 
@@ -315,56 +297,8 @@ impl Finder<'_> {
         mentions::find(unit.evaluation(), placeholder)
     }
 
-    /// Lists the workspaces of a local backend. Only Terraform can list those of a remote one.
-    fn local_workspaces(&self) -> Vec<String> {
-        let mut names = vec![DEFAULT_WORKSPACE.to_owned()];
-        // The placeholder has two components, so the folder of workspaces is three levels up.
-        if let Some(file) = self.state_file(OTHER_WORKSPACE)
-            && let Some(folder) = file.ancestors().nth(3)
-            && let Ok(entries) = self.view.list(folder)
-        {
-            names.extend(entries.iter().map(|entry| entry.name.clone()));
-        }
-
-        let has_default_state =
-            self.state_file(DEFAULT_WORKSPACE).is_some_and(|file| self.view.exists(&file));
-        names.retain(|name| name != DEFAULT_WORKSPACE || has_default_state);
-        names
-    }
-
-    fn state_file(&self, workspace: &str) -> Option<PathBuf> {
-        self.selected.state_file(self.evaluation, workspace)
-    }
-
     fn has_local_backend(&self) -> bool {
-        self.state_file(DEFAULT_WORKSPACE).is_some()
-    }
-
-    fn refers_to_workspace(&self) -> bool {
-        self.evaluation
-            .modules
-            .iter()
-            .filter(|module| !module.is_remote)
-            .flat_map(|module| &module.files)
-            .any(|file| refers_to_workspace(&file.source.text))
-    }
-
-    /// Whether each variable has a default, or is set in a file that Terraform loads unasked.
-    fn needs_no_variables(&self) -> bool {
-        let Some(root) = self.evaluation.modules.first() else { return true };
-        root.files.iter().flat_map(|file| file.body.blocks_of("variable")).all(|block| {
-            block.body.attribute("default").is_some()
-                || block.labels.iter().any(|name| self.is_set_in_loaded_file(&name.text))
-        })
-    }
-
-    fn is_set_in_loaded_file(&self, variable: &str) -> bool {
-        let Evaluation { sources, unloaded_var_files, .. } = self.evaluation;
-        sources
-            .paths()
-            .filter(|path| !unloaded_var_files.iter().any(|unloaded| unloaded == path))
-            .filter_map(|path| sources.file(path))
-            .any(|file| file.body.attribute(variable).is_some())
+        self.selected.state_file(self.evaluation, DEFAULT_WORKSPACE).is_some()
     }
 }
 
@@ -383,15 +317,4 @@ fn with_variable(title: String, name: &str, value: &str) -> FoundEnvironment {
         variable: Some(variable(name, value)),
         ..FoundEnvironment::new(title, DEFAULT_WORKSPACE)
     }
-}
-
-/// Returns `prod` for `env/prod.tfvars` and for `env/prod/terraform.tfvars`.
-fn environment_name_in(file: &str) -> &str {
-    let stem =
-        file.trim_end_matches(".json").trim_end_matches(".tfvars").trim_end_matches("/terraform");
-    stem.rsplit('/').next().unwrap_or(stem)
-}
-
-fn is_named_after(file: &str, workspace: &str) -> bool {
-    environment_name_in(file) == workspace || file.split(['/', '.']).any(|word| word == workspace)
 }

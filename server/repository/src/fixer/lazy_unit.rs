@@ -128,7 +128,11 @@ impl LazyUnit {
             (false, false) => {
                 own_files == current_files && (is_same_workspace || self.state.is_err())
             }
-            (true, true) => is_same_workspace && current.environment.is_none(),
+            (true, true) => {
+                let is_bare =
+                    current.environment.as_ref().is_none_or(|name| *name == current.workspace);
+                is_same_workspace && is_bare
+            }
             // A named workspace or a local state file tells which unit it is, whatever variables
             // are selected.
             _ => {
@@ -167,6 +171,7 @@ impl LazyUnit {
             bindings,
             saved_api_resources: self.spec().saved_api_resources.clone(),
             charts: Arc::new(charts),
+            neighbours: Arc::default(),
             options: Arc::new(self.unit.provider_options()),
         }
     }

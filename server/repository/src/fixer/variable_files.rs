@@ -9,11 +9,8 @@ use std::path::{Path, PathBuf};
 
 use kubetf_hcl::Host;
 
+use crate::environments::evidence::has_shared_name;
 use crate::files::{FileView, is_variable_file};
-
-/// A file with one of these names is meant for every environment.
-const SHARED_NAMES: [&str; 9] =
-    ["base", "common", "default", "defaults", "global", "globals", "secret", "secrets", "shared"];
 
 /// How much a loaded file is like another. The fields are compared in this order.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -83,11 +80,6 @@ fn most_alike<'a>(file: &Path, loaded: &'a [PathBuf], view: &FileView<'_>) -> Op
             percent_of_variables_shared: 100 * shared / total.max(1),
         }
     })
-}
-
-fn has_shared_name(file: &Path) -> bool {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    SHARED_NAMES.contains(&name.split('.').next().unwrap_or_default())
 }
 
 fn variables_in(file: &Path, view: &FileView<'_>) -> BTreeSet<String> {

@@ -12,6 +12,7 @@ use kubetf_terraform::DEFAULT_WORKSPACE;
 use crate::config::{Config, ConfigError, Environment};
 use crate::files::{FileView, is_module_file, is_variable_file, real_path};
 use crate::repository::Repository;
+use crate::unit_id::UnitId;
 use crate::wording::unknown_name;
 
 /// The default value stands for no environment.
@@ -43,11 +44,17 @@ pub(super) fn select(
     repository: &Repository,
     view: &FileView<'_>,
 ) -> Result<SelectedEnvironment, ConfigError> {
-    let Environment { var_files, workspace, context } = find(name, root, config, view)?;
+    let id = UnitId { folder: root.into(), environment: Some(name.into()) };
+    let listed = repository.listed_environments.get(&id);
+    let Environment { var_files, workspace, context } = match listed {
+        Some(listed) => listed.settings.clone(),
+        None => find(name, root, config, view)?,
+    };
     let lacks_all_files =
         !var_files.is_empty() && !var_files.iter().any(|file| view.exists(&join(root, file)));
 
     let applies = match &workspace {
+        _ if listed.is_some() => true,
         Some(workspace)
             if lacks_all_files
                 || (var_files.is_empty()
