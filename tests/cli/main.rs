@@ -1,5 +1,6 @@
 //! The command line, through the real binary.
 
+mod all_environments;
 mod bad_input;
 mod baselines;
 mod commands;
@@ -7,6 +8,7 @@ mod fixing;
 mod formats;
 mod limits;
 mod log;
+mod neighbours;
 mod sarif;
 mod stored_formats;
 mod team;

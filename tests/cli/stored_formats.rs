@@ -47,6 +47,19 @@ fn version_1_of_the_baseline_is_written_and_read() {
 }
 
 #[test]
+fn version_1_of_the_baseline_with_environments_is_written_and_read() {
+    let line = "imutable = true\n    data = var.data";
+    let project = Project::with(&[
+        ("main.tf", &(config_map("a", line) + "variable \"data\" {}")),
+        ("dev.tfvars", "data = { a = \"b\" }"),
+        ("prod.tfvars", "data = []"),
+    ]);
+    project.check(&["--offline", "--all-envs", "--write-baseline", "written.json"]).ok();
+    assert_eq!(project.read("written.json"), include_str!("samples/baseline-environments.v1.json"));
+    project.check(&["--all-envs", "--baseline", "written.json"]).ok();
+}
+
+#[test]
 fn version_1_of_trust_and_choices_is_read() {
     let project = Project::with(&[("main.tf", &config_map("a", "")), ("blue.tfvars", "")]);
     project.kubetf(&["trust"]).ok();

@@ -2,6 +2,7 @@
 //! remote state.
 
 use kubetf_testkit::{ControlPlane, Project};
+use serde_json::json;
 
 use crate::errors_and_warnings;
 
@@ -59,6 +60,19 @@ fn each_environment_is_checked_against_its_own_cluster_and_state() {
     assert!(
         in_prod.json()["skipped"].to_string().contains("no state for the workspace `prod`"),
         "{in_prod:?}"
+    );
+
+    let in_all = project.check(&["--all-envs", "--require-cluster"]);
+    let found = in_all.errors_and_warnings().into_iter();
+    let found: Vec<_> =
+        found.map(|one| json!([one["root"], one["environments"], one["code"]])).collect();
+    assert_eq!(
+        found,
+        [
+            json!(["stacks/blog", ["staging"], "missing-object"]),
+            json!(["stacks/shop", ["prod"], "drift"])
+        ],
+        "{in_all:?}"
     );
 
     let diff = project.kubetf(&["diff", "stacks/shop", "--env", "prod", "--exit-code"]);

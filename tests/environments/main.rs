@@ -1,4 +1,5 @@
-//! Checks fixes against real plans, in repositories whose environments share modules.
+//! Checks fixes against real plans, in repositories whose environments share modules, and the
+//! findings that cross units against real applies.
 
 mod discovery;
 mod generated;
@@ -6,3 +7,4 @@ mod generator;
 mod nightly;
 mod repository;
 mod scenarios;
+mod shared_clusters;

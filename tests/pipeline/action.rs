@@ -83,6 +83,16 @@ fn each_input_reaches_the_check() {
 }
 
 #[test]
+fn all_envs_reaches_the_check() {
+    let project = with_a_typo();
+    project.write("kubetf.toml", "[environments.dev]\n[environments.prod]\n");
+    let step = run_action(&project, &[("all-envs", "true"), ("flags", "--offline")]);
+    assert_annotates_the_typo(&step);
+    assert!(step.stdout.contains("(in dev, prod)"), "{step:?}");
+    assert_eq!(run_action(&project, &[("all-envs", "yes")]).status, Some(2));
+}
+
+#[test]
 fn an_input_is_not_interpreted_by_the_shell() {
     let project = with_a_typo();
     for input in ["paths", "environment", "baseline", "fail-on", "format", "flags"] {

@@ -133,11 +133,11 @@ impl Neighbour {
     /// Completes a finding about the deletion of an object that this resource manages. It is at
     /// least a warning, since the deletion undoes the other unit's apply.
     pub fn loses_its_object(&self, mut finding: Finding, object: &str) -> Finding {
-        let verb = match self.resource.ownership {
-            Ownership::TakesOver => "takes over",
-            _ => "also manages",
+        let predicate = match self.resource.ownership {
+            Ownership::TakesOver => format!("takes {object} over"),
+            _ => format!("also manages {object}"),
         };
-        finding.message += &format!(", though {} {verb} {object}", self.label());
+        finding.message += &format!(", though {} {predicate}", self.label());
         finding.severity = finding.severity.max(Severity::Warning);
         self.relate(finding)
     }

@@ -108,6 +108,10 @@ pub(super) fn judge(ours: &ClusterSummary, theirs: &ClusterSummary) -> Sharing {
     if has_other_uid {
         return Sharing::No;
     }
+    let is_unapplied_example = |side: &ClusterSummary| side.is_example && side.in_state.is_empty();
+    if is_unapplied_example(ours) || is_unapplied_example(theirs) {
+        return Sharing::Perhaps;
+    }
     if ours.key.named().is_some() && theirs.key.named().is_some() {
         return Sharing::Yes;
     }

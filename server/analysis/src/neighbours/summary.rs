@@ -35,6 +35,8 @@ pub struct UnitDescription {
     pub folder: PathBuf,
     /// This tells the unit's state from the others of its folder, if anything is known to.
     pub state_name: Option<String>,
+    /// The unit is an example or a test, which is seldom applied together with others.
+    pub is_example: bool,
     pub namings: BTreeMap<ProviderAddress, ClusterNaming>,
 }
 
@@ -58,6 +60,7 @@ pub(super) struct ClusterSummary {
     /// The objects that would be duplicates of another unit's, each with its provider's position.
     pub created: Vec<(Identity, usize)>,
     pub is_state_known: bool,
+    pub is_example: bool,
     pub in_state: FxHashMap<Identity, RecordedObject>,
     evidence: Evidence,
 }
@@ -149,6 +152,7 @@ fn clusters(cx: &RootContext<'_>, description: &UnitDescription) -> Vec<ClusterS
                 resources: FxHashMap::default(),
                 created: Vec::new(),
                 is_state_known: cx.state().is_ok(),
+                is_example: description.is_example,
                 in_state: FxHashMap::default(),
                 evidence: Evidence::default(),
             }),

@@ -118,3 +118,53 @@ fn two_units_of_one_root_module_are_loaded_side_by_side() {
     drop(prod);
     assert_eq!(repository.connections.bound_units(), [staging.id().clone()]);
 }
+
+#[test]
+fn loaded_units_learn_of_each_other_and_of_each_others_edits() {
+    let temporary = tempfile::tempdir().unwrap();
+    let top = &real_path(temporary.path());
+    let text = |name: &str| {
+        format!(
+            "provider \"kubernetes\" {{ config_context = \"prod\" }}\n\
+             resource \"kubernetes_namespace_v1\" \"a\" {{\n  metadata {{ name = \"{name}\" }}\n}}\n"
+        )
+    };
+    let settings = Settings { offline: true, ..Settings::default() };
+    let mut repository =
+        Repository::for_command(settings, threads::runtime().unwrap().handle().clone());
+    let mut units = ["base", "shop"].map(|name| {
+        let folder = top.join(name);
+        fs::create_dir(&folder).unwrap();
+        fs::write(folder.join("main.tf"), text("shop")).unwrap();
+        let location = UnitLocation {
+            id: UnitId::selected(&folder),
+            is_terragrunt_source: false,
+            repository_folder: top.clone(),
+        };
+        let mut unit = LiveUnit::new(&location, &repository);
+        unit.update(&repository);
+        unit
+    });
+    let related_files = |unit: &LiveUnit| -> Vec<_> {
+        let related = unit.findings().flat_map(|(finding, _)| unit.related(finding));
+        related.map(|(location, _)| location.file.path.clone()).collect()
+    };
+
+    let base_file = top.join("base/main.tf");
+    assert!(update_neighbours(&mut units, &repository));
+    assert_eq!(units.each_ref().map(related_files), [vec![], vec![base_file.clone()]]);
+    assert!(!update_neighbours(&mut units, &repository), "nothing has changed");
+
+    for (name, expected) in [("base", 0), ("shop", 1)] {
+        let mut changed = PathSet::default();
+        repository.files.set_buffer(&base_file, text(name).into(), &mut changed);
+        units[0].on_files_changed(&changed, &repository);
+        units[0].update(&repository);
+        assert!(update_neighbours(&mut units, &repository));
+        assert_eq!(units[1].findings().count(), expected);
+    }
+
+    // A unit that is closed takes its part in the findings with it.
+    assert!(update_neighbours(&mut units[1..], &repository));
+    assert_eq!(units[1].findings().count(), 0);
+}
