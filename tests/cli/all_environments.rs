@@ -238,6 +238,19 @@ fn fix_mends_each_environment_and_shared_text_once() {
 }
 
 #[test]
+fn the_one_new_finding_among_many_units_has_its_fixes_listed() {
+    let project = Project::new();
+    for number in 0..45 {
+        project.write(format!("r{number:02}/main.tf"), config_map("a", TYPO));
+    }
+    check_all(&project, &["--write-baseline", "baseline.json"]).ok();
+    project.write("z/main.tf", config_map("a", TYPO));
+    let report =
+        project.kubetf(&["check", "--offline", "--all-envs", "--baseline", "baseline.json"]);
+    assert_eq!(report.stdout.matches("fix: Change to `immutable`").count(), 1, "{report:?}");
+}
+
+#[test]
 fn require_cluster_names_each_environment_that_has_none() {
     let output = configured().check(&["--all-envs", "--require-cluster", "shop"]);
     let failures = output.json()["failures"].take();

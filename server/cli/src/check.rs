@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, ensure};
 use kubetf_analysis::Severity;
-use kubetf_repository::{Settings, store};
+use kubetf_repository::{LazyUnit, Settings, store};
 
-use crate::arguments::CheckArguments;
+use crate::arguments::{CheckArguments, ReportFormat};
 use crate::baseline::Baseline;
 use crate::fix;
 use crate::output::{self, ExitStatus};
-use crate::report::{self, Report, UnitReport};
+use crate::report::{self, KeptUnits, Report, UnitReport};
 use crate::run::{Run, RunResults};
 
 /// A fix may uncover another finding, overlap another fix, or correct only one of the many
@@ -31,10 +31,11 @@ pub fn run(arguments: &CheckArguments, settings: Settings) -> Result<ExitStatus>
         run.take_all_environments();
     }
 
-    let mut checked = check_units(&run, arguments);
+    let kept = KeptUnits::default();
+    let mut checked = check_units(&run, arguments, baseline.as_ref(), &kept);
     let mut fixed = 0;
     if arguments.fix {
-        fixed = fix_until_settled(&mut run, &mut checked, arguments, baseline.as_ref());
+        fixed = fix_until_settled(&mut run, &mut checked, arguments, baseline.as_ref(), &kept);
     }
 
     if let Some(file) = &arguments.write_baseline {
@@ -48,7 +49,7 @@ pub fn run(arguments: &CheckArguments, settings: Settings) -> Result<ExitStatus>
         }
     }
     let (mut roots, in_baseline) = merge_without(take(&mut checked.results), baseline.as_ref());
-    let with_unlisted_fixes = report::list_fixes(&mut roots, &run);
+    let with_unlisted_fixes = report::list_fixes(&mut roots, &kept, &run);
 
     let report = Report {
         units: &roots,
@@ -85,6 +86,7 @@ fn fix_until_settled(
     checked: &mut RunResults<UnitReport>,
     arguments: &CheckArguments,
     baseline: Option<&Baseline>,
+    kept: &KeptUnits,
 ) -> usize {
     let mut fixed = 0;
     for _ in 0..MAX_FIX_ROUNDS {
@@ -97,10 +99,10 @@ fn fix_until_settled(
             Ok(0) => break,
             Ok(count) => {
                 fixed += count;
-                *checked = check_units(run, arguments);
+                *checked = check_units(run, arguments, baseline, kept);
             }
             Err(error) => {
-                *checked = check_units(run, arguments);
+                *checked = check_units(run, arguments, baseline, kept);
                 checked.failures.insert(format!("{error:#}"));
                 break;
             }
@@ -109,7 +111,13 @@ fn fix_until_settled(
     fixed
 }
 
-fn check_units(run: &Run, arguments: &CheckArguments) -> RunResults<UnitReport> {
+fn check_units(
+    run: &Run,
+    arguments: &CheckArguments,
+    baseline: Option<&Baseline>,
+    kept: &KeptUnits,
+) -> RunResults<UnitReport> {
+    kept.clear();
     let has_compared = AtomicBool::new(false);
     let mut checked = run.visit_linked_units(|unit, failures| {
         if arguments.require_cluster
@@ -123,7 +131,17 @@ fn check_units(run: &Run, arguments: &CheckArguments) -> RunResults<UnitReport> 
                 failures.push(run.failure(unit, &why));
             }
         }
-        UnitReport::of(unit, run, arguments, failures)
+        let report = UnitReport::of(unit, run, arguments, failures);
+        if arguments.format == ReportFormat::Text
+            && let Some(lazy) = LazyUnit::of(unit)
+        {
+            let mut shown = [report.clone()];
+            if let Some(baseline) = baseline {
+                baseline.remove_from(&mut shown);
+            }
+            kept.offer(unit.id(), lazy, &shown[0]);
+        }
+        report
     });
 
     let mut findings = checked.results.iter().flat_map(|unit| &unit.findings);

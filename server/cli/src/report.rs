@@ -3,6 +3,7 @@
 mod github;
 mod json;
 mod junit;
+mod kept_units;
 mod merge;
 mod sarif;
 mod text;
@@ -10,7 +11,6 @@ mod text;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::Result;
 use kubetf_analysis::fixes::TextEdit;
@@ -18,8 +18,9 @@ use kubetf_analysis::{Analysis, ClusterBinding, Code, Finding, Severity, Skip};
 use kubetf_hcl::Location;
 use kubetf_repository::binding::why_no_cluster;
 use kubetf_repository::lines::{LineColumn, LineIndex};
-use kubetf_repository::{Fixer, LazyUnit, LiveUnit, SafeFixer, threads};
+use kubetf_repository::{Fixer, LiveUnit, SafeFixer, UnitId, threads};
 
+pub use self::kept_units::KeptUnits;
 pub use self::merge::by_root as merge_by_root;
 use crate::arguments::{CheckArguments, FailOn, ReportFormat};
 use crate::finding_key::FindingKey;
@@ -70,8 +71,8 @@ pub struct ReportedFinding {
     environments: Vec<String>,
     related: Vec<(FileRange, String)>,
     snippet: Option<Snippet>,
-    /// The finding and its unit are kept only if the report lists fixes, and one edits a file.
-    fixable: Option<(Arc<LazyUnit>, Finding)>,
+    /// The finding itself is kept only if the report lists fixes, and one of them edits a file.
+    fixable: Option<(UnitId, Finding)>,
     fixes: Vec<ListedFix>,
     pub key: FindingKey,
     /// This is worked out only for `--fix`.
@@ -187,7 +188,7 @@ impl UnitReport {
 
 /// Works out the fixes that an editor would offer, for the most severe findings. Returns how many
 /// findings it left without theirs.
-pub fn list_fixes(reports: &mut [UnitReport], run: &Run) -> usize {
+pub fn list_fixes(reports: &mut [UnitReport], kept: &KeptUnits, run: &Run) -> usize {
     let mut fixable = Vec::new();
     for report in reports {
         for reported in &mut report.findings {
@@ -204,7 +205,8 @@ pub fn list_fixes(reports: &mut [UnitReport], run: &Run) -> usize {
         if units_judged >= MAX_UNITS_JUDGED {
             break;
         }
-        let fixer = Fixer::new(unit.clone(), &run.repository, &run.unit_cache);
+        let Some(unit) = kept.get(unit) else { continue };
+        let fixer = Fixer::new(unit, &run.repository, &run.unit_cache);
         *listed = threads::catch_panic(|| fixer.fixes(finding))
             .unwrap_or_default()
             .into_iter()
@@ -234,7 +236,6 @@ fn reported_findings(
     let indexes = index_files(&located);
     let is_for_people = arguments.format == ReportFormat::Text;
     let snippets = if is_for_people { Some(Snippets::new(analysis)) } else { None };
-    let lazy_unit = if is_for_people { LazyUnit::of(unit) } else { None };
     let mut safe_fixer = SafeFixer::new(unit, &run.repository, &run.unit_cache);
 
     let mut reported = Vec::new();
@@ -253,10 +254,8 @@ fn reported_findings(
                 .map(|(location, note)| (FileRange::of(location, &indexes, run), note.to_string()))
                 .collect(),
             snippet: snippets.as_ref().and_then(|snippets| snippets.of(finding, location, lines)),
-            fixable: lazy_unit
-                .clone()
-                .filter(|_| has_edits)
-                .map(|unit| (unit, Finding::clone(finding))),
+            fixable: (is_for_people && has_edits)
+                .then(|| (unit.id().clone(), Finding::clone(finding))),
             fixes: Vec::new(),
             key: FindingKey::of(finding, location, unit.spec()),
             safe_fix: if arguments.fix { safe_fixer.fix(finding) } else { None },
