@@ -23,7 +23,7 @@ const MAX_FIX_ROUNDS: usize = 200;
 pub fn run(arguments: &CheckArguments, settings: Settings) -> Result<ExitStatus> {
     ensure!(
         !arguments.all_envs || settings.environment.is_none(),
-        "--all-envs cannot be used with --env: the first checks every environment, and the second only one"
+        "--all-envs cannot be used with --env, which chooses one environment"
     );
     let mut baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
     let mut run = Run::new(&arguments.paths, settings)?;

@@ -1,18 +1,18 @@
 //! One run of a command over the units on its command line.
 
+mod linked;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use kubetf_analysis::neighbours::{self, Neighbours, UnitSummary};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
 use kubetf_hcl::parallel;
 use kubetf_repository::wording::unknown_name;
 use kubetf_repository::{
-    LiveUnit, MAX_ENVIRONMENTS, MAX_LINK_ROUNDS, Repository, Settings, UnitCache, UnitId,
-    UnitLocation, binding, threads,
+    LiveUnit, MAX_ENVIRONMENTS, Repository, Settings, UnitCache, UnitId, UnitLocation, binding,
+    threads,
 };
 
 use crate::invocation::current_dir;
@@ -76,7 +76,7 @@ impl Run {
         self.found.locations = all.locations;
         for root in &all.truncated {
             self.found.errors.push(format!(
-                "{}: only the first {MAX_ENVIRONMENTS} of its environments were checked: check the others with --env",
+                "{}: only the first {MAX_ENVIRONMENTS} of its environments were checked",
                 self.title(&root.id)
             ));
         }
@@ -114,51 +114,6 @@ impl Run {
             unit.settle(&self.repository);
             visit(unit, failures)
         })
-    }
-
-    /// Like [`Self::visit_units`], but each unit knows what the others do in its clusters.
-    ///
-    /// Only a summary of each unit stays in memory. A unit that the summaries have news for is
-    /// loaded and visited again, and its last result counts.
-    pub fn visit_linked_units<T: Send>(
-        &self,
-        visit: impl Fn(&LiveUnit, &mut Vec<String>) -> T + Sync,
-    ) -> RunResults<T> {
-        if self.unit_count() < 2 {
-            return self.visit_units(visit);
-        }
-        let visit_with = |answers: &Arc<Neighbours>, unit: &mut LiveUnit, failures: &mut _| {
-            unit.expect_neighbours();
-            unit.set_neighbours(answers.clone());
-            unit.settle(&self.repository);
-            (visit(unit, failures), unit.summary(&self.repository))
-        };
-
-        let mut answers = vec![Arc::<Neighbours>::default(); self.unit_count()];
-        let everyone: Vec<_> = (0..self.unit_count()).collect();
-        let mut units = self.visit_some(&everyone, |position, unit, failures| {
-            visit_with(&answers[position], unit, failures)
-        });
-        for _ in 1..MAX_LINK_ROUNDS {
-            let concerned = update_answers(&units, &mut answers);
-            if concerned.is_empty() {
-                break;
-            }
-            tracing::info!(units = concerned.len(), "checking again with what other units do");
-            let again = self.visit_some(&concerned, |position, unit, failures| {
-                visit_with(&answers[position], unit, failures)
-            });
-            for (position, unit) in concerned.into_iter().zip(again) {
-                units[position] = unit;
-            }
-        }
-
-        let RunResults { results, failures, notes } = self.collect(units);
-        RunResults {
-            results: results.into_iter().map(|(result, _)| result).collect(),
-            failures,
-            notes,
-        }
     }
 
     /// Like [`Self::visit_units`], but it leaves all evaluating and analysing to `visit`.
@@ -261,30 +216,6 @@ impl Run {
         }
         notes
     }
-}
-
-/// Links the units' summaries. Returns the positions of the units whose answers have changed.
-fn update_answers<T>(
-    units: &[UnitResult<(T, Option<Arc<UnitSummary>>)>],
-    answers: &mut [Arc<Neighbours>],
-) -> Vec<usize> {
-    let mut positions = Vec::new();
-    let mut summaries = Vec::new();
-    for (position, unit) in units.iter().enumerate() {
-        if let Some((_, Some(summary))) = &unit.result {
-            positions.push(position);
-            summaries.push(summary.as_ref());
-        }
-    }
-
-    let mut concerned = Vec::new();
-    for (position, new) in positions.into_iter().zip(neighbours::link(&summaries)) {
-        if !new.answers_the_same_questions(&answers[position]) {
-            answers[position] = Arc::new(new);
-            concerned.push(position);
-        }
-    }
-    concerned
 }
 
 impl<T> UnitResult<T> {

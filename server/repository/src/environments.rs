@@ -119,18 +119,23 @@ fn list(root: &UnitLocation, repository: &Repository) -> Vec<ListedEnvironment> 
         listed = lister.shown_by_files();
     }
 
-    let named: Vec<_> = listed.iter().map(|other| other.settings.workspace.clone()).collect();
-    for environment in &mut listed {
-        let own = environment.settings.workspace.as_ref();
-        // An environment that names no workspace runs in the selected one. It is no rival to one
-        // that names that workspace, unless it is `default`.
-        let is_rival = |other: &&Option<String>| match other {
-            Some(other) => other == own.unwrap_or(&selected),
-            None => own.is_none_or(|own| own == DEFAULT_WORKSPACE),
-        };
-        environment.owns_workspace = named.iter().filter(is_rival).count() == 1;
-    }
+    assign_workspaces(&mut listed, &selected);
     listed
+}
+
+/// An environment that names no workspace runs in the selected one. A workspace other than
+/// `default` belongs to the environment that names it, whichever is selected.
+fn assign_workspaces(listed: &mut [ListedEnvironment], selected: &str) {
+    let named: Vec<_> = listed.iter().map(|other| other.settings.workspace.clone()).collect();
+    let count = |name: Option<&str>| named.iter().filter(|other| other.as_deref() == name).count();
+    for environment in listed {
+        let claims = match environment.settings.workspace.as_deref() {
+            None => count(None) + count(Some(selected)),
+            Some(DEFAULT_WORKSPACE) => count(None) + count(Some(DEFAULT_WORKSPACE)),
+            own => count(own),
+        };
+        environment.owns_workspace = claims == 1;
+    }
 }
 
 fn with_environment(root: &UnitLocation, name: &str) -> UnitLocation {

@@ -78,7 +78,7 @@ fn analyse(units: &mut [Unit]) -> Vec<Analysis> {
     }
 }
 
-/// Each finding as `UNIT SEVERITY CODE MESSAGE`, without the notes of what apply creates or changes.
+/// Each finding as `UNIT SEVERITY CODE MESSAGE`, apart from `pending-change`.
 fn findings(units: &mut [Unit]) -> String {
     let mut lines = Vec::new();
     for (analysis, name) in analyse(units).iter().zip('a'..) {
