@@ -34,7 +34,7 @@ fn main() -> ExitCode {
 }
 
 fn check(case: &Path) -> Result<(), Failed> {
-    let Some(plane) = ControlPlane::shared() else { return Ok(()) };
+    let Some(plane) = tools::terragrunt().and(ControlPlane::shared()) else { return Ok(()) };
     let mismatches = mismatches(plane, case);
     if mismatches.is_empty() { Ok(()) } else { Err(mismatches.join("\n").into()) }
 }

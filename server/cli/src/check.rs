@@ -2,17 +2,18 @@
 
 mod require_cluster;
 
+use std::mem::take;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kubetf_analysis::Severity;
-use kubetf_repository::{Settings, store};
+use kubetf_repository::{LazyUnit, Settings, store};
 
-use crate::arguments::CheckArguments;
+use crate::arguments::{CheckArguments, ReportFormat};
 use crate::baseline::Baseline;
 use crate::fix;
 use crate::output::{self, ExitStatus};
-use crate::report::{self, Report, UnitReport};
+use crate::report::{self, KeptUnits, Report, UnitReport};
 use crate::run::{Run, RunResults};
 
 /// A fix may uncover another finding, overlap another fix, or correct only one of the many
@@ -20,13 +21,21 @@ use crate::run::{Run, RunResults};
 const MAX_FIX_ROUNDS: usize = 200;
 
 pub fn run(arguments: &CheckArguments, settings: Settings) -> Result<ExitStatus> {
+    ensure!(
+        !arguments.all_envs || settings.environment.is_none(),
+        "--all-envs cannot be used with --env, which chooses one environment"
+    );
     let mut baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
     let mut run = Run::new(&arguments.paths, settings)?;
+    if arguments.all_envs {
+        run.take_all_environments();
+    }
 
-    let mut checked = check_units(&run, arguments);
+    let kept = KeptUnits::default();
+    let mut checked = check_units(&run, arguments, baseline.as_ref(), &kept);
     let mut fixed = 0;
     if arguments.fix {
-        fixed = fix_until_settled(&mut run, &mut checked, arguments, baseline.as_ref());
+        fixed = fix_until_settled(&mut run, &mut checked, arguments, baseline.as_ref(), &kept);
     }
 
     if let Some(file) = &arguments.write_baseline {
@@ -39,11 +48,12 @@ pub fn run(arguments: &CheckArguments, settings: Settings) -> Result<ExitStatus>
             output::note(&format!("{file} was not written, as the check is incomplete"));
         }
     }
-    let in_baseline = baseline.map_or(0, |baseline| baseline.remove_from(&mut checked.results));
-    let with_unlisted_fixes = report::list_fixes(&mut checked.results, &run);
+    let (mut roots, in_baseline) = merge_without(take(&mut checked.results), baseline.as_ref());
+    let with_unlisted_fixes = report::list_fixes(&mut roots, &kept, &run);
 
     let report = Report {
-        units: &checked.results,
+        units: &roots,
+        names_environments: arguments.all_envs,
         failures: &checked.failures,
         in_baseline,
         fixed,
@@ -56,12 +66,27 @@ pub fn run(arguments: &CheckArguments, settings: Settings) -> Result<ExitStatus>
     Ok(checked.finish(ExitStatus::found_if(is_found)))
 }
 
+/// Returns a report for each root module, and how many findings the baseline has taken out.
+fn merge_without(
+    mut units: Vec<UnitReport>,
+    baseline: Option<&Baseline>,
+) -> (Vec<UnitReport>, usize) {
+    let Some(baseline) = baseline else { return (report::merge_by_root(units), 0) };
+    let count = |roots: &[UnitReport]| roots.iter().map(|root| root.findings.len()).sum::<usize>();
+    let total = count(&report::merge_by_root(units.clone()));
+    baseline.remove_from(&mut units);
+    let roots = report::merge_by_root(units);
+    let removed = total - count(&roots);
+    (roots, removed)
+}
+
 /// Writes safe fixes and checks again until none is left. Returns the number of fixes made.
 fn fix_until_settled(
     run: &mut Run,
     checked: &mut RunResults<UnitReport>,
     arguments: &CheckArguments,
     baseline: Option<&Baseline>,
+    kept: &KeptUnits,
 ) -> usize {
     let mut fixed = 0;
     for _ in 0..MAX_FIX_ROUNDS {
@@ -74,10 +99,10 @@ fn fix_until_settled(
             Ok(0) => break,
             Ok(count) => {
                 fixed += count;
-                *checked = check_units(run, arguments);
+                *checked = check_units(run, arguments, baseline, kept);
             }
             Err(error) => {
-                *checked = check_units(run, arguments);
+                *checked = check_units(run, arguments, baseline, kept);
                 checked.failures.insert(format!("{error:#}"));
                 break;
             }
@@ -86,19 +111,37 @@ fn fix_until_settled(
     fixed
 }
 
-fn check_units(run: &Run, arguments: &CheckArguments) -> RunResults<UnitReport> {
+fn check_units(
+    run: &Run,
+    arguments: &CheckArguments,
+    baseline: Option<&Baseline>,
+    kept: &KeptUnits,
+) -> RunResults<UnitReport> {
+    kept.clear();
     let has_compared = AtomicBool::new(false);
-    let mut checked = run.visit_units(|unit, failures| {
+    let mut checked = run.visit_linked_units(|unit, failures| {
         if arguments.require_cluster
             && let Some(analysis) = unit.analysis()
         {
             has_compared
                 .fetch_or(require_cluster::has_observed_object(analysis), Ordering::Relaxed);
-            if let Some(why) = require_cluster::why_drift_is_unseen(unit, analysis) {
+            if let Some(why) =
+                require_cluster::why_drift_is_unseen(unit, analysis, arguments.all_envs)
+            {
                 failures.push(run.failure(unit, &why));
             }
         }
-        UnitReport::of(unit, run, arguments, failures)
+        let report = UnitReport::of(unit, run, arguments, failures);
+        if arguments.format == ReportFormat::Text
+            && let Some(lazy) = LazyUnit::of(unit)
+        {
+            let mut shown = [report.clone()];
+            if let Some(baseline) = baseline {
+                baseline.remove_from(&mut shown);
+            }
+            kept.offer(unit.id(), lazy, &shown[0]);
+        }
+        report
     });
 
     let mut findings = checked.results.iter().flat_map(|unit| &unit.findings);

@@ -45,6 +45,11 @@ impl FindingKey {
         FindingKey { root: relative(top, unit.folder()), code, subject, field }
     }
 
+    /// Returns the same key under another root.
+    pub fn in_root(&self, root: &str) -> FindingKey {
+        FindingKey { root: root.into(), ..self.clone() }
+    }
+
     pub fn fingerprint(&self) -> String {
         let FindingKey { root, code, subject, field } = self;
         format!("{:x}", Sha256::digest(format!("{root}\0{code}\0{subject}\0{field}")))

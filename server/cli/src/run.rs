@@ -1,5 +1,7 @@
 //! One run of a command over the units on its command line.
 
+mod linked;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +11,8 @@ use kubetf_hcl::host::VariableArgument;
 use kubetf_hcl::parallel;
 use kubetf_repository::wording::unknown_name;
 use kubetf_repository::{
-    LiveUnit, Repository, Settings, UnitCache, UnitLocation, binding, threads,
+    LiveUnit, MAX_ENVIRONMENTS, Repository, Settings, UnitCache, UnitId, UnitLocation, binding,
+    threads,
 };
 
 use crate::invocation::current_dir;
@@ -67,6 +70,18 @@ impl Run {
         Ok(run)
     }
 
+    /// Replaces each root module by its environments.
+    pub fn take_all_environments(&mut self) {
+        let all = self.repository.list_environments(&self.found.locations);
+        self.found.locations = all.locations;
+        for root in &all.truncated {
+            self.found.errors.push(format!(
+                "{}: only the first {MAX_ENVIRONMENTS} of its environments were checked",
+                self.title(&root.id)
+            ));
+        }
+    }
+
     pub fn unit_count(&self) -> usize {
         self.found.locations.len()
     }
@@ -78,7 +93,15 @@ impl Run {
 
     /// Says that something kept the command from doing all that was asked for a unit.
     pub fn failure(&self, unit: &LiveUnit, why: &str) -> String {
-        format!("{}: {why}", unit_title(&self.name(unit.folder())))
+        format!("{}: {why}", self.title(unit.id()))
+    }
+
+    fn title(&self, id: &UnitId) -> String {
+        let root = unit_title(&self.name(&id.folder));
+        match &id.environment {
+            Some(name) => format!("{root} in {name}"),
+            None => root,
+        }
     }
 
     /// Analyses each unit with all that its clusters and state can tell, and keeps only what
@@ -98,19 +121,34 @@ impl Run {
         &self,
         visit: impl Fn(&mut LiveUnit, &mut Vec<String>) -> T + Sync,
     ) -> RunResults<T> {
-        let progress = Progress::new(self.unit_count());
+        let everyone: Vec<_> = (0..self.unit_count()).collect();
+        self.collect(self.visit_some(&everyone, |_, unit, failures| visit(unit, failures)))
+    }
+
+    /// Visits the units at these positions. `visit` is given each position too.
+    fn visit_some<T: Send>(
+        &self,
+        positions: &[usize],
+        visit: impl Fn(usize, &mut LiveUnit, &mut Vec<String>) -> T + Sync,
+    ) -> Vec<UnitResult<T>> {
+        let progress = Progress::new(positions.len());
         let thread_count = if self.repository.settings.offline {
             parallel::cores()
         } else {
             MAX_CONCURRENT_LIVE_UNITS
         };
-        let units = parallel::map(thread_count, &self.found.locations, |location| {
+        parallel::map(thread_count, positions, |&position| {
+            let location = &self.found.locations[position];
             let name = self.name(&location.id.folder);
             progress.start(&name);
-            threads::catch_panic(|| self.visit_unit(location, &visit))
-                .unwrap_or_else(|panicked| UnitResult::failed(vec![format!("{name}: {panicked}")]))
-        });
+            threads::catch_panic(|| {
+                self.visit_unit(location, |unit, failures| visit(position, unit, failures))
+            })
+            .unwrap_or_else(|panicked| UnitResult::failed(vec![format!("{name}: {panicked}")]))
+        })
+    }
 
+    fn collect<T>(&self, units: Vec<UnitResult<T>>) -> RunResults<T> {
         let mut failures = BTreeSet::from_iter(self.found.errors.iter().cloned());
         failures.extend(units.iter().flat_map(|unit| &unit.failures).cloned());
         failures.extend(self.variable_file_failure(&units));

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 
 pub const SECTION_NAME: &str = "kubetf";
 
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 11] = [
     "context",
     "kubeconfig",
     "offline",
@@ -20,6 +20,7 @@ const KEYS: [&str; 10] = [
     "environment",
     "varFiles",
     "terraform",
+    "terragrunt",
     "helm",
     "trusted",
     "kubernetesVersion",
@@ -71,10 +72,8 @@ fn set(settings: &mut Settings, key: &str, value: &Value, base: &Path) -> Result
         "offline" => settings.offline = bool::deserialize(value)?,
         "dryRun" => settings.dry_run = bool::deserialize(value)?,
         "environment" => settings.environment = text(value)?,
-        "terraform" => {
-            let program = text(value)?;
-            settings.terraform = program.map(|program| expand_home(&program).display().to_string());
-        }
+        "terraform" => settings.terraform = program(value)?,
+        "terragrunt" => settings.terragrunt = program(value)?,
         "helm" => settings.helm = text(value)?.map(|program| expand_home(&program)),
         "trusted" => settings.trusted = bool::deserialize(value)?,
         "varFiles" => {
@@ -94,6 +93,10 @@ fn set(settings: &mut Settings, key: &str, value: &Value, base: &Path) -> Result
 fn text(value: &Value) -> Result<Option<String>> {
     let text = String::deserialize(value)?;
     Ok(if text.is_empty() { None } else { Some(text) })
+}
+
+fn program(value: &Value) -> Result<Option<String>> {
+    Ok(text(value)?.map(|program| expand_home(&program).display().to_string()))
 }
 
 fn minor_version(value: &Value) -> Result<Option<u32>> {

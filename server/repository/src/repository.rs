@@ -1,5 +1,6 @@
 //! What all units of one process share: settings, files and cluster connections.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -9,9 +10,11 @@ use tokio::runtime::Handle;
 use crate::binding::Connections;
 use crate::charts::HelmRunner;
 use crate::config::{Config, ConfigCache};
+use crate::environments::ListedEnvironment;
 use crate::files::{Access, FileCache, FileView};
 use crate::settings::Settings;
 use crate::terragrunt::OutputsCache;
+use crate::unit_id::UnitId;
 use crate::{folders, spec};
 
 pub struct Repository {
@@ -21,6 +24,8 @@ pub struct Repository {
     pub(crate) helm: HelmRunner,
     pub(crate) configs: ConfigCache,
     pub(crate) outputs: OutputsCache,
+    /// This is filled only where every environment is checked.
+    pub(crate) listed_environments: BTreeMap<UnitId, ListedEnvironment>,
     /// This is called, on any thread, when a cluster has changed or a state has been read.
     pub(crate) on_change: Arc<dyn Fn() + Send + Sync>,
     mode: FetchMode,
@@ -52,8 +57,17 @@ impl Repository {
         let helm = HelmRunner::new(runtime.clone(), on_change.clone());
         let connections = Connections::new(runtime, mode, folders::cache(), on_change.clone());
         let configs = ConfigCache::default();
-        let outputs = OutputsCache::default();
-        Repository { settings, files, connections, helm, configs, outputs, on_change, mode }
+        Repository {
+            settings,
+            files,
+            connections,
+            helm,
+            configs,
+            outputs: OutputsCache::default(),
+            listed_environments: BTreeMap::new(),
+            on_change,
+            mode,
+        }
     }
 
     pub(crate) fn is_editor(&self) -> bool {

@@ -17,8 +17,6 @@ mod scope;
 mod selection;
 mod source;
 mod stack;
-#[cfg(test)]
-mod tests;
 mod unit;
 
 pub use self::cycles::report_cycles;

@@ -29,9 +29,9 @@ impl Strategy {
 pub(crate) fn section(name: &str, parent: &Value, child: &Value, strategy: Strategy) -> Value {
     let is_deep = strategy == Strategy::Deep;
     match name {
-        "inputs" | "dependency" | "feature" if is_deep => deep(parent, child),
+        "inputs" | "dependency" if is_deep => deep(parent, child),
         "dependencies" => deep(parent, child),
-        "inputs" | "dependency" | "feature" | "generate" => {
+        "inputs" | "dependency" | "generate" => {
             objects(parent, child, |_, child| child.clone())
         }
         "terraform" => objects(parent, child, blocks_by_name),

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use kubetf_hcl::ast::{Attribute, Block, Body, Expr};
+use kubetf_hcl::evaluation::{EvalError, EvalErrorKind};
 use kubetf_hcl::functions::ValueError;
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Entry, ExpressionEvaluator, Scope, Span, Value};
@@ -180,7 +181,8 @@ impl FileScope<'_> {
         if self.loader.environment.variable("TG_FEATURE").is_some() {
             return Value::unknown("TG_FEATURE may set the feature flags", at);
         }
-        let blocks = self.config.merged("feature", self.loader, cx);
+        // A file sees only the flags that it declares itself.
+        let blocks = self.section("feature", cx);
         let mut entries = Vec::new();
         for flag in blocks.iter().filter_map(Value::as_object).flat_map(|all| all.entries()) {
             let value =
@@ -199,7 +201,14 @@ impl FileScope<'_> {
     ) -> Option<Value> {
         match self.file.values.borrow().get(&item) {
             Some(Some(value)) => return value.clone(),
-            Some(None) => return Some(Value::unknown("it depends on itself", at)),
+            Some(None) => {
+                // Terragrunt reads some sections in several passes, so only a local is sure to fail.
+                if let Item::Local(_) = item {
+                    let message = "this value depends on itself".into();
+                    cx.errors.push(EvalError { kind: EvalErrorKind::Syntax, span: at, message });
+                }
+                return Some(Value::unknown("it depends on itself", at));
+            }
             None => {}
         }
         self.file.values.borrow_mut().insert(item.clone(), None);

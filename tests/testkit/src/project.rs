@@ -28,8 +28,8 @@ impl Default for Project {
 }
 
 impl Project {
-    /// Creates an empty project with no cluster. Its `PATH` starts with kubetf and the folder that
-    /// [`tools::cluster`] installs.
+    /// Creates an empty project with no cluster. Its `PATH` starts with kubetf and the folders that
+    /// [`tools::cluster`] and [`tools::terragrunt`] install.
     pub fn new() -> Project {
         let scratch = tempfile::Builder::new().prefix("kubetf-test-").tempdir().unwrap();
         let base = scratch.path().canonicalize().unwrap();
@@ -40,7 +40,11 @@ impl Project {
 
         let tools = tools::cluster_folder();
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let own = [tools::kubetf().parent().unwrap().to_owned(), tools.join("bin")];
+        let own = [
+            tools::kubetf().parent().unwrap().to_owned(),
+            tools.join("bin"),
+            tools::terragrunt_folder().join("bin"),
+        ];
         let path =
             std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited))).unwrap();
         let environment = [
@@ -182,6 +186,18 @@ impl Project {
     #[track_caller]
     pub fn tofu(&self, arguments: &[&str]) -> CommandOutput {
         run(self.command("tofu").args(arguments))
+    }
+
+    /// Runs Terragrunt in a unit's folder, with Terraform.
+    #[track_caller]
+    pub fn terragrunt(&self, unit: &str, arguments: &[&str]) -> CommandOutput {
+        let mut command = self.command("terragrunt");
+        command.envs([
+            ("TG_TF_PATH", "terraform"),
+            ("TG_NON_INTERACTIVE", "true"),
+            ("TG_NO_COLOR", "true"),
+        ]);
+        run(command.current_dir(self.path(unit)).args(arguments))
     }
 
     /// Runs `terraform init` and `apply`, which must succeed.

@@ -11,6 +11,8 @@ use crate::process::run;
 /// The exit status of the install scripts when no conda installer is on `PATH`.
 const NO_INSTALLER: i32 = 3;
 
+const TERRAGRUNT_FOLDER: &str = "terragrunt-tools";
+
 /// Installs etcd, kube-apiserver, kubectl, terraform and tofu, and returns the folder whose `bin`
 /// holds them. If it returns `None`, it has reported a skip and the calling test must return.
 pub fn cluster() -> Option<PathBuf> {
@@ -25,6 +27,12 @@ pub fn install(name: &str, packages: &[&str]) -> Option<PathBuf> {
     let folder = cache().join(name);
     let installed = run_installer(&folder, script("conda-install").arg(&folder).args(packages));
     or_skip(installed, folder, &packages.join(", "))
+}
+
+/// Installs Terragrunt, which every project then finds on its `PATH`.
+pub fn terragrunt() -> Option<PathBuf> {
+    static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();
+    FOLDER.get_or_init(|| cluster().and(install(TERRAGRUNT_FOLDER, &["terragrunt=1.0.6"]))).clone()
 }
 
 /// Says that the calling test cannot run, and why. In CI that is a failure.
@@ -48,6 +56,10 @@ pub fn kubetf() -> PathBuf {
 
 pub(crate) fn cluster_folder() -> PathBuf {
     std::env::var_os("TOOLS").map_or_else(|| cache().join("cluster-tools"), PathBuf::from)
+}
+
+pub(crate) fn terragrunt_folder() -> PathBuf {
+    cache().join(TERRAGRUNT_FOLDER)
 }
 
 pub(crate) fn script(name: &str) -> Command {
