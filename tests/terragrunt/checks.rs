@@ -40,7 +40,8 @@ fn a_unit_as_windows_saves_it_gives_the_same_findings() {
 fn a_broken_unit_costs_no_other_its_report() {
     let project = offline_shop();
     misspell(&project, PROD);
-    let needs = |other: &str| format!("dependency \"other\" {{\n  config_path = \"../{other}\"\n}}\n");
+    let needs =
+        |other: &str| format!("dependency \"other\" {{\n  config_path = \"../{other}\"\n}}\n");
     project.write("live/a/terragrunt.hcl", needs("b")).write("live/b/terragrunt.hcl", needs("a"));
     project.write("live/orphan/terragrunt.hcl", unit("web", "").replace("root.hcl", "gone.hcl"));
     project.write("live/loop/terragrunt.hcl", "include {\n  path = \"terragrunt.hcl\"\n}\n");
@@ -88,10 +89,18 @@ fn nothing_is_run_and_the_environment_waits_for_trust() {
     let mut project = offline_shop();
     project.set_env("POLICY", "Sometimes");
     let command = format!("run_cmd(\"touch\", {:?})", project.path("ran"));
-    edit(&project, PROD, "image = \"shop/web:1\"", &format!("imagePullPolicy = get_env(\"POLICY\")\n    image = {command}"));
+    edit(
+        &project,
+        PROD,
+        "image = \"shop/web:1\"",
+        &format!("imagePullPolicy = get_env(\"POLICY\")\n    image = {command}"),
+    );
 
     assert_eq!(findings(&project, &["--offline"]), [] as [&str; 0]);
-    assert_eq!(findings(&project, &["--offline", "--trust"]), ["live/prod live/prod/terragrunt.hcl:12 invalid-value"]);
+    assert_eq!(
+        findings(&project, &["--offline", "--trust"]),
+        ["live/prod live/prod/terragrunt.hcl:12 invalid-value"]
+    );
     assert!(!project.path("ran").exists());
 }
 
@@ -100,7 +109,12 @@ fn an_untrusted_unit_reads_nothing_outside_its_repository() {
     let project = offline_shop();
     let outside = project.home().join("outside.hcl");
     project.write(&outside, "locals {\n  image = \"private-image\"\n}\n");
-    edit(&project, PROD, "\"shop/web:1\"", &format!("read_terragrunt_config({outside:?}).locals.image"));
+    edit(
+        &project,
+        PROD,
+        "\"shop/web:1\"",
+        &format!("read_terragrunt_config({outside:?}).locals.image"),
+    );
 
     assert!(!project.kubetf(&["render", "--offline"]).ok().contains("private-image"));
     assert_contains(&project.kubetf(&["render", "--offline", "--trust"]).ok(), &["private-image"]);
@@ -116,7 +130,8 @@ fn secrets_from_the_environment_and_from_outputs_stay_hidden() {
     }});
     project.write("live/.state/db/terraform.tfstate", state.to_string());
     project.write("live/db/terragrunt.hcl", INCLUDE);
-    let arguments = "args = [get_env(\"DB_PASSWORD\"), dependency.db.outputs.key, dependency.db.outputs.host]";
+    let arguments =
+        "args = [get_env(\"DB_PASSWORD\"), dependency.db.outputs.key, dependency.db.outputs.host]";
     edit(&project, PROD, "image = ", &format!("{arguments}\n    image = "));
     edit(&project, PROD, "inputs", "dependency \"db\" {\n  config_path = \"../db\"\n}\ninputs");
 
@@ -146,8 +161,12 @@ fn a_fault_in_a_downloaded_source_is_reported_on_the_source() {
     let Some(_) = tools::terragrunt() else { return };
     let project = offline_shop();
     let upstream = project.home().join("upstream");
-    project.write(upstream.join("web/main.tf"), WEB.replace("selector = {", "pauzed = true\n      selector = {"));
-    let git = "git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a";
+    project.write(
+        upstream.join("web/main.tf"),
+        WEB.replace("selector = {", "pauzed = true\n      selector = {"),
+    );
+    let git =
+        "git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a";
     kubetf_testkit::run(project.command("sh").args(["-c", git]).current_dir(&upstream)).ok();
     edit(&project, PROD, "../../modules//web", &format!("git::file://{}//web", upstream.display()));
     misspell(&project, PROD);
@@ -155,7 +174,10 @@ fn a_fault_in_a_downloaded_source_is_reported_on_the_source() {
 
     assert_eq!(
         findings(&project, &["--offline", "live/prod"]),
-        ["live/prod live/prod/terragrunt.hcl:6 unknown-field", "live/prod live/prod/terragrunt.hcl:12 unknown-field"]
+        [
+            "live/prod live/prod/terragrunt.hcl:6 unknown-field",
+            "live/prod live/prod/terragrunt.hcl:12 unknown-field"
+        ]
     );
 }
 
@@ -176,7 +198,10 @@ fn a_stack_is_checked_once_it_is_generated() {
 
     project.terragrunt("live/prod", &["stack", "generate"]).ok();
     let unit = "live/prod/.terragrunt-stack/web";
-    assert_eq!(findings(&project, &["--offline"]), [format!("{unit} {unit}/terragrunt.values.hcl:2 invalid-value")]);
+    assert_eq!(
+        findings(&project, &["--offline"]),
+        [format!("{unit} {unit}/terragrunt.values.hcl:2 invalid-value")]
+    );
 }
 
 #[test]
@@ -198,8 +223,11 @@ fn two_units_on_one_context_may_not_create_one_object() {
     let project = offline_shop();
     edit(&project, STAGING, "\"staging\"", "\"prod\"");
     let with_context = |context: &str| {
-        let provider = format!("provider \\\"kubernetes\\\" {{ config_context = \\\"{context}\\\" }}");
-        let block = format!("generate \"provider\" {{\n path = \"provider.tf\"\n if_exists = \"overwrite\"\n contents = \"{provider}\"\n}}\n");
+        let provider =
+            format!("provider \\\"kubernetes\\\" {{ config_context = \\\"{context}\\\" }}");
+        let block = format!(
+            "generate \"provider\" {{\n path = \"provider.tf\"\n if_exists = \"overwrite\"\n contents = \"{provider}\"\n}}\n"
+        );
         project.write("live/root.hcl", format!("{ROOT}{block}"));
         findings(&project, &["--offline"]).join("\n")
     };

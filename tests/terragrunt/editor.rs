@@ -22,7 +22,12 @@ fn a_file_loads_only_the_units_that_use_it() {
     let project = offline_shop();
     project.write("live/other/terragrunt.hcl", unit("other", ""));
     project.write("modules/other/main.tf", "");
-    edit(&project, PROD, "inputs", "dependency \"staging\" {\n  config_path = \"../staging\"\n}\ninputs");
+    edit(
+        &project,
+        PROD,
+        "inputs",
+        "dependency \"staging\" {\n  config_path = \"../staging\"\n}\ninputs",
+    );
 
     for (file, units) in [
         (PROD, &["live/prod"][..]),

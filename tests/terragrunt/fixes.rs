@@ -48,7 +48,10 @@ fn a_fix_in_an_included_file_names_the_other_units() {
     }
     let mut client = open(&project, "live/root.hcl", json!({ "offline": true }));
     client.wait_for_finding("live/root.hcl", "invalid-value");
-    assert_contains(&fix_titles(&mut client, "live/root.hcl", "always")[0], &["Always", "also changes live/"]);
+    assert_contains(
+        &fix_titles(&mut client, "live/root.hcl", "always")[0],
+        &["Always", "also changes live/"],
+    );
 }
 
 #[test]
@@ -56,7 +59,11 @@ fn no_fix_changes_a_value_that_also_names_the_state_or_feeds_another_provider() 
     let policy = "locals {\n  policy = \"always\"\n}\n\
                   inputs = {\n  namespace = \"prod\"\n  container = { image = \"a\", imagePullPolicy = local.policy }\n";
     let state = "remote_state {\n  backend = \"local\"\n  config  = { path = \"${local.policy}.tfstate\" }\n}\n";
-    for (rest, may_edit_local) in [("}\n", true), ("  database = upper(local.policy) == local.policy ? 1 : local.policy\n}\n", false), (&format!("}}\n{state}"), false)] {
+    for (rest, may_edit_local) in [
+        ("}\n", true),
+        ("  database = upper(local.policy) == local.policy ? 1 : local.policy\n}\n", false),
+        (&format!("}}\n{state}"), false),
+    ] {
         let project = offline_shop();
         let database = "variable \"database\" { default = \"\" }\nresource \"terraform_data\" \"db\" {\n  input = var.database\n}\n";
         project.write("modules/web/database.tf", database);
@@ -66,6 +73,11 @@ fn no_fix_changes_a_value_that_also_names_the_state_or_feeds_another_provider() 
         let finding = client.wait_for_finding(PROD, "invalid-value");
         let needle = client.text_in(PROD, &finding["range"]).to_owned();
         client.take_action(PROD, &needle, "Always");
-        assert_eq!(client.text(PROD).contains("  policy = \"Always\""), may_edit_local, "{}", client.text(PROD));
+        assert_eq!(
+            client.text(PROD).contains("  policy = \"Always\""),
+            may_edit_local,
+            "{}",
+            client.text(PROD)
+        );
     }
 }

@@ -47,10 +47,16 @@ fn a_plan_is_applied_to_its_own_unit_alone() {
     }
     let mut client = open(&project, PROD, trusted());
     let planned = plan(&mut client).unwrap();
-    assert_contains(&document(&planned), &["live/prod", "shop/web:2", "the `inputs` of terragrunt.hcl"]);
+    assert_contains(
+        &document(&planned),
+        &["live/prod", "shop/web:2", "the `inputs` of terragrunt.hcl"],
+    );
     apply(&mut client, &planned).unwrap();
 
-    assert_contains(&project.kubectl(&["get", "-n", &namespace, "deploy/web", "-o", "yaml"]).ok(), &["web:2"]);
+    assert_contains(
+        &project.kubectl(&["get", "-n", &namespace, "deploy/web", "-o", "yaml"]).ok(),
+        &["web:2"],
+    );
     assert!(!project.read("live/.state/staging/terraform.tfstate").contains("web:2"));
     assert_eq!(plan(&mut client).unwrap()["change"], 0);
 }
@@ -73,7 +79,10 @@ inputs = { text = "plain ${run_cmd("echo", "{}") == "" ? "" : ""}" }
     let mut client = open(&project, PROD, trusted());
     let planned = plan(&mut client).unwrap();
     assert_eq!(planned["add"], 1);
-    assert_contains(apply(&mut client, &planned).unwrap()["message"].as_str().unwrap(), &["1 added"]);
+    assert_contains(
+        apply(&mut client, &planned).unwrap()["message"].as_str().unwrap(),
+        &["1 added"],
+    );
     assert_contains(&state(&project), &["plain "]);
 }
 
@@ -132,18 +141,25 @@ inputs = {
 #[test]
 fn what_terragrunt_refuses_or_skips_is_a_failure_with_its_reason() {
     let secret = "locals {\n  secret = run_cmd(\"--terragrunt-quiet\", \"sh\", \"-c\", \"echo hunter2-$((6 * 7)) | tee /dev/stderr\")\n}\n";
-    let failing_hook = "  before_hook \"a\" {\n    commands = [\"plan\"]\n    execute = [\"false\"]\n  }\n}\n";
+    let failing_hook =
+        "  before_hook \"a\" {\n    commands = [\"plan\"]\n    execute = [\"false\"]\n  }\n}\n";
     for (rest, reason) in [
         (format!("}}\n{secret}inputs = {{ text = local.secret + 1 }}\n"), "Invalid operand"),
         (failing_hook.into(), "false"),
-        ("}\nexclude {\n  if = true\n  no_run = true\n  actions = [\"plan\"]\n}\n".into(), "did not run Terraform"),
+        (
+            "}\nexclude {\n  if = true\n  no_run = true\n  actions = [\"plan\"]\n}\n".into(),
+            "did not run Terraform",
+        ),
     ] {
         let Some(project) = local_unit(NOTE, &rest) else { return };
         let error = plan(&mut open(&project, PROD, trusted())).unwrap_err();
         assert_contains(&error, &[reason]);
         for file in files_under(project.home()) {
             let text = String::from_utf8_lossy(&std::fs::read(&file).unwrap()).into_owned();
-            assert!(!text.contains("hunter2-42") && !error.contains("hunter2-42"), "{error}\n{text}");
+            assert!(
+                !text.contains("hunter2-42") && !error.contains("hunter2-42"),
+                "{error}\n{text}"
+            );
         }
     }
 }
@@ -163,7 +179,10 @@ fn a_unit_that_kubetf_cannot_read_or_may_not_run_is_refused() {
     let Some(project) = local_unit(NOTE, "}\n") else { return };
     assert_contains(&plan(&mut open(&project, PROD, json!({}))).unwrap_err(), &["not trusted"]);
     let settings = json!({ "trusted": true, "terragrunt": "no-such-terragrunt" });
-    assert_contains(&plan(&mut open(&project, PROD, settings)).unwrap_err(), &["no-such-terragrunt"]);
+    assert_contains(
+        &plan(&mut open(&project, PROD, settings)).unwrap_err(),
+        &["no-such-terragrunt"],
+    );
 
     edit(&project, PROD, "\"../../modules//note\"", "run_cmd(\"echo\", \"../../modules//note\")");
     assert_contains(&plan(&mut open(&project, PROD, trusted())).unwrap_err(), &["`run_cmd`"]);
@@ -175,7 +194,12 @@ fn a_remote_source_is_planned_after_an_init() {
     let Some(project) = local_unit(NOTE, "}\ninputs = { text = \"remote\" }\n") else { return };
     let git = "cd modules && git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a";
     kubetf_testkit::run(project.command("sh").args(["-c", git])).ok();
-    edit(&project, PROD, "../../modules", &format!("git::file://{}", project.path("modules").display()));
+    edit(
+        &project,
+        PROD,
+        "../../modules",
+        &format!("git::file://{}", project.path("modules").display()),
+    );
 
     let mut client = open(&project, PROD, trusted());
     assert_contains(&plan(&mut client).unwrap_err(), &["init"]);
@@ -226,7 +250,10 @@ resource "terraform_data" "second" {
   depends_on = [terraform_data.first]
 }
 "#;
-    let Some(project) = local_unit(module, "}\ninputs = { folder = get_terragrunt_dir() }\n") else { return };
+    let Some(project) = local_unit(module, "}\ninputs = { folder = get_terragrunt_dir() }\n")
+    else {
+        return;
+    };
     let mut client = open(&project, PROD, trusted());
     let planned = plan(&mut client).unwrap();
     client.execute("kubetf.apply", planned["plan"].clone()).unwrap();

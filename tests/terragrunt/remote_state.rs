@@ -26,7 +26,10 @@ terraform {{
 
 fn writes(plane: &ControlPlane, namespace: &str) -> usize {
     let events = plane.audit();
-    events.iter().filter(|event| event.is_write() && event.uri.contains(&format!("/{namespace}/"))).count()
+    events
+        .iter()
+        .filter(|event| event.is_write() && event.uri.contains(&format!("/{namespace}/")))
+        .count()
 }
 
 #[test]
@@ -43,7 +46,10 @@ fn a_state_is_pulled_through_terragrunt_in_a_trusted_folder() {
     assert_contains(&skips(&project, &[]), &["not trusted"]);
     assert!(!project.path("live/prod/pulled").exists());
 
-    assert_eq!(findings(&project, &["--trust"]), ["live/prod modules/web/main.tf:8 missing-object"]);
+    assert_eq!(
+        findings(&project, &["--trust"]),
+        ["live/prod modules/web/main.tf:8 missing-object"]
+    );
     assert!(project.path("live/prod/pulled").exists());
     assert_eq!(writes(plane, &namespace), before);
 }
@@ -54,7 +60,10 @@ fn outputs_come_from_a_remote_state_and_a_missing_one_is_not_created() {
     let namespace = plane.namespace("outputs");
     let project = remote_shop(plane, &namespace);
     project.write("live/base/terragrunt.hcl", INCLUDE);
-    project.write("live/base/main.tf", format!("output \"namespace\" {{\n  value = \"{namespace}\"\n}}\n"));
+    project.write(
+        "live/base/main.tf",
+        format!("output \"namespace\" {{\n  value = \"{namespace}\"\n}}\n"),
+    );
     edit(&project, PROD, "inputs", "dependency \"base\" {\n  config_path = \"../base\"\n}\ninputs");
     edit(&project, PROD, &format!("\"{namespace}\""), "dependency.base.outputs.namespace");
     for unit in ["live/base", "live/prod"] {

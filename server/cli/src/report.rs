@@ -165,7 +165,9 @@ impl UnitReport {
         let spec = unit.spec();
         let mut report = UnitReport {
             name: run.name(unit.folder()),
-            source: spec.terragrunt_unit().map(|_| relative(spec.repository_folder(), &spec.module_folder)),
+            source: spec
+                .terragrunt_unit()
+                .map(|_| relative(spec.repository_folder(), &spec.module_folder)),
             environments: environments_of(unit),
             ..UnitReport::default()
         };

@@ -31,9 +31,7 @@ pub(crate) fn section(name: &str, parent: &Value, child: &Value, strategy: Strat
     match name {
         "inputs" | "dependency" if is_deep => deep(parent, child),
         "dependencies" => deep(parent, child),
-        "inputs" | "dependency" | "generate" => {
-            objects(parent, child, |_, child| child.clone())
-        }
+        "inputs" | "dependency" | "generate" => objects(parent, child, |_, child| child.clone()),
         "terraform" => objects(parent, child, blocks_by_name),
         _ => child.clone(),
     }
