@@ -3,7 +3,7 @@
 vim.filetype.add({ extension = { tofu = 'terraform' } })
 vim.lsp.config('kubetf', {
   cmd = { 'kubetf', 'lsp' },
-  filetypes = { 'terraform', 'tf', 'terraform-vars', 'opentofu', 'opentofu-vars' },
+  filetypes = { 'terraform', 'tf', 'terraform-vars', 'opentofu', 'opentofu-vars', 'hcl' },
   root_markers = { '.git', 'kubetf.toml' },
   on_attach = function(client, buffer)
     vim.diagnostic.config({ virtual_text = true }, vim.lsp.diagnostic.get_namespace(client.id))

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod commands;
+mod current_unit;
 mod disk;
 mod editors;
 mod protocol;

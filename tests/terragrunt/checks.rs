@@ -200,8 +200,10 @@ fn a_stack_is_checked_once_it_is_generated() {
     let unit = "live/prod/.terragrunt-stack/web";
     assert_eq!(
         findings(&project, &["--offline"]),
-        [format!("{unit} {unit}/terragrunt.values.hcl:2 invalid-value")]
+        [format!("{unit} modules/web/main.tf:12 invalid-value")]
     );
+    let origin = &project.check(&["--offline"]).errors_and_warnings()[0]["related"][0];
+    assert_eq!(origin["file"], format!("{unit}/terragrunt.values.hcl"));
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn a_live_value_goes_into_the_units_own_inputs_and_converges() {
     client.open(PROD);
     client.wait_for_finding(module, "ssa-conflict");
 
-    client.take_action(module, "default = 2", "7");
+    client.take_action(module, "replicas = var", "7");
     assert_eq!(client.text(module), WEB);
     assert_contains(client.text(PROD), &["replicas = 7"]);
     client.save(PROD);

@@ -71,7 +71,13 @@ fn outputs_come_from_a_remote_state_and_a_missing_one_is_not_created() {
     }
 
     project.kubectl(&["scale", "-n", &namespace, "deployment/web", "--replicas=3"]).ok();
-    assert_contains(&findings(&project, &["--trust", "live/prod"])[0], &["ssa-conflict"]);
+    let found = findings(&project, &["--trust", "live/prod"]);
+    assert_eq!(
+        found,
+        ["live/prod modules/web/main.tf:14 ssa-conflict"],
+        "{}",
+        skips(&project, &["--trust"])
+    );
     let mut client = open(&project, PROD, trusted());
     client.wait_for_finding("modules/web/main.tf", "ssa-conflict");
     client.shutdown();

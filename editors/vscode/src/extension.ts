@@ -3,11 +3,19 @@
 import * as vscode from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 
+import { Comparisons, SCHEME, subjectOf } from "./comparisons";
 import { Jobs } from "./jobs";
-import { ObjectView, SCHEME } from "./objects";
-import { objectsRequest, statusRequest, type KubernetesObject, type Status } from "./protocol";
+import { ObjectView } from "./objects";
+import {
+  didFocus,
+  objectsRequest,
+  statusRequest,
+  type KubernetesObject,
+  type Status,
+} from "./protocol";
 import { Server } from "./server";
 import { StatusBar, pickFromStatus } from "./statusBar";
+import { escapeIcons } from "./titles";
 
 let started: Server | undefined;
 
@@ -17,33 +25,41 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const server = new Server(context, output, jobs);
   const statusBar = new StatusBar();
   const objects = new ObjectView(server);
+  const comparisons = new Comparisons(server);
   started = server;
 
   const update = throttled(async () => {
-    const status = (await server.running?.sendRequest(statusRequest, server.unitInView)) ?? null;
+    const status = (await server.running?.sendRequest(statusRequest, {})) ?? null;
     statusBar.show(status);
-    objects.show((await server.running?.sendRequest(objectsRequest, server.unitInView)) ?? null);
-    await vscode.commands.executeCommand(
-      "setContext",
-      "kubetf.hasRoot",
-      Boolean(status?.clusters.length),
-    );
+    const listed = status && (await server.running?.sendRequest(objectsRequest, { uri: status.root }));
+    objects.show(status, listed?.objects ?? []);
+    await setContext("hasRoot", Boolean(status?.clusters.length));
+    const plan = status?.plan?.document;
+    await setContext("planDocuments", plan ? [vscode.Uri.parse(plan).fsPath] : []);
+    await comparisons.update(server.units);
   });
   const commands: Record<string, (object?: KubernetesObject) => unknown> = {
     ...serverCommands(server, jobs),
-    compare: (object) => objects.compare(object),
+    compare: async (given) => {
+      const { unit } = objects;
+      const object = given ?? (await objects.pick());
+      return unit && object && comparisons.open(unit, object);
+    },
     output: () => output.show(),
     restart: () => server.restart(),
   };
   context.subscriptions.push(
     output,
     statusBar,
-    vscode.window.registerTreeDataProvider("kubetf.objects", objects),
-    vscode.workspace.registerTextDocumentContentProvider(SCHEME, objects),
+    objects,
+    vscode.workspace.registerTextDocumentContentProvider(SCHEME, comparisons),
     ...Object.entries(commands).map(([name, run]) =>
       vscode.commands.registerCommand(`kubetf.editor.${name}`, run),
     ),
     server.onDidChange(update),
+    server.onDidStart(() => reportFocus(server)),
+    jobs.onDidEnd(update),
+    vscode.window.onDidChangeActiveTextEditor(() => reportFocus(server)),
     vscode.window.onDidChangeActiveTextEditor(update),
     vscode.languages.onDidChangeDiagnostics(update),
     vscode.workspace.onDidGrantWorkspaceTrust(() => server.configure()),
@@ -62,6 +78,19 @@ export async function deactivate(): Promise<void> {
   await started?.stop();
 }
 
+/** Tells the server what is in view, from which it takes the current unit. */
+function reportFocus(server: Server): void {
+  const inView = vscode.window.activeTextEditor?.document.uri;
+  const uri = inView?.scheme === "file" ? inView.toString() : inView && subjectOf(inView)?.uri;
+  if (uri) {
+    void server.running?.sendNotification(didFocus, { uri });
+  }
+}
+
+function setContext(key: string, value: unknown): Thenable<unknown> {
+  return vscode.commands.executeCommand("setContext", `kubetf.${key}`, value);
+}
+
 /** Makes the palette's commands that need the server. */
 function serverCommands(server: Server, jobs: Jobs): Record<string, () => Promise<unknown>> {
   function withClient(run: (client: LanguageClient) => Thenable<unknown>) {
@@ -77,7 +106,7 @@ function serverCommands(server: Server, jobs: Jobs): Record<string, () => Promis
 
   function withStatus(run: (status: Status) => Thenable<unknown>) {
     return withClient(async (client) => {
-      const status = await client.sendRequest(statusRequest, server.unitInView);
+      const status = await client.sendRequest(statusRequest, {});
       if (!status) {
         return vscode.window.showInformationMessage("Open a Terraform file first.");
       }
@@ -85,31 +114,57 @@ function serverCommands(server: Server, jobs: Jobs): Record<string, () => Promis
     });
   }
 
-  function send(command: string, argument: object = {}) {
-    return vscode.commands.executeCommand(command, { ...server.unitInView, ...argument });
-  }
-
-  async function select(command: string, key: string, names: string[]) {
-    const items = names.map((name) => ({ label: name, name }));
-    items.push({ label: "$(discard) Forget my choice", name: "" });
-    const choice = await vscode.window.showQuickPick(items, { title: `Select ${key}` });
-    return choice && send(command, { [key]: choice.name });
+  /** In a shared file, the user first has to say which unit they mean. */
+  function withChosenUnit(run: (status: Status) => Thenable<unknown>) {
+    return withStatus(async (status) => {
+      if (status.chosen) {
+        return run(status);
+      }
+      return (await send("kubetf.selectUnit", { wait: true })) && withStatus(run)();
+    });
   }
 
   return {
     plan: withClient(() => send("kubetf.plan")),
-    apply: withClient(() => send("kubetf.apply", { plan: jobs.planToApply?.plan })),
+    apply: withStatus((status) => jobs.apply(status)),
     cancel: withClient(() => send("kubetf.cancel")),
     init: withClient(() => send("kubetf.init")),
     diff: withClient(() => send("kubetf.diff")),
     fetch: withClient(() => send("kubetf.fetch")),
     refresh: withClient(() => send("kubetf.refresh")),
-    context: withStatus((status) => select("kubetf.selectContext", "context", status.contexts)),
-    environment: withStatus((status) =>
-      select("kubetf.selectEnvironment", "environment", status.environments),
-    ),
+    unit: withClient(() => send("kubetf.selectUnit")),
+    context: withChosenUnit((status) => {
+      const current = status.clusters.map((cluster) => cluster.name);
+      return select(status, "kubetf.selectContext", "context", status.contexts, current);
+    }),
+    environment: withChosenUnit((status) => {
+      const { environments, environment } = status;
+      return select(status, "kubetf.selectEnvironment", "environment", environments, [environment]);
+    }),
     status: withStatus(pickFromStatus),
   };
+}
+
+function send(command: string, argument: object = {}): Thenable<unknown> {
+  return vscode.commands.executeCommand(command, argument);
+}
+
+async function select(
+  unit: Status,
+  command: string,
+  key: string,
+  names: string[],
+  current: (string | null)[],
+): Promise<unknown> {
+  const items = names.map((name) => ({
+    label: escapeIcons(name),
+    description: current.includes(name) ? "current" : "",
+    name,
+  }));
+  items.push({ label: "$(discard) Forget my choice", description: "", name: "" });
+  const title = `Select the ${key} of ${unit.name}`;
+  const choice = await vscode.window.showQuickPick(items, { title });
+  return choice && send(command, { uri: unit.root, [key]: choice.name });
 }
 
 /**

@@ -1,4 +1,4 @@
-// Plan and apply: remembers the plans, shows Terraform's output, and asks for consent in a modal.
+// Plan and apply: shows Terraform's output, and asks for consent in a modal.
 
 import * as vscode from "vscode";
 import type {
@@ -7,19 +7,27 @@ import type {
   ShowMessageRequestParams,
 } from "vscode-languageclient/node";
 
-import type { Confirmation, Plan } from "./protocol";
+import type { Confirmation, Status } from "./protocol";
+import { unitTitle } from "./titles";
 
 const RUNS_TERRAFORM = ["kubetf.plan", "kubetf.apply", "kubetf.init", "kubetf.repairState"];
+const PLAN_DOCUMENT = /\/plan-(\d+)\.diff$/;
 
 export class Jobs {
-  private plans: Plan[] = [];
+  private readonly ended = new vscode.EventEmitter<void>();
+  readonly onDidEnd = this.ended.event;
 
   constructor(private readonly output: vscode.OutputChannel) {}
 
-  /** Returns the plan in view, or else the last one. */
-  get planToApply(): Plan | undefined {
-    const path = vscode.window.activeTextEditor?.document.uri.fsPath;
-    return this.plans.find((plan) => pathOf(plan) === path) ?? this.plans.at(-1);
+  /** Applies the plan in view, or else the unit's last one. */
+  async apply(unit: Status): Promise<unknown> {
+    const path = vscode.window.activeTextEditor?.document.uri.path ?? "";
+    const plan = PLAN_DOCUMENT.exec(path)?.[1] ?? (unit.chosen ? unit.plan?.plan : undefined);
+    if (!plan) {
+      const subject = unit.chosen ? unitTitle(unit) : "The file in view";
+      return vscode.window.showInformationMessage(`${subject} has no plan to apply. Plan first.`);
+    }
+    return vscode.commands.executeCommand("kubetf.apply", { plan });
   }
 
   /** Every command of the server passes through here: from the palette, a lens or a quick fix. */
@@ -38,14 +46,7 @@ export class Jobs {
     const result = await Promise.resolve(next(command, [{ ...argument, wait: true }])).catch(
       () => null,
     );
-    if (command === "kubetf.plan" && result) {
-      this.plans.push(result);
-      await vscode.commands.executeCommand(
-        "setContext",
-        "kubetf.planDocuments",
-        this.plans.map(pathOf),
-      );
-    }
+    this.ended.fire();
     return result;
   }
 
@@ -73,8 +74,4 @@ export class Jobs {
     const title = await vscode.window.showQuickPick(titles, { title: message });
     return actions.find((action) => action.title === title) ?? null;
   }
-}
-
-function pathOf(plan: Plan): string {
-  return vscode.Uri.parse(plan.document).fsPath;
 }

@@ -1,11 +1,10 @@
-// The view of the root's objects, and an object's live and desired YAML side by side.
+// The view of the current unit's objects.
 
 import * as vscode from "vscode";
 
-import { objectYamlRequest, type KubernetesObject, type Objects } from "./protocol";
+import type { KubernetesObject, Status } from "./protocol";
 import type { Server } from "./server";
-
-export const SCHEME = "kubetf";
+import { unitOnClusters } from "./titles";
 
 const STATES: Record<KubernetesObject["state"], [icon: string, description: string]> = {
   "in-sync": ["pass", "in sync"],
@@ -22,30 +21,30 @@ const SEVERITY_COLOURS = {
   info: null,
 };
 
-export class ObjectView
-  implements vscode.TreeDataProvider<KubernetesObject>, vscode.TextDocumentContentProvider
-{
-  private shown: Objects | null = null;
-  private readonly treeChanged = new vscode.EventEmitter<void>();
-  private readonly textChanged = new vscode.EventEmitter<vscode.Uri>();
-  readonly onDidChangeTreeData = this.treeChanged.event;
-  readonly onDidChange = this.textChanged.event;
+export class ObjectView implements vscode.TreeDataProvider<KubernetesObject>, vscode.Disposable {
+  unit: Status | null = null;
+  private objects: KubernetesObject[] = [];
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChangeTreeData = this.changed.event;
+  private readonly view = vscode.window.createTreeView("kubetf.objects", {
+    treeDataProvider: this,
+  });
 
   constructor(private readonly server: Server) {}
 
-  show(objects: Objects | null): void {
-    this.shown = objects;
-    this.treeChanged.fire();
-    const sides = vscode.workspace.textDocuments.filter(
-      (document) => document.uri.scheme === SCHEME,
-    );
-    for (const document of sides) {
-      this.textChanged.fire(document.uri);
-    }
+  show(unit: Status | null, objects: KubernetesObject[]): void {
+    this.unit = unit;
+    this.objects = objects;
+    this.view.description = unit ? unitOnClusters(unit) : undefined;
+    this.changed.fire();
+  }
+
+  dispose(): void {
+    this.view.dispose();
   }
 
   getChildren(parent?: KubernetesObject): KubernetesObject[] {
-    const objects = this.shown?.objects ?? [];
+    const objects = this.objects;
     if (!parent) {
       return objects.filter((object) => !object.inRelease);
     }
@@ -79,31 +78,13 @@ export class ObjectView
     };
   }
 
-  async compare(given?: KubernetesObject): Promise<void> {
-    const object = given ?? (await this.pickObject());
-    if (!object) {
-      return;
-    }
-    const { address, index } = object;
-    const query = JSON.stringify({ uri: this.shown?.root, address, index });
-    const live = vscode.Uri.from({ scheme: SCHEME, path: "/live.yaml", query });
-    const desired = live.with({ path: "/desired.yaml" });
-    const title = `${object.label}: live ↔ desired`;
-    await vscode.commands.executeCommand("vscode.diff", live, desired, title);
-  }
-
-  async provideTextDocumentContent(uri: vscode.Uri): Promise<string | undefined> {
-    const sides = await this.server.running?.sendRequest(objectYamlRequest, JSON.parse(uri.query));
-    return uri.path === "/live.yaml" ? sides?.live : sides?.desired;
-  }
-
-  private async pickObject(): Promise<KubernetesObject | undefined> {
-    const items = (this.shown?.objects ?? []).map((object) => ({
+  async pick(): Promise<KubernetesObject | undefined> {
+    const items = this.objects.map((object) => ({
       label: object.label,
       description: object.address,
       object,
     }));
-    const choice = await vscode.window.showQuickPick(items, { title: "Compare with the cluster" });
-    return choice?.object;
+    const title = `Compare an object of ${this.view.description ?? "this unit"}`;
+    return (await vscode.window.showQuickPick(items, { title }))?.object;
   }
 }

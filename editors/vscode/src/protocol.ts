@@ -12,6 +12,7 @@ export interface ClusterStatus {
 
 export interface StatusSummary {
   root: string;
+  name: string;
   trusted: boolean;
   workspace: string | null;
   environment: string | null;
@@ -23,6 +24,11 @@ export interface Status extends StatusSummary {
   contexts: string[];
   environments: string[];
   details: [string, string][];
+  /** The names of the units that share the file in view. */
+  units: string[];
+  /** False while the user has chosen none of those. */
+  chosen: boolean;
+  plan: Plan | null;
 }
 
 export interface KubernetesObject {
@@ -45,7 +51,7 @@ export interface Objects {
 
 export interface Plan {
   plan: string;
-  document: string;
+  document: string | null;
 }
 
 export interface Confirmation {
@@ -55,7 +61,7 @@ export interface Confirmation {
   document: string | null;
 }
 
-/** Names a unit by its folder or one of its files. With no URI, the server takes the latest. */
+/** Names a unit by its folder or one of its files. With no URI, it is the current unit. */
 export interface UnitParams {
   uri?: string;
 }
@@ -63,6 +69,7 @@ export interface UnitParams {
 export const statusChanged = new NotificationType<{ roots: StatusSummary[] }>(
   "kubetf/statusChanged",
 );
+export const didFocus = new NotificationType<{ uri: string }>("kubetf/didFocus");
 export const confirmRequest = new RequestType<Confirmation, boolean, void>("kubetf/confirm");
 export const statusRequest = new RequestType<UnitParams, Status | null, void>("kubetf/status");
 export const objectsRequest = new RequestType<UnitParams, Objects | null, void>("kubetf/objects");

@@ -8,6 +8,7 @@ import {
   LanguageClient,
   RevealOutputChannelOn,
   ShowMessageRequest,
+  State,
   type CloseHandlerResult,
   type LanguageClientOptions,
   type StaticFeature,
@@ -15,7 +16,7 @@ import {
 
 import { findBinary } from "./binary";
 import type { Jobs } from "./jobs";
-import { confirmRequest, statusChanged, type UnitParams } from "./protocol";
+import { confirmRequest, statusChanged, type StatusSummary } from "./protocol";
 
 const SETTINGS = [
   "context",
@@ -26,9 +27,10 @@ const SETTINGS = [
   "varFiles",
   "kubernetesVersion",
   "terraform",
+  "terragrunt",
   "helm",
 ];
-const TERRAFORM_FILES = "**/*.{tf,tofu,tfvars,tf.json,tofu.json,tfvars.json}";
+const TERRAFORM_FILES = "**/*.{tf,tofu,tfvars,hcl,tf.json,tofu.json,tfvars.json}";
 const DATA_FILES = "**/{*.yaml,*.yml,*.tftpl,*.tpl,kubetf.toml}";
 
 /** The server is not restarted once it has crashed this often within `CRASH_WINDOW_MS`. */
@@ -46,11 +48,15 @@ const offersConfirm: StaticFeature = {
 };
 
 export class Server {
+  /** What the server last said of the loaded units. */
+  units: StatusSummary[] = [];
   private client?: LanguageClient;
   private crashes: number[] = [];
   private readonly changed = new vscode.EventEmitter<void>();
   /** Fires when a root's status may have changed. */
   readonly onDidChange = this.changed.event;
+  private readonly started = new vscode.EventEmitter<void>();
+  readonly onDidStart = this.started.event;
 
   constructor(
     private readonly context: vscode.ExtensionContext,
@@ -62,25 +68,24 @@ export class Server {
     return this.client?.isRunning() ? this.client : undefined;
   }
 
-  /** Names the Terraform file in view. With none, the server takes the one last worked in. */
-  get unitInView(): UnitParams {
-    const document = vscode.window.activeTextEditor?.document;
-    const isTerraform =
-      document &&
-      vscode.languages.match({ scheme: "file", pattern: TERRAFORM_FILES }, document) > 0;
-    return isTerraform ? { uri: document.uri.toString() } : {};
-  }
-
   async restart(): Promise<void> {
     await this.stop();
     try {
       const command = await findBinary(this.context);
       const client = new LanguageClient("kubetf", { command, args: ["lsp"] }, this.options());
-      client.onNotification(statusChanged, () => this.changed.fire());
+      client.onNotification(statusChanged, ({ roots }) => {
+        this.units = roots;
+        this.changed.fire();
+      });
       client.onRequest(ShowMessageRequest.type, (question) => this.jobs.choose(question));
       client.onRequest(confirmRequest, (confirmation) => this.jobs.confirm(confirmation));
       client.registerFeature(offersConfirm);
-      client.onDidChangeState(() => this.changed.fire());
+      client.onDidChangeState(({ newState }) => {
+        this.changed.fire();
+        if (newState === State.Running) {
+          this.started.fire();
+        }
+      });
       this.client = client;
       await client.start();
     } catch (error) {

@@ -1,8 +1,9 @@
-// The status bar item: the cluster, the workspace and the finding counts of the root in view.
+// The status bar item: the current unit, with its cluster, its workspace and its finding counts.
 
 import * as vscode from "vscode";
 
 import type { ClusterStatus, Status } from "./protocol";
+import { escapeIcons, unitTitle } from "./titles";
 
 const ICONS: Record<ClusterStatus["connection"], string> = {
   connected: "$(cloud)",
@@ -20,7 +21,6 @@ export class StatusBar implements vscode.Disposable {
 
   constructor() {
     this.item.name = "kubetf";
-    this.item.command = "kubetf.editor.status";
   }
 
   show(status: Status | null): void {
@@ -28,19 +28,29 @@ export class StatusBar implements vscode.Disposable {
       this.item.hide();
       return;
     }
+    this.item.show();
+    if (!status.chosen) {
+      this.item.text = `$(list-selection) Choose one of ${status.units.length} units`;
+      this.item.tooltip = status.units.join("\n");
+      this.item.command = "kubetf.editor.unit";
+      this.item.backgroundColor = undefined;
+      return;
+    }
+
     const clusters = new Set(status.clusters.map(describe));
     const { errors, warnings } = status.counts;
     const workspace = escapeIcons(status.environment ?? status.workspace ?? "");
     const trust = status.trusted ? "" : " $(shield)";
     const counts = `$(error) ${errors} $(warning) ${warnings}`;
-    this.item.text = `${[...clusters].join(" ")} · ${workspace} · ${counts}${trust}`;
+    const parts = [escapeIcons(status.name), [...clusters].join(" "), workspace, counts + trust];
+    this.item.text = parts.join(" · ");
+    this.item.command = "kubetf.editor.status";
     this.item.tooltip = status.details.map(([label, text]) => `${label}: ${text}`).join("\n");
 
     const isDown = status.clusters.some((cluster) => cluster.connection === "unreachable");
     this.item.backgroundColor = isDown
       ? new vscode.ThemeColor("statusBarItem.warningBackground")
       : undefined;
-    this.item.show();
   }
 
   dispose(): void {
@@ -53,17 +63,13 @@ function describe({ connection, name }: ClusterStatus): string {
   return `${ICONS[connection]} ${escapeIcons(name ?? fallback)}`;
 }
 
-/** Keeps a name from being read as an icon. */
-function escapeIcons(text: string): string {
-  return text.replaceAll("$(", "\\$(");
-}
-
 /** Opens the status bar item's menu: the commands, then what is in use and why. */
 export async function pickFromStatus(status: Status): Promise<void> {
   const action = (label: string, name: string) => ({ label, command: `kubetf.editor.${name}` });
   const items: (vscode.QuickPickItem & { command?: string })[] = [
     action("$(checklist) Plan", "plan"),
     action("$(diff) Compare with the cluster", "diff"),
+    ...(status.units.length > 1 ? [action("$(list-selection) Select unit", "unit")] : []),
     action("$(cloud) Select context", "context"),
     ...(status.environments.length ? [action("$(layers) Select environment", "environment")] : []),
     ...(status.trusted
@@ -74,7 +80,7 @@ export async function pickFromStatus(status: Status): Promise<void> {
     { label: "In use", kind: vscode.QuickPickItemKind.Separator },
     ...status.details.map(([label, text]) => ({ label, description: escapeIcons(text) })),
   ];
-  const choice = await vscode.window.showQuickPick(items, { title: "kubetf" });
+  const choice = await vscode.window.showQuickPick(items, { title: `kubetf: ${unitTitle(status)}` });
   if (choice?.command) {
     await vscode.commands.executeCommand(choice.command);
   }

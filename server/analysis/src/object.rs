@@ -181,6 +181,15 @@ impl Object {
         self.desired.release_config().is_some()
     }
 
+    /// Whether the state holds this very object at its address, or its installed release does.
+    pub fn was_applied(&self) -> bool {
+        match (&self.state_match, &self.object_ref) {
+            (StateMatch::InState(in_state), Some(object_ref)) => in_state.is(object_ref),
+            (StateMatch::InRelease, _) => true,
+            _ => false,
+        }
+    }
+
     /// Whether the resource creates a whole object, and does not just manage some fields of one.
     pub fn is_whole(&self) -> bool {
         self.desired.is_whole()

@@ -12,6 +12,8 @@ pub use code::{Code, Severity};
 pub use fix::{Action, Command, ProposedFix};
 pub use skip::Skip;
 
+const VALUE_ORIGIN: &str = "the value comes from here";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     pub code: Code,
@@ -65,6 +67,15 @@ impl Finding {
     pub fn with_fixes(mut self, fixes: impl IntoIterator<Item = ProposedFix>) -> Finding {
         self.fixes.extend(fixes);
         self
+    }
+
+    /// Returns where the field's value is written, if that is not beside its key.
+    pub fn value_origin(&self) -> Option<Span> {
+        self.related.iter().find(|(_, note)| note == VALUE_ORIGIN).map(|(span, _)| *span)
+    }
+
+    pub fn set_value_origin(&mut self, origin: Span) {
+        self.related.push((origin, VALUE_ORIGIN.to_owned()));
     }
 
     pub fn object_id(&self) -> Option<ObjectId> {

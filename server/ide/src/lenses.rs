@@ -1,5 +1,6 @@
 //! Code lenses. Each resource shows its status with Diff and Plan, and the first in a file also
-//! shows the cluster and the workspace.
+//! shows the unit, the cluster and the workspace. A Terragrunt unit's file shows them for all its
+//! objects.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -22,6 +23,7 @@ pub struct Lens {
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum LensAction {
+    SelectUnit,
     ShowStatus,
     SelectContext,
     Diff,
@@ -29,21 +31,20 @@ pub enum LensAction {
     Plan(Option<Address>),
 }
 
-pub fn lenses(ide: IdeContext, file: &Path) -> Vec<Lens> {
-    let mut objects_by_header = BTreeMap::<(usize, usize), Vec<&CheckedObject>>::new();
-    for object in ide.analysis.objects_near(file) {
-        if let Some(header) = ide.sources().locate(object.header())
-            && header.file.path == file
-        {
-            let range = (header.range.start, header.range.end);
-            objects_by_header.entry(range).or_default().push(object);
-        }
-    }
+type ObjectsByRange<'a> = BTreeMap<(usize, usize), Vec<&'a CheckedObject>>;
+
+/// `unit_title` is the text of the first lens.
+pub fn lenses(ide: IdeContext, file: &Path, unit_title: &str) -> Vec<Lens> {
+    let overlay = ide.analysis.input.evaluation.overlay();
+    let is_unit_file = overlay.is_some_and(|overlay| overlay.file == file);
+    let objects_by_header =
+        if is_unit_file { all_on_first_line(ide, file) } else { by_header(ide, file) };
 
     let mut lenses = Vec::new();
     for (&(start, end), objects) in &objects_by_header {
         let mut commands = Vec::new();
         if lenses.is_empty() {
+            commands.push((unit_title.replace(char::is_control, " "), LensAction::SelectUnit));
             let title = context_title(ide, objects_by_header.values().flatten().copied());
             commands.push((title, LensAction::SelectContext));
         }
@@ -53,14 +54,37 @@ pub fn lenses(ide: IdeContext, file: &Path) -> Vec<Lens> {
         if objects.iter().any(|object| is_bound(ide, object)) {
             commands.push(("Diff".into(), LensAction::Diff));
         }
-        commands.push(("Plan".into(), LensAction::Plan(plan_target(objects))));
+        let target = if is_unit_file { None } else { plan_target(objects) };
+        commands.push(("Plan".into(), LensAction::Plan(target)));
 
         // Neovim orders the lenses of a line by column, and shuffles those that share one.
         for (column, (title, action)) in commands.into_iter().enumerate() {
-            lenses.push(Lens { range: start + column..end, title, action });
+            lenses.push(Lens { range: end.min(start + column)..end, title, action });
         }
     }
     lenses
+}
+
+fn by_header<'a>(ide: IdeContext<'a>, file: &Path) -> ObjectsByRange<'a> {
+    let mut objects = ObjectsByRange::new();
+    for object in ide.analysis.objects_near(file) {
+        if let Some(header) = ide.sources().locate(object.header())
+            && header.file.path == file
+        {
+            objects.entry((header.range.start, header.range.end)).or_default().push(object);
+        }
+    }
+    objects
+}
+
+fn all_on_first_line<'a>(ide: IdeContext<'a>, file: &Path) -> ObjectsByRange<'a> {
+    let first_line = ide.sources().source(file).and_then(|source| source.text.lines().next());
+    let objects = ide.analysis.objects.iter().filter(|object| object.desired.rendered().is_none());
+    let objects: Vec<&CheckedObject> = objects.map(AsRef::as_ref).collect();
+    if objects.is_empty() {
+        return ObjectsByRange::new();
+    }
+    ObjectsByRange::from([((0, first_line.map_or(0, str::len)), objects)])
 }
 
 fn is_bound(ide: IdeContext, object: &CheckedObject) -> bool {

@@ -28,7 +28,7 @@ pub(crate) fn sync_status(ide: IdeContext, object: &CheckedObject) -> &'static s
     }
     match &object.live {
         Live::Unobserved(reason) => unobserved_status(cluster.snapshot, object, reason),
-        Live::Absent if was_applied(object) => MISSING,
+        Live::Absent if object.was_applied() => MISSING,
         Live::Absent => "not created yet",
         Live::Present(_) => present_status(object),
     }
@@ -92,15 +92,6 @@ fn unobserved_status(
         Unobserved::Refused(_) => "not compared: cannot be read",
         Unobserved::Pending => "reading the cluster",
         Unobserved::Offline => "not compared",
-    }
-}
-
-/// Whether the state holds this very object at its address, or its installed release does.
-fn was_applied(object: &CheckedObject) -> bool {
-    match (&object.state_match, &object.object_ref) {
-        (StateMatch::InState(in_state), Some(object_ref)) => in_state.is(object_ref),
-        (StateMatch::InRelease, _) => true,
-        _ => false,
     }
 }
 

@@ -17,19 +17,20 @@ mod preface;
 mod redaction;
 mod repair;
 mod scope;
+mod selection;
 mod sources;
 mod unit_jobs;
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use kubetf_analysis::Finding;
-use kubetf_hcl::{Address, Evaluation};
-use kubetf_repository::UnitId;
+use kubetf_hcl::Address;
 use kubetf_repository::threads::lock;
+use kubetf_repository::{LiveUnit, UnitId};
 use kubetf_terraform::ResourceAction;
 use kubetf_terraform::job::{Job, JobKind, JobOutcome, JobSpec, JobTask};
 
@@ -40,6 +41,7 @@ use self::preconditions::Preconditions;
 use self::preface::Preface;
 pub use self::repair::Repair;
 pub use self::scope::PlanScope;
+use self::selection::Selection;
 pub use self::unit_jobs::NextAction;
 use self::unit_jobs::{PlanError, UnitJobs, private_folder};
 
@@ -53,7 +55,15 @@ pub struct Jobs {
 #[derive(Clone)]
 pub struct StartedJob {
     pub unit: UnitId,
+    pub unit_title: String,
     job: Arc<Job>,
+}
+
+impl StartedJob {
+    /// Names the job in a message, as in `shop: apply`.
+    pub fn title(&self) -> String {
+        format!("{}: {}", self.unit_title, self.kind().name())
+    }
 }
 
 impl Deref for StartedJob {
@@ -112,12 +122,7 @@ impl Jobs {
     }
 
     pub fn running(&self) -> Vec<StartedJob> {
-        lock(&self.units)
-            .iter()
-            .filter_map(|(id, unit)| {
-                Some(StartedJob { unit: id.clone(), job: unit.running()?.clone() })
-            })
-            .collect()
+        lock(&self.units).values().filter_map(|unit| unit.running().cloned()).collect()
     }
 
     /// Takes over the applies and repairs that an earlier server left in the wanted folders.
@@ -126,9 +131,11 @@ impl Jobs {
         let mut adopted = Vec::new();
         for job in Job::adopt(&folder, is_wanted) {
             // A job's record on disk names only its folder.
-            let started = StartedJob { unit: UnitId::selected(job.root()), job: Arc::new(job) };
+            let unit_title = job.root().display().to_string();
+            let started =
+                StartedJob { unit: UnitId::selected(job.root()), unit_title, job: Arc::new(job) };
             if started.is_running() {
-                self.with_unit(&started.unit, |unit| unit.adopt(&started.job));
+                self.with_unit(&started.unit, |unit| unit.adopt(&started));
             }
             adopted.push(started);
         }
@@ -137,7 +144,7 @@ impl Jobs {
 
     /// Blocks until the job ends, and records its outcome.
     pub fn finish(&self, started: &StartedJob, progress: impl FnMut(&str)) -> JobOutcome {
-        let StartedJob { unit: id, job } = started;
+        let StartedJob { unit: id, job, .. } = started;
         let mut outcome = match self.with_unit(id, UnitJobs::take_running_preconditions) {
             Some(preconditions) => preconditions.clusters.context_guard.wait(job, progress),
             None => job.wait(progress),
@@ -178,21 +185,34 @@ impl Jobs {
         }
     }
 
-    pub fn next_actions(&self, id: &UnitId) -> Vec<NextAction> {
-        self.with_unit(id, |unit| unit.next_actions())
+    pub fn next_actions(&self, unit: &LiveUnit) -> Vec<NextAction> {
+        self.with_unit(unit.id(), |jobs| jobs.next_actions(unit))
     }
 
-    /// Returns what the unit's current plan does to each instance that it touches.
-    pub fn planned_actions(&self, id: &UnitId) -> BTreeMap<Address, ResourceAction> {
-        self.with_unit(id, |unit| {
-            unit.current_plan().map(|plan| plan.actions()).unwrap_or_default()
+    /// Returns the id and the document of the plan that is offered for the unit.
+    pub fn plan_to_apply(&self, unit: &LiveUnit) -> Option<(String, Option<PathBuf>)> {
+        self.with_unit(unit.id(), |jobs| {
+            jobs.plan_for(unit).map(|plan| (plan.job.id(), plan.document.clone()))
+        })
+    }
+
+    /// Finds the unit whose last job has written this plan or log.
+    pub fn unit_of_document(&self, path: &Path) -> Option<UnitId> {
+        let units = lock(&self.units);
+        units.iter().find(|(_, jobs)| jobs.has_written(path)).map(|(id, _)| id.clone())
+    }
+
+    /// Returns what the unit's plan does to each instance that it touches.
+    pub fn planned_actions(&self, unit: &LiveUnit) -> BTreeMap<Address, ResourceAction> {
+        self.with_unit(unit.id(), |jobs| {
+            jobs.plan_for(unit).map(|plan| plan.actions()).unwrap_or_default()
         })
     }
 
     /// Returns Terraform's diagnostics from the unit's last job. Each lasts until its block is
     /// edited.
-    pub fn findings(&self, id: &UnitId, evaluation: &Evaluation) -> Vec<Finding> {
-        self.with_unit(id, |unit| unit.findings(evaluation))
+    pub fn findings(&self, unit: &LiveUnit) -> Vec<Finding> {
+        self.with_unit(unit.id(), |jobs| jobs.findings(unit))
     }
 
     /// Fails, and deletes the plan, if what it was made from has changed.
@@ -210,8 +230,12 @@ impl Jobs {
         cx: &JobContext,
         start: impl FnOnce(&mut UnitJobs) -> Result<Arc<Job>>,
     ) -> Result<StartedJob> {
-        let job = self.with_unit(cx.unit(), start)?;
-        Ok(StartedJob { unit: cx.unit().clone(), job })
+        self.with_unit(cx.unit(), |unit| {
+            let job = start(unit)?;
+            let started = StartedJob { unit: cx.unit().clone(), unit_title: cx.spec.title(), job };
+            unit.record_start(&started, Selection::of(&cx.spec, &cx.analysis));
+            Ok(started)
+        })
     }
 
     fn with_unit<T>(&self, id: &UnitId, act: impl FnOnce(&mut UnitJobs) -> T) -> T {

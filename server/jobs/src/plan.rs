@@ -38,7 +38,7 @@ impl SavedPlan {
         if !preface.chosen_files.is_empty() {
             title += &format!(", with {}", preface.chosen_files.join(" and "));
         }
-        title
+        format!("{title}, for {}", preconditions.unit_name)
     }
 
     pub fn confirmation(&self) -> Confirmation {

@@ -17,6 +17,7 @@ use crate::sources::PlanSources;
 use crate::{evaluation, redaction};
 
 pub(crate) struct Preconditions {
+    pub unit_name: String,
     pub terraform: Terraform,
     pub clusters: PlanClusters,
     pub sources: PlanSources,
@@ -33,6 +34,7 @@ impl Preconditions {
         let sources = PlanSources::of(&evaluation, &cx.spec);
         ensure_saved(cx, &sources)?;
         Ok(Preconditions {
+            unit_name: cx.spec.name(),
             terraform,
             clusters: PlanClusters::of(cx, &evaluation)?,
             sources,

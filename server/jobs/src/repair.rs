@@ -36,11 +36,12 @@ impl Repair {
     pub fn confirmation(&self) -> Confirmation {
         let Repair { address, import_id, preconditions } = self;
         let question = format!(
-            "Repair {address}? kubetf backs up the state, and Terraform removes the instance from \
+            "Repair {address} in {}? kubetf backs up the state, and Terraform removes the instance from \
              it and imports `{import_id}` from {}. The live object is not touched.",
+            preconditions.unit_name,
             preconditions.destination()
         );
-        let mut details = vec![format!("Root: {}", preconditions.terraform.root.display())];
+        let mut details = vec![format!("Root: {}", preconditions.terraform.folder().display())];
         details.extend_from_slice(&preconditions.clusters.warnings);
         Confirmation { question, details, document: None }
     }

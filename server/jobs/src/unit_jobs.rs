@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use kubetf_analysis::Finding;
-use kubetf_hcl::Evaluation;
-use kubetf_repository::folders;
+use kubetf_repository::{LiveUnit, folders};
 use kubetf_terraform::Diagnostic;
 use kubetf_terraform::job::{Job, JobKind, JobOutcome, JobSpec, JobStatus, JobTask};
 
-use crate::findings;
 use crate::plan::SavedPlan;
 use crate::preconditions::Preconditions;
 use crate::preface::Preface;
+use crate::selection::Selection;
+use crate::{StartedJob, findings};
 
 /// What the user can do next in a unit.
 #[derive(Debug, PartialEq, Eq)]
@@ -39,7 +39,11 @@ pub(crate) enum PlanError {
 
 #[derive(Default)]
 pub(crate) struct UnitJobs {
-    running: Option<Arc<Job>>,
+    running: Option<StartedJob>,
+    /// What the last job was started for.
+    selection: Option<Selection>,
+    /// The plan or the log of the last job.
+    document: Option<PathBuf>,
     /// The preconditions of the running plan or apply, until `Jobs::finish` takes them to watch the
     /// kubeconfig.
     running_preconditions: Option<Arc<Preconditions>>,
@@ -74,7 +78,7 @@ impl Plan {
 }
 
 impl UnitJobs {
-    pub fn running(&self) -> Option<&Arc<Job>> {
+    pub fn running(&self) -> Option<&StartedJob> {
         self.running.as_ref()
     }
 
@@ -116,8 +120,13 @@ impl UnitJobs {
         Ok(job)
     }
 
+    pub fn record_start(&mut self, job: &StartedJob, selection: Selection) {
+        self.running = Some(job.clone());
+        self.selection = Some(selection);
+    }
+
     /// Takes a job of an earlier server as the running one, unless there is one already.
-    pub fn adopt(&mut self, job: &Arc<Job>) {
+    pub fn adopt(&mut self, job: &StartedJob) {
         self.running.get_or_insert_with(|| job.clone());
     }
 
@@ -126,7 +135,8 @@ impl UnitJobs {
     }
 
     pub fn record_outcome(&mut self, job: &Arc<Job>, outcome: &JobOutcome) {
-        self.running.take_if(|running| Arc::ptr_eq(running, job));
+        self.running.take_if(|running| Arc::ptr_eq(&running.job, job));
+        self.document.clone_from(&outcome.document);
 
         // A plan that has failed, or that changes nothing, leaves nothing to apply.
         let own_plan = self.plan.take_if(|plan| Arc::ptr_eq(plan.job(), job));
@@ -150,6 +160,15 @@ impl UnitJobs {
             Plan::Saved(plan) => Some(plan),
             Plan::Pending { .. } => None,
         }
+    }
+
+    /// Returns the plan to show, unless it was made for another environment or cluster.
+    pub fn plan_for(&self, unit: &LiveUnit) -> Option<&SavedPlan> {
+        if self.ran_for(unit) { self.current_plan() } else { None }
+    }
+
+    pub fn has_written(&self, document: &Path) -> bool {
+        self.document.as_deref() == Some(document)
     }
 
     pub fn saved_plan(&self, id: &str) -> Result<&SavedPlan, PlanError> {
@@ -193,7 +212,7 @@ impl UnitJobs {
     }
 
     /// Apply is never first, since some editors preselect the first action.
-    pub fn next_actions(&self) -> Vec<NextAction> {
+    pub fn next_actions(&self, unit: &LiveUnit) -> Vec<NextAction> {
         if let Some(job) = &self.running {
             return vec![NextAction::Cancel(job.kind())];
         }
@@ -202,17 +221,25 @@ impl UnitJobs {
             actions.push(NextAction::Init);
         }
         actions.push(NextAction::Plan);
-        if let Some(plan) = self.current_plan() {
+        if let Some(plan) = self.plan_for(unit) {
             actions.push(NextAction::Apply { plan_id: plan.job.id(), title: plan.title() });
         }
         actions
     }
 
-    pub fn findings(&mut self, evaluation: &Evaluation) -> Vec<Finding> {
+    pub fn findings(&mut self, unit: &LiveUnit) -> Vec<Finding> {
+        let Some(evaluation) = unit.evaluation() else { return Vec::new() };
+        if !self.ran_for(unit) {
+            return Vec::new();
+        }
         let diagnostics = std::mem::take(&mut self.diagnostics);
         self.findings.extend(findings::from_diagnostics(&diagnostics, evaluation));
         self.findings.retain(|finding| evaluation.sources.locate(finding.span).is_some());
         self.findings.clone()
+    }
+
+    fn ran_for(&self, unit: &LiveUnit) -> bool {
+        self.selection.as_ref().is_none_or(|selection| selection.holds_for(unit))
     }
 
     fn launch(&mut self, job: Job, spec: &JobSpec) -> Result<Arc<Job>> {
@@ -226,7 +253,7 @@ impl UnitJobs {
             job.mark_reported();
             bail!("cannot start the job ({error}). If kubetf was upgraded, restart it");
         }
-        Ok(self.running.insert(Arc::new(job)).clone())
+        Ok(Arc::new(job))
     }
 }
 

@@ -142,6 +142,21 @@ impl Client {
         options.iter().find(|option| **option == chosen.title).cloned()
     }
 
+    /// Has the user pick one of some names, and returns its position. The current one is marked.
+    pub async fn pick(
+        &self,
+        question: &str,
+        names: &[String],
+        current: Option<&str>,
+    ) -> Option<usize> {
+        if !self.supports.prompts {
+            return None;
+        }
+        let titles = marked(names, current);
+        let chosen = self.prompt(MessageType::INFO, question, &titles).await?;
+        titles.iter().position(|title| *title == chosen)
+    }
+
     /// Opens a file, or else says where it is. This is tried on every client, since Helix can do it
     /// but does not say so.
     pub fn show_document(&self, path: &Path) -> Option<Url> {
@@ -195,4 +210,13 @@ impl Client {
             drop(self.request::<CodeLensRefresh>(()));
         }
     }
+}
+
+/// Adds "(current)" to the name that is.
+pub fn marked(names: &[String], current: Option<&str>) -> Vec<String> {
+    let mut titles = names.to_vec();
+    if let Some(title) = titles.iter_mut().find(|name| Some(name.as_str()) == current) {
+        title.push_str(" (current)");
+    }
+    titles
 }

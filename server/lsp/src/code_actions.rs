@@ -15,10 +15,10 @@ use kubetf_analysis::{Code, Finding, ProposedFix};
 use kubetf_hcl::{Address, Location};
 use kubetf_repository::{Fixer, LazyUnit, LiveUnit, SafeFixer, edits};
 use tower_lsp::lsp_types::{
-    self as lsp, CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Position,
+    self as lsp, CodeAction, CodeActionKind, CodeActionOrCommand, CodeActionParams, Position, Url,
 };
 
-use crate::diagnostics::diagnostic;
+use crate::diagnostics::{diagnostic, input_location};
 use crate::session::Session;
 use crate::text::Text;
 use crate::workspace_edit;
@@ -59,7 +59,7 @@ pub fn available(session: &Session, params: &CodeActionParams) -> Vec<CodeAction
         for selection in &selections {
             actions.extend(selection.quick_fixes(&mut already_fixed));
         }
-        actions.extend(first.commands());
+        actions.extend(first.commands(&document.uri));
     }
     if is_requested(&CodeActionKind::REFACTOR_REWRITE, params) {
         actions.extend(first.refactorings());
@@ -103,7 +103,11 @@ impl<'a> UnitSelection<'a> {
         let mut findings: Vec<_> = self
             .unit
             .findings()
-            .filter(|(finding, location)| !finding.fixes.is_empty() && self.touches(location))
+            .filter(|(finding, _)| !finding.fixes.is_empty())
+            .filter_map(|(finding, location)| {
+                let mut places = [location].into_iter().chain(input_location(finding, self.unit));
+                Some((finding, places.find(|place| self.touches(place))?))
+            })
             .filter(|(finding, location)| {
                 !already_fixed.contains(&TextFinding::of(finding, location))
             })
@@ -164,8 +168,13 @@ impl<'a> UnitSelection<'a> {
         self.action(Fix { title, safe: true, edits: combined.edits, command: None }, FIX_ALL, None)
     }
 
-    fn commands(&self) -> Vec<CodeAction> {
-        commands::for_unit(self.unit, &self.session.jobs, self.is_on_resource_header())
+    fn commands(&self, document: &Url) -> Vec<CodeAction> {
+        let is_on_header = self.is_on_header();
+        let mut commands = commands::for_unit(self.unit, &self.session.jobs, is_on_header);
+        if is_on_header {
+            commands.extend(commands::for_other_units(self.session, document, self.unit.id()));
+        }
+        commands
             .into_iter()
             .map(|command| CodeAction {
                 title: command.title.clone(),
@@ -176,8 +185,11 @@ impl<'a> UnitSelection<'a> {
             .collect()
     }
 
-    fn is_on_resource_header(&self) -> bool {
+    fn is_on_header(&self) -> bool {
         let Some(evaluation) = self.unit.evaluation() else { return false };
+        if evaluation.overlay().is_some_and(|overlay| overlay.file == self.path) {
+            return self.lines.start == 0;
+        }
         evaluation
             .resources
             .iter()

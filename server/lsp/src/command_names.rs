@@ -11,12 +11,13 @@ pub const REPAIR_STATE: &str = "kubetf.repairState";
 pub const DIFF: &str = "kubetf.diff";
 pub const SELECT_CONTEXT: &str = "kubetf.selectContext";
 pub const SELECT_ENVIRONMENT: &str = "kubetf.selectEnvironment";
+pub const SELECT_UNIT: &str = "kubetf.selectUnit";
 pub const TRUST: &str = "kubetf.trust";
 pub const FETCH: &str = "kubetf.fetch";
 pub const REFRESH: &str = "kubetf.refresh";
 pub const STATUS: &str = "kubetf.status";
 
-pub const ALL: [&str; 12] = [
+pub const ALL: [&str; 13] = [
     PLAN,
     APPLY,
     CANCEL,
@@ -25,6 +26,7 @@ pub const ALL: [&str; 12] = [
     DIFF,
     SELECT_CONTEXT,
     SELECT_ENVIRONMENT,
+    SELECT_UNIT,
     TRUST,
     FETCH,
     REFRESH,

@@ -5,6 +5,7 @@
 
 mod diff;
 mod select;
+mod select_unit;
 
 use anyhow::{Context, Result, anyhow};
 use futures::FutureExt;
@@ -27,8 +28,8 @@ use crate::{jobs, views};
 struct Argument {
     uri: Option<Url>,
     wait: bool,
-    /// The name of a context or an environment. An empty name forgets the choice.
-    #[serde(alias = "context", alias = "environment")]
+    /// The name of a context, an environment or a unit.
+    #[serde(alias = "context", alias = "environment", alias = "unit")]
     name: Option<String>,
 }
 
@@ -49,13 +50,14 @@ pub async fn execute(
     // A command that needs neither the user nor the network is over at once, so its reply can hold
     // the result.
     let is_quick = match name {
-        names::SELECT_CONTEXT | names::SELECT_ENVIRONMENT => chosen.is_some(),
+        names::SELECT_CONTEXT | names::SELECT_ENVIRONMENT | names::SELECT_UNIT => chosen.is_some(),
         _ => matches!(name, names::TRUST | names::STATUS),
     };
     let command = match name {
         names::DIFF => diff::run(handle, uri).boxed(),
         names::SELECT_CONTEXT => select::run(handle, Choice::Context, uri, chosen).boxed(),
         names::SELECT_ENVIRONMENT => select::run(handle, Choice::Environment, uri, chosen).boxed(),
+        names::SELECT_UNIT => select_unit::run(handle, uri, chosen).boxed(),
         names::TRUST => trust(handle, uri).boxed(),
         names::FETCH => fetch(handle, uri).boxed(),
         names::REFRESH => refresh(handle).boxed(),
@@ -75,7 +77,7 @@ fn parse(argument: Value) -> serde_json::Result<Argument> {
 
 async fn status(server: ServerHandle, uri: Option<Url>) -> Result<Value> {
     let status = server.in_session(move |session| views::status(session, uri.as_ref())).await?;
-    server.client.show_info(&status.summary.in_one_line());
+    server.client.show_info(&status.of_unit.summary.in_one_line());
     Ok(json!(status))
 }
 

@@ -2,34 +2,36 @@
 //!
 //! Only a push makes every editor repaint when the cluster changes and the text does not.
 
+mod conversion;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use kubetf_analysis::{Code, Finding, Severity};
-use kubetf_hcl::{ByAddress, Location};
+use kubetf_analysis::{Finding, Severity};
+use kubetf_hcl::ByAddress;
 use kubetf_repository::status::StatusSummary;
 use kubetf_repository::{LiveUnit, UnitId, config};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::notification::{Notification, PublishDiagnostics};
-use tower_lsp::lsp_types::{
-    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, DiagnosticTag, NumberOrString,
-    PublishDiagnosticsParams, Url,
-};
+use tower_lsp::lsp_types::{Diagnostic, PublishDiagnosticsParams, Url};
 
+use self::conversion::{convert_batch, plain_diagnostic};
+pub use self::conversion::{diagnostic, input_location};
 use crate::client::Client;
 use crate::documents::Documents;
-use crate::uri::unit_uri;
+use crate::uri::{path_of, unit_uri};
 
-const SOURCE: &str = "kubetf";
+const MAX_NAMED_UNITS: usize = 3;
 
 /// Remembers what the client has been told.
 pub struct Publisher {
     client: Client,
     files: BTreeMap<Url, FileDiagnostics>,
     /// Each batch of findings in the client's terms. It holds while the documents stay as they are.
-    converted: FxHashMap<ByAddress<[Finding]>, (Url, DiagnosticBatch)>,
+    converted: FxHashMap<ByAddress<[Finding]>, Vec<(Url, DiagnosticBatch)>>,
     summaries: Vec<StatusSummary>,
+    current_unit: Option<UnitId>,
     shown_errors: BTreeSet<String>,
 }
 
@@ -37,7 +39,10 @@ pub struct Publisher {
 struct FileDiagnostics {
     /// The version is compared too, so that an edit is always answered.
     version: Option<i32>,
-    batches: Vec<DiagnosticBatch>,
+    /// Each batch has the name of its unit.
+    batches: Vec<(Arc<str>, DiagnosticBatch)>,
+    /// The number of loaded units that read the file.
+    reader_count: usize,
 }
 
 /// `Diagnostic` is `Eq`, so two clones of one `Arc` are found equal without a look inside.
@@ -59,13 +64,14 @@ impl Publisher {
             files: BTreeMap::new(),
             converted: FxHashMap::default(),
             summaries: Vec::new(),
+            current_unit: None,
             shown_errors: BTreeSet::new(),
         }
     }
 
-    pub fn publish(&mut self, units: &Units, documents: &Documents) {
+    pub fn publish(&mut self, units: &Units, current: Option<&UnitId>, documents: &Documents) {
         self.publish_diagnostics(units, documents);
-        self.publish_status(units);
+        self.publish_status(units, current);
 
         // While `kubetf.toml` is open, its errors show on their lines and may be half typed.
         if !documents.all().any(|document| document.path.ends_with(config::FILE_NAME)) {
@@ -109,11 +115,13 @@ impl Publisher {
         self.files = files;
     }
 
-    fn publish_status(&mut self, units: &Units) {
+    fn publish_status(&mut self, units: &Units, current: Option<&UnitId>) {
         let summaries: Vec<_> =
             units.iter().map(|(id, unit)| StatusSummary::of(unit, unit_uri(id))).collect();
-        if summaries != self.summaries {
-            self.client.notify::<StatusChanged>(json!({ "roots": summaries }));
+        if summaries != self.summaries || current != self.current_unit.as_ref() {
+            let status = json!({ "roots": summaries, "current": current.map(unit_uri) });
+            self.client.notify::<StatusChanged>(status);
+            self.current_unit = current.cloned();
             self.summaries = summaries;
         }
     }
@@ -126,12 +134,16 @@ impl Publisher {
         let mut earlier = std::mem::take(&mut self.converted);
         let mut files = BTreeMap::<Url, FileDiagnostics>::new();
         for unit in units.values() {
+            let name: Arc<str> = unit.spec().name().into();
             for findings in unit.finding_batches() {
-                let converted =
-                    earlier.remove(findings).or_else(|| convert_batch(findings, unit, documents));
-                let Some((uri, batch)) = converted else { continue };
-                files.entry(uri.clone()).or_default().batches.push(batch.clone());
-                self.converted.insert(findings.clone(), (uri, batch));
+                let converted = earlier
+                    .remove(findings)
+                    .unwrap_or_else(|| convert_batch(findings, unit, documents));
+                for (uri, batch) in &converted {
+                    let file = files.entry(uri.clone()).or_default();
+                    file.batches.push((name.clone(), batch.clone()));
+                }
+                self.converted.insert(findings.clone(), converted);
             }
 
             for error in &unit.spec().errors {
@@ -139,88 +151,65 @@ impl Publisher {
                 let Some(uri) = documents.uri(&location.file.path) else { continue };
                 let diagnostic =
                     plain_diagnostic(&error.message, Severity::Error, location, documents);
-                files.entry(uri).or_default().batches.push(Arc::new(vec![diagnostic]));
+                files.entry(uri).or_default().batches.push((name.clone(), vec![diagnostic].into()));
+            }
+        }
+
+        if units.len() > 1 {
+            for (uri, file) in &mut files {
+                let Some(real) = path_of(uri).map(|path| documents.real_path(&path)) else {
+                    continue;
+                };
+                file.reader_count = units.values().filter(|unit| unit.reads(&real)).count();
             }
         }
         files
     }
 
     fn send(&self, uri: &Url, file: &FileDiagnostics) {
-        let diagnostics = without_duplicates(&file.batches);
+        let diagnostics = merged(file);
         let params = PublishDiagnosticsParams::new(uri.clone(), diagnostics, file.version);
         self.client.notify::<PublishDiagnostics>(params);
     }
 }
 
-pub fn diagnostic(
-    finding: &Finding,
-    location: &Location,
-    unit: &LiveUnit,
-    documents: &Documents,
-) -> Diagnostic {
-    let mut diagnostic = plain_diagnostic(&finding.message, finding.severity, location, documents);
-    diagnostic.code = Some(NumberOrString::String(finding.code.name().into()));
-    if finding.code == Code::Deprecated {
-        diagnostic.tags = Some(vec![DiagnosticTag::DEPRECATED]);
-    }
-
-    let related: Vec<_> = finding
-        .related
-        .iter()
-        .filter_map(|(span, message)| {
-            let location = documents.location(&unit.evaluation()?.sources.locate(*span)?)?;
-            Some(DiagnosticRelatedInformation { location, message: message.clone() })
-        })
-        .collect();
-    if !related.is_empty() {
-        diagnostic.related_information = Some(related);
-    }
-    diagnostic
-}
-
-fn convert_batch(
-    findings: &[Finding],
-    unit: &LiveUnit,
-    documents: &Documents,
-) -> Option<(Url, DiagnosticBatch)> {
-    let uri = documents.uri(&unit.locate(findings.first()?).file.path)?;
-    let diagnostics = findings
-        .iter()
-        .map(|finding| diagnostic(finding, &unit.locate(finding), unit, documents))
-        .collect();
-    Some((uri, Arc::new(diagnostics)))
-}
-
-fn plain_diagnostic(
-    message: &str,
-    severity: Severity,
-    location: &Location,
-    documents: &Documents,
-) -> Diagnostic {
-    Diagnostic {
-        range: documents.text_of(&location.file).range(&location.range),
-        severity: Some(match severity {
-            Severity::Error => DiagnosticSeverity::ERROR,
-            Severity::Warning => DiagnosticSeverity::WARNING,
-            Severity::Info => DiagnosticSeverity::INFORMATION,
-        }),
-        source: Some(SOURCE.into()),
-        message: message.into(),
-        ..Diagnostic::default()
-    }
-}
-
-/// Every unit that calls a shared module has the same findings in it.
-fn without_duplicates(batches: &[DiagnosticBatch]) -> Vec<Diagnostic> {
-    let mut seen = FxHashSet::default();
-    let mut diagnostics = Vec::new();
-    for diagnostic in batches.iter().flat_map(|batch| batch.iter()) {
-        let start = diagnostic.range.start;
-        let is_new = seen.insert((start.line, start.character, &diagnostic.message));
-        if is_new {
-            diagnostics.push(diagnostic.clone());
+/// Lists each of a file's diagnostics once. In a shared file, one that only some of the units have
+/// names them.
+fn merged(file: &FileDiagnostics) -> Vec<Diagnostic> {
+    let mut positions = FxHashMap::default();
+    let mut distinct = Vec::<(&Diagnostic, Vec<&str>)>::new();
+    for (unit, batch) in &file.batches {
+        for diagnostic in batch.iter() {
+            let start = diagnostic.range.start;
+            let key = (start.line, start.character, &diagnostic.message);
+            let position = *positions.entry(key).or_insert(distinct.len());
+            if position == distinct.len() {
+                distinct.push((diagnostic, Vec::new()));
+            }
+            let (_, units) = &mut distinct[position];
+            if file.reader_count > 1 && units.last() != Some(&&**unit) {
+                units.push(unit);
+            }
         }
+    }
+
+    let mut diagnostics = Vec::new();
+    for (diagnostic, units) in distinct {
+        let mut diagnostic = diagnostic.clone();
+        if !units.is_empty() && units.len() < file.reader_count {
+            diagnostic.message += &format!(" (in {})", listed(&units));
+        }
+        diagnostics.push(diagnostic);
     }
     diagnostics.sort_by_key(|diagnostic| diagnostic.range.start);
     diagnostics
+}
+
+fn listed(units: &[&str]) -> String {
+    match units.split_at_checked(MAX_NAMED_UNITS) {
+        Some((named, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", named.join(", "), rest.len())
+        }
+        _ => units.join(", "),
+    }
 }

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use futures::FutureExt;
 use kubetf_hcl::parallel::thread_builder;
 use kubetf_jobs::Jobs;
@@ -14,13 +14,15 @@ use tokio::sync::oneshot;
 use tower_lsp::jsonrpc::{self, ErrorCode};
 
 use crate::client::Client;
-use crate::session::{Session, UnitSelector};
+use crate::session::{Found, NamedUnit, Session, UnitSelector};
 use crate::worker::Worker;
 
 /// This is `RequestFailed` in LSP.
 const REQUEST_FAILED: i64 = -32803;
 
 const INTERNAL_ERROR: &str = "an internal error stopped the command";
+
+pub const UNIT_QUESTION: &str = "Which unit should kubetf use for this file?";
 
 #[derive(Clone)]
 pub struct ServerHandle {
@@ -75,8 +77,30 @@ impl ServerHandle {
         self.worker.query(task).await.map_err(|_| anyhow!(INTERNAL_ERROR))?
     }
 
+    /// Finds the unit that a command is about. In a shared file it may have to ask the user.
     pub async fn select_unit(&self, selector: UnitSelector) -> Result<UnitId> {
-        self.in_session(move |session| session.select_unit(&selector)).await
+        match self.find_unit(selector).await? {
+            Found::Unit(unit) => Ok(unit),
+            Found::Several(units) => self.ask_for_unit(units).await,
+        }
+    }
+
+    pub async fn find_unit(&self, selector: UnitSelector) -> Result<Found> {
+        self.in_session(move |session| session.find_unit(&selector)).await
+    }
+
+    /// Makes the unit that the user picks the current one. It fails if they pick none.
+    pub async fn ask_for_unit(&self, mut units: Vec<NamedUnit>) -> Result<UnitId> {
+        let names: Vec<_> = units.iter().map(|unit| unit.name.clone()).collect();
+        let Some(index) = self.client.pick(UNIT_QUESTION, &names, None).await else {
+            bail!("this could be any of the units {}: choose one first", names.join(", "));
+        };
+        let unit = units.swap_remove(index).id;
+        self.in_session(move |session| {
+            session.choose_unit(&unit);
+            Ok(unit)
+        })
+        .await
     }
 
     /// Waits until the unit's state has been read, and its clusters and Helm have answered or

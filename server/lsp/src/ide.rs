@@ -28,7 +28,7 @@ pub struct UnitDocument<'a> {
     pub ide: IdeContext<'a>,
 }
 
-/// Asks each unit that reads the document, starting with the one last worked in, until one answers.
+/// Asks each unit that reads the document, starting with the current one, until one answers.
 pub fn first_answer<T>(
     session: &Session,
     uri: &Url,
@@ -36,7 +36,7 @@ pub fn first_answer<T>(
 ) -> Option<T> {
     let document = session.documents.get(uri)?;
     session.units_reading(document).into_iter().find_map(|(unit, path)| {
-        let actions = session.jobs.planned_actions(unit.id());
+        let actions = session.jobs.planned_actions(unit);
         let ide = IdeContext {
             analysis: unit.analysis()?,
             builtin_description: kubetf_kubernetes::descriptions::describe,
@@ -80,10 +80,15 @@ pub fn inlay_hints(session: &Session, params: &InlayHintParams) -> Option<Vec<In
 }
 
 pub fn code_lenses(session: &Session, uri: &Url) -> Option<Vec<CodeLens>> {
+    let (units, _) = session.unit_choices(Some(uri));
     first_answer(session, uri, |UnitDocument { unit, path, text, ide }| {
-        let lenses = kubetf_ide::lenses(*ide, path).into_iter().map(|lens| CodeLens {
+        let title = match units.len() {
+            0 | 1 => unit.spec().title(),
+            count => format!("{}, one of {count} units", unit.spec().title()),
+        };
+        let lenses = kubetf_ide::lenses(*ide, path, &title).into_iter().map(|lens| CodeLens {
             range: text.range(&lens.range),
-            command: Some(lens_command(lens, unit.id())),
+            command: Some(lens_command(lens, unit.id(), uri)),
             data: None,
         });
         Some(lenses.collect())
@@ -133,12 +138,16 @@ pub fn workspace_symbols(session: &mut Session, query: &str) -> Option<Vec<Symbo
     Some(symbols)
 }
 
-fn lens_command(lens: Lens, unit: &UnitId) -> Command {
-    let mut argument = json!({ "uri": unit_uri(unit) });
-    if let LensAction::Plan(Some(target)) = &lens.action {
-        argument["target"] = json!(target.to_string());
-    }
+fn lens_command(lens: Lens, unit: &UnitId, document: &Url) -> Command {
+    let argument = match &lens.action {
+        LensAction::SelectUnit => json!({ "uri": document }),
+        LensAction::Plan(Some(target)) => {
+            json!({ "uri": unit_uri(unit), "target": target.to_string() })
+        }
+        _ => json!({ "uri": unit_uri(unit) }),
+    };
     let name = match lens.action {
+        LensAction::SelectUnit => names::SELECT_UNIT,
         LensAction::ShowStatus => names::STATUS,
         LensAction::SelectContext => names::SELECT_CONTEXT,
         LensAction::Diff => names::DIFF,

@@ -26,7 +26,7 @@ pub use self::follow::{adopt_earlier_jobs, cancel_from_progress_bar};
 use crate::client::Client;
 use crate::command_names as names;
 use crate::handle::{ServerHandle, on_thread};
-use crate::session::UnitSelector;
+use crate::session::{Found, UnitSelector};
 
 /// Neovim's prompts take keys that were meant for the buffer. So no prompt comes later than this
 /// after the command, when the user may be typing again.
@@ -143,15 +143,15 @@ async fn plan(server: ServerHandle, unit: UnitSelector, scope: PlanScope) -> Res
         && server.client.supports.prompts
         && asked_at.elapsed() < MAX_PROMPT_DELAY
     {
-        tokio::spawn(offer_init(server.clone(), job.unit.clone()));
+        tokio::spawn(offer_init(server.clone(), job.clone()));
     }
     let (Some(summary), Some(document)) = (&outcome.plan, &outcome.document) else {
-        return follow::report(&server.client, &job, job.kind().name(), &outcome);
+        return follow::report(&server.client, &job, &job.title(), &outcome);
     };
 
     let id = job.id();
     let document = server.client.show_document(document);
-    show_plan_summary(&server.client, &id, summary);
+    show_plan_summary(&server.client, &job, summary);
     let [add, change, destroy] = summary.totals();
     Ok(json!({
         "plan": id,
@@ -164,8 +164,9 @@ async fn plan(server: ServerHandle, unit: UnitSelector, scope: PlanScope) -> Res
     }))
 }
 
-fn show_plan_summary(client: &Client, id: &str, summary: &PlanSummary) {
-    let mut message = format!("plan {id}: {summary}{}", warning_tags(summary));
+fn show_plan_summary(client: &Client, job: &StartedJob, summary: &PlanSummary) {
+    let id = job.id();
+    let mut message = format!("{}: plan {id}: {summary}{}", job.unit_title, warning_tags(summary));
     if !summary.is_empty() {
         message += &format!(". To apply it: kubetf.apply {id}, or the code action");
     }
@@ -187,7 +188,7 @@ async fn apply(server: ServerHandle, plan_id: Value) -> Result<Value> {
         Value::String(id) => id,
         other => other.to_string(),
     };
-    let unit = UnitSelector::Id(server.jobs.unit_of_plan(&id)?);
+    let unit = server.jobs.unit_of_plan(&id)?;
 
     if server.client.supports.prompts {
         let id = id.clone();
@@ -202,19 +203,21 @@ async fn apply(server: ServerHandle, plan_id: Value) -> Result<Value> {
     }
 
     // This checks the preconditions again, since they may have changed while the prompt was open.
-    let job = start(&server, unit, WaitFor::State, move |jobs, cx| jobs.apply(cx, &id)).await?;
-    follow::and_report(&server, &job, job.kind().name()).await
+    let job =
+        start(&server, UnitSelector::Id(unit), WaitFor::State, move |jobs, cx| jobs.apply(cx, &id))
+            .await?;
+    follow::and_report(&server, &job, &job.title()).await
 }
 
 async fn init(server: ServerHandle, unit: UnitSelector) -> Result<Value> {
     let job = start(&server, unit, WaitFor::State, Jobs::init).await?;
-    follow::and_report(&server, &job, job.kind().name()).await
+    follow::and_report(&server, &job, &job.title()).await
 }
 
-async fn offer_init(server: ServerHandle, unit: UnitId) {
-    let question = Confirmation::new("This root needs `init` before it can be planned.".into());
-    if confirm(&server.client, question, "Run init").await {
-        _ = server.run_command(true, init(server.clone(), UnitSelector::Id(unit))).await;
+async fn offer_init(server: ServerHandle, plan: StartedJob) {
+    let question = format!("{} needs `init` before it can be planned.", plan.unit_title);
+    if confirm(&server.client, Confirmation::new(question), "Run init").await {
+        _ = server.run_command(true, init(server.clone(), UnitSelector::Id(plan.unit))).await;
     }
 }
 
@@ -227,7 +230,7 @@ async fn repair(
         .context("kubetf.repairState needs an `address`: take the fix of a `state-id` finding")?;
     let address = address.parse::<Address>().map_err(|error| anyhow!("{error}"))?;
     // The unit is fixed now, since the user may move to another while the prompt is open.
-    let unit = UnitSelector::Id(server.select_unit(unit).await?);
+    let unit = server.select_unit(unit).await?;
 
     let repair = with_context(&server, unit.clone(), WaitFor::Clusters, move |_, cx| {
         Repair::propose(cx, &address)
@@ -240,9 +243,11 @@ async fn repair(
         return Ok(Value::Null);
     }
 
-    let job =
-        start(&server, unit, WaitFor::State, move |jobs, cx| jobs.repair(cx, &repair)).await?;
-    follow::and_report(&server, &job, job.kind().name()).await
+    let job = start(&server, UnitSelector::Id(unit), WaitFor::State, move |jobs, cx| {
+        jobs.repair(cx, &repair)
+    })
+    .await?;
+    follow::and_report(&server, &job, &job.title()).await
 }
 
 async fn cancel(server: ServerHandle, uri: Option<Url>) -> Result<Value> {
@@ -271,14 +276,22 @@ async fn start(
     wait_for: WaitFor,
     start: impl FnOnce(&Jobs, &JobContext) -> Result<StartedJob> + Send + 'static,
 ) -> Result<StartedJob> {
-    let _starting = STARTING.lock().await;
+    let starting = STARTING.lock().await;
+    let (unit, _starting) = match server.find_unit(unit).await? {
+        Found::Unit(unit) => (unit, starting),
+        Found::Several(units) => {
+            // An open prompt must not hold up other jobs.
+            drop(starting);
+            (server.ask_for_unit(units).await?, STARTING.lock().await)
+        }
+    };
     with_context(server, unit, wait_for, start).await
 }
 
 /// Runs `task` on the unit as it is on disk at this moment.
 async fn with_context<T: Send + 'static>(
     server: &ServerHandle,
-    unit: UnitSelector,
+    unit: UnitId,
     wait_for: WaitFor,
     task: impl FnOnce(&Jobs, &JobContext) -> Result<T> + Send + 'static,
 ) -> Result<T> {

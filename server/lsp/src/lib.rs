@@ -40,6 +40,7 @@ pub fn serve(flags: Settings) -> Result<bool> {
     let jobs = Arc::new(Jobs::default());
     let (service, socket) = LspService::build(|client| Server::new(client, flags, jobs.clone()))
         .custom_method("window/workDoneProgress/cancel", Server::cancel_progress)
+        .custom_method("kubetf/didFocus", Server::did_focus)
         .custom_method("kubetf/status", Server::status)
         .custom_method("kubetf/objects", Server::objects)
         .custom_method("kubetf/objectYaml", Server::object_yaml)

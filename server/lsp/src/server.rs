@@ -46,8 +46,15 @@ impl Server {
         jobs::cancel_from_progress_bar(self.handle(), &params.token);
     }
 
+    pub async fn did_focus(&self, params: TextDocumentIdentifier) {
+        self.send(move |session| session.focus(&params.uri));
+    }
+
     /// The reply is `null` if there is no unit.
     pub async fn status(&self, params: UnitParams) -> Result<Value> {
+        if let Some(uri) = &params.uri {
+            self.work_in(uri);
+        }
         self.query(move |session| json!(views::status(session, params.uri.as_ref()).ok())).await
     }
 
@@ -68,6 +75,11 @@ impl Server {
 
     fn send(&self, change: impl FnOnce(&mut Session) + Send + 'static) {
         self.handle().worker.send(change);
+    }
+
+    fn work_in(&self, uri: &Url) {
+        let uri = uri.clone();
+        self.send(move |session| session.work_in(&uri));
     }
 
     async fn query<T: Send + 'static>(
@@ -193,6 +205,7 @@ impl LanguageServer for Server {
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
+        self.work_in(&params.text_document_position_params.text_document.uri);
         self.query(move |session| ide::hover(session, &params.text_document_position_params)).await
     }
 
@@ -209,6 +222,7 @@ impl LanguageServer for Server {
         params: GotoDefinitionParams,
     ) -> Result<Option<GotoDefinitionResponse>> {
         let position = params.text_document_position_params;
+        self.work_in(&position.text_document.uri);
         self.query(move |session| ide::definitions(session, &position)).await
     }
 
@@ -224,6 +238,7 @@ impl LanguageServer for Server {
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
+        self.work_in(&params.text_document.uri);
         self.query(move |session| Some(code_actions::available(session, &params))).await
     }
 

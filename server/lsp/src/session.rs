@@ -3,10 +3,11 @@
 //!
 //! Events only record what is pending. [`Session::catch_up`] then does the work, once.
 
+mod focus;
 mod loading;
 mod lookup;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,10 +17,13 @@ use kubetf_hcl::parallel::thread_builder;
 use kubetf_jobs::Jobs;
 use kubetf_repository::discovery::RootDiscovery;
 use kubetf_repository::files::PathSet;
-use kubetf_repository::{LiveUnit, Repository, UnitCache, UnitId, config, threads};
+use kubetf_repository::{
+    LiveUnit, Repository, UnitCache, UnitId, config, threads, update_neighbours,
+};
 use tower_lsp::lsp_types::{DidChangeTextDocumentParams, TextDocumentItem, Url};
 
-pub use self::lookup::UnitSelector;
+use self::focus::Focus;
+pub use self::lookup::{Found, NamedUnit, UnitSelector};
 use crate::client::Client;
 use crate::diagnostics::Publisher;
 use crate::documents::Documents;
@@ -46,11 +50,10 @@ pub struct Session {
     settings: SettingsLayers,
     /// The key is the top folder of the repository that was scanned.
     discoveries: BTreeMap<PathBuf, RootDiscovery>,
-    /// The documents that the user has worked in, the latest last.
-    recent_documents: Vec<Url>,
-    /// The path that a command last named while it was in no loaded unit. It keeps its unit loaded
-    /// until a document is closed.
-    pinned_path: Option<PathBuf>,
+    focus: Focus,
+    /// The paths that requests have named while they were in no loaded unit. They keep their units
+    /// loaded until a document is closed.
+    pinned_paths: BTreeSet<PathBuf>,
     pending: PendingWork,
 }
 
@@ -64,6 +67,8 @@ struct PendingWork {
     rescan: bool,
     update_units: bool,
     refresh_hints: bool,
+    /// Another unit has become the current one.
+    announce_unit: bool,
     read_disk_at: Option<Instant>,
     typing_pause_at: Option<Instant>,
 }
@@ -87,8 +92,8 @@ impl Session {
             client,
             settings,
             discoveries: BTreeMap::new(),
-            recent_documents: Vec::new(),
-            pinned_path: None,
+            focus: Focus::default(),
+            pinned_paths: BTreeSet::new(),
             pending: PendingWork::default(),
         }
     }
@@ -100,15 +105,16 @@ impl Session {
                 discovery.invalidate(folder);
             }
         }
-        self.mark_recent(&document.uri);
+        let uri = document.uri.clone();
         self.documents.open(document);
+        self.work_in(&uri);
         self.publisher.forget_locations();
         self.pending.load_units = true;
         self.pending.refresh_hints = true;
     }
 
     pub fn change(&mut self, params: DidChangeTextDocumentParams) {
-        self.mark_recent(&params.text_document.uri);
+        self.work_in(&params.text_document.uri);
         self.documents.change(params);
         self.pending.typing_pause_at = Some(Instant::now() + TYPING_PAUSE);
     }
@@ -116,7 +122,7 @@ impl Session {
     pub fn close(&mut self, uri: &Url) {
         self.documents.close(uri, &mut self.repository.files, &mut self.pending.changed_files);
         self.publisher.forget_locations();
-        self.pinned_path = None;
+        self.pinned_paths.clear();
         self.pending.load_units = true;
     }
 
@@ -128,7 +134,7 @@ impl Session {
     }
 
     pub fn configure(&mut self, section: Section) {
-        self.settings.section = section;
+        self.settings.set_section(section);
         self.apply_settings();
     }
 
@@ -195,18 +201,23 @@ impl Session {
         self.apply_file_changes();
 
         let mut has_new_analysis = false;
-        if take(&mut self.pending.update_units) || self.must_load_units() {
+        let must_update = take(&mut self.pending.update_units) || self.must_load_units();
+        if must_update {
             has_new_analysis = self.update_units();
             if self.must_load_units() {
                 has_new_analysis |= self.load_units();
                 has_new_analysis |= self.update_units();
             }
+        }
+        self.update_focus();
+        let has_new_unit = take(&mut self.pending.announce_unit);
+        if must_update || has_new_unit {
             self.publish();
         }
 
         // An edit can change the hints of other files, which the client does not know.
         let wants_refresh = take(&mut self.pending.refresh_hints);
-        if has_paused || (wants_refresh && has_new_analysis) {
+        if has_paused || has_new_unit || (wants_refresh && has_new_analysis) {
             self.client.refresh_hints();
         }
     }
@@ -218,13 +229,6 @@ impl Session {
 
     fn must_load_units(&self) -> bool {
         self.pending.load_units || self.pending.rescan
-    }
-
-    fn mark_recent(&mut self, uri: &Url) {
-        if self.recent_documents.last() != Some(uri) {
-            self.recent_documents.retain(|earlier| earlier != uri);
-            self.recent_documents.push(uri.clone());
-        }
     }
 
     fn read_disk(&mut self) {
@@ -300,16 +304,15 @@ impl Session {
                 self.pending.rescan = true;
             }
         }
-        has_new_analysis
+        has_new_analysis | update_neighbours(self.units.values_mut(), &self.repository)
     }
 
     fn publish(&mut self) {
-        for (id, unit) in &mut self.units {
-            if let Some(evaluation) = unit.evaluation() {
-                unit.set_job_findings(self.jobs.findings(id, evaluation));
-            }
+        for unit in self.units.values_mut() {
+            unit.set_job_findings(self.jobs.findings(unit));
         }
-        self.publisher.publish(&self.units, &self.documents);
+        let current = self.current_unit().cloned();
+        self.publisher.publish(&self.units, current.as_ref(), &self.documents);
     }
 }
 

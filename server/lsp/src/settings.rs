@@ -36,6 +36,16 @@ pub struct SettingsLayers {
 }
 
 impl SettingsLayers {
+    /// Editors send the same settings in both layers at the start. So a key that the section has had
+    /// is dropped from the other layer, or its first value would come back once it is removed.
+    pub fn set_section(&mut self, section: Section) {
+        for (key, value) in std::mem::replace(&mut self.section, section) {
+            if !value.is_null() {
+                self.initialization_options.remove(&key);
+            }
+        }
+    }
+
     /// Returns the settings, and an error for each one that had to be ignored. Relative paths are
     /// taken from `base`.
     pub fn resolve(&self, base: &Path) -> (Settings, Vec<String>) {

@@ -2,11 +2,11 @@
 //! YAML.
 
 use anyhow::{Context, Result};
-use kubetf_analysis::{Analysis, CheckedObject, Finding, PlanAction, Severity, StateMatch, diff};
+use kubetf_analysis::{Analysis, CheckedObject, Finding, PlanAction, Severity, diff};
 use kubetf_kubernetes::Live;
 use kubetf_repository::status::Status;
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::Url;
 
@@ -28,9 +28,31 @@ pub struct ObjectParams {
     index: usize,
 }
 
-pub fn status(session: &mut Session, uri: Option<&Url>) -> Result<Status> {
+#[derive(Serialize)]
+pub struct EditorStatus {
+    #[serde(flatten)]
+    pub of_unit: Status,
+    /// The names of the units that share the file.
+    units: Vec<String>,
+    /// This is false while the user has chosen none of those.
+    chosen: bool,
+    /// The plan that can be applied.
+    plan: Option<Value>,
+}
+
+pub fn status(session: &mut Session, uri: Option<&Url>) -> Result<EditorStatus> {
     let id = session.likeliest_unit(uri)?;
-    Ok(Status::of(&session.units[&id], &session.repository, unit_uri(&id)))
+    let unit = &session.units[&id];
+    let (units, chosen) = session.unit_choices(uri);
+    let plan = session.jobs.plan_to_apply(unit).map(|(id, document)| {
+        json!({ "plan": id, "document": document.and_then(|path| Url::from_file_path(path).ok()) })
+    });
+    Ok(EditorStatus {
+        of_unit: Status::of(unit, &session.repository, unit_uri(&id)),
+        chosen: chosen.is_some() || units.is_empty(),
+        units: units.into_iter().map(|unit| unit.name).collect(),
+        plan,
+    })
 }
 
 pub fn objects(session: &mut Session, uri: Option<&Url>) -> Result<Value> {
@@ -109,8 +131,7 @@ fn own_state(object: &CheckedObject) -> &'static str {
     match &object.live {
         Live::Unobserved(_) if is_replaced_unnamed => "differs",
         Live::Unobserved(_) => "unknown",
-        Live::Absent if object.state.is_some() => "missing",
-        Live::Absent if object.state_match == StateMatch::InRelease => "missing",
+        Live::Absent if object.was_applied() => "missing",
         Live::Absent => "new",
         Live::Present(_) if object.planned_change.is_none() => "live",
         Live::Present(_) => match object.change {

@@ -290,6 +290,23 @@ impl UnitSpec {
         &self.location.repository_folder
     }
 
+    /// Returns the unit's path in its repository. The unit at the top has that folder's own name.
+    pub fn name(&self) -> String {
+        let top = self.repository_folder();
+        match top.file_name() {
+            Some(name) if self.folder() == top => name.to_string_lossy().into(),
+            _ => relative(top, self.folder()),
+        }
+    }
+
+    /// Returns the name with the environment, as in `shop (prod)`.
+    pub fn title(&self) -> String {
+        match &self.environment {
+            Some(environment) => format!("{} ({environment})", self.name()),
+            None => self.name(),
+        }
+    }
+
     /// Names the unit's folder as the title of a fix does.
     pub fn folder_title(&self, repository_folder: &Path) -> String {
         if self.folder() == repository_folder {

@@ -40,6 +40,7 @@ pub struct Status {
 pub struct StatusSummary {
     /// This is a path on the command line, and a URI in the protocol.
     root: String,
+    name: String,
     trusted: bool,
     workspace: String,
     environment: Option<String>,
@@ -136,6 +137,7 @@ impl StatusSummary {
         let spec = unit.spec();
         StatusSummary {
             root,
+            name: spec.name(),
             trusted: spec.is_trusted(),
             workspace: spec.workspace.clone(),
             environment: spec.environment.clone(),
@@ -157,7 +159,7 @@ impl StatusSummary {
 
         let objects = counted(self.counts.checked, "object");
         parts.push(format!("{objects} checked, {} skipped", self.counts.skipped));
-        parts.join("; ")
+        format!("{}: {}", self.name, parts.join("; "))
     }
 }
 

@@ -1,66 +1,49 @@
 -- :Kubetf and its completion.
 local M = {}
 
----@type string? the id of the last plan that :Kubetf made
-local last_plan
+local status = require('kubetf.status')
 
---- Finds the server, and the parameters that name the current buffer's unit. A plan or a diff has
---- no server attached, so in such a buffer any server will do.
----@return vim.lsp.Client?, { uri: string? }
+--- Returns the server, once it knows which buffer a request is about.
+---@return vim.lsp.Client?
 local function server()
-  local attached = vim.lsp.get_clients({ name = 'kubetf', bufnr = 0 })[1]
-  if attached then
-    return attached, { uri = vim.uri_from_bufnr(0) }
-  end
-  local alternate = math.max(vim.fn.bufnr('#'), 0)
-  local other = vim.lsp.get_clients({ name = 'kubetf', bufnr = alternate })[1]
-    or vim.lsp.get_clients({ name = 'kubetf' })[1]
-  return other, vim.empty_dict()
+  status.report_focus()
+  return status.client()
 end
 
 --- The server shows every outcome itself, failures included.
 ---@param command string
 ---@param argument table?
----@param on_result fun(result: table)?
-local function send(command, argument, on_result)
-  local client, unit = server()
-  local merged = vim.tbl_extend('force', unit, argument or {}, { wait = true })
+local function send(command, argument)
+  local merged = vim.tbl_extend('force', argument or {}, { wait = true })
   local params = { command = 'kubetf.' .. command, arguments = { merged } }
-  assert(client):request('workspace/executeCommand', params, function(_, result)
-    if on_result and type(result) == 'table' then
-      on_result(result)
-    end
-  end)
+  assert(server()):request('workspace/executeCommand', params, function() end)
 end
 
 ---@param method string
 ---@return table
 local function ask(method)
-  local client, unit = server()
-  local reply = client and client:request_sync(method, unit, 5000)
+  local client = server()
+  local reply = client and client:request_sync(method, vim.empty_dict(), 5000)
   return reply and type(reply.result) == 'table' and reply.result or {}
 end
 
+---@param unit table the result of `kubetf/status`
+---@return string? the id of the plan that can be applied
+local function plan_of(unit)
+  return unit.chosen and type(unit.plan) == 'table' and unit.plan.plan or nil
+end
+
+--- With no name, the server prompts for one.
 ---@param command string
----@param key 'context'|'environment'
+---@param key 'context'|'environment'|'unit'
 ---@return kubetf.Subcommand
 local function selector(command, key)
-  local function names()
-    return ask('kubetf/status')[key .. 's'] or {}
-  end
-  local function choose(name)
-    if name then
-      send(command, { [key] = name })
-    end
-  end
   return {
-    complete = names,
+    complete = function()
+      return ask('kubetf/status')[key .. 's'] or {}
+    end,
     run = function(words)
-      if words[1] then
-        choose(words[1])
-      else
-        vim.ui.select(names(), { prompt = 'kubetf: ' .. key }, choose)
-      end
+      send(command, { [key] = words[1] })
     end,
   }
 end
@@ -83,9 +66,7 @@ end
 local subcommands = {
   plan = {
     run = function(targets)
-      send('plan', { target = targets[1] and targets }, function(result)
-        last_plan = result.plan
-      end)
+      send('plan', { target = targets[1] and targets })
     end,
     complete = function()
       return vim.tbl_map(function(object)
@@ -96,17 +77,25 @@ local subcommands = {
   apply = {
     run = function(words)
       local plan_in_view = vim.fn.expand('%:t'):match('^plan%-(%d+)%.diff$')
-      send('apply', { plan = words[1] or plan_in_view or last_plan })
+      local unit = ask('kubetf/status')
+      local plan = words[1] or plan_in_view or plan_of(unit)
+      if plan then
+        send('apply', { plan = plan })
+      else
+        local name = unit.chosen and unit.name or 'this buffer'
+        vim.notify(('kubetf: %s has no plan to apply. Run :Kubetf plan'):format(name))
+      end
     end,
     complete = function()
-      return { last_plan }
+      return { plan_of(ask('kubetf/status')) }
     end,
   },
   status = {
     run = function()
+      local unit = ask('kubetf/status')
       local rows = vim.tbl_map(function(row)
         return ('%-12s %s'):format(row[1], row[2])
-      end, ask('kubetf/status').details or {})
+      end, unit.name and vim.list_extend({ { 'Unit', unit.name } }, unit.details) or {})
       vim.lsp.util.open_floating_preview(
         rows[1] and rows or { 'No root module is open.' },
         'text',
@@ -114,6 +103,7 @@ local subcommands = {
       )
     end,
   },
+  unit = selector('selectUnit', 'unit'),
   context = selector('selectContext', 'context'),
   environment = selector('selectEnvironment', 'environment'),
   log = {
@@ -142,7 +132,7 @@ function M.run(call)
       ('kubetf: no command %s; there are %s'):format(call.fargs[1], table.concat(names(), ', ')),
       vim.log.levels.ERROR
     )
-  elseif not server() then
+  elseif not status.client() then
     vim.notify(
       'kubetf is not running: open a Terraform file, or see :checkhealth kubetf',
       vim.log.levels.ERROR

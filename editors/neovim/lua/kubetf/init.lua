@@ -1,8 +1,8 @@
 -- Sets up what the server alone cannot: file types, :Kubetf, hints, lenses and queries.
 local M = {}
 
--- An empty or new .tf file is `tf` to Neovim.
-M.filetypes = { 'terraform', 'tf', 'terraform-vars', 'opentofu', 'opentofu-vars' }
+-- An empty or new .tf file is `tf` to Neovim, and Terragrunt's files are `hcl`.
+M.filetypes = { 'terraform', 'tf', 'terraform-vars', 'opentofu', 'opentofu-vars', 'hcl' }
 
 local is_set_up = false
 
@@ -66,6 +66,7 @@ function M.setup()
     local client = vim.lsp.get_client_by_id(event.data.client_id)
     if client and client.name == 'kubetf' then
       on_attach(client, event.buf)
+      require('kubetf.status').report_focus()
     end
   end)
   on('LspProgress', '*', require('kubetf.messages').on_progress)
@@ -75,6 +76,7 @@ function M.setup()
     { '*.yaml', '*.yml', '*.tftpl', '*.tpl', '*.tf.json', 'kubetf.toml' },
     attach_data_file
   )
+  on('BufEnter', '*', require('kubetf.status').report_focus)
 end
 
 --- After a buffer's first edit, Neovim 0.12.2 takes a spent timer for a pending request and ignores
@@ -92,8 +94,8 @@ function M.refresh_lenses(err, result, context)
   return vim.lsp.handlers['workspace/codeLens/refresh'](err, result, context)
 end
 
---- Returns a text for 'statusline': the cluster and workspace of the current buffer's root module,
---- and its finding counts or its running job.
+--- Returns a text for 'statusline': the buffer's unit with its cluster and workspace, and its
+--- finding counts or the running job.
 ---@return string
 function M.statusline()
   return require('kubetf.status').line()

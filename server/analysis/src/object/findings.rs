@@ -41,7 +41,7 @@ impl Object {
         }
         let origin = location.origin;
         if location.is_exact && !origin.is_nowhere() && !location.expression.contains(origin) {
-            finding.related.push((origin, "the value comes from here".to_owned()));
+            finding.set_value_origin(origin);
         }
         finding
     }

@@ -145,7 +145,7 @@ fn no_place_shows_a_secret() {
         let shown = format!(
             "{hovers:?} {:?} {:?}",
             crate::hints(editor.context(), path, 0..length, true),
-            crate::lenses(editor.context(), path)
+            crate::lenses(editor.context(), path, "shop")
         );
         assert!(
             shown.contains("(sensitive)")
@@ -188,7 +188,7 @@ fn lenses_say_how_each_resource_stands() {
             }
             _ => format!("{} | {}\n", header(lens.range), lens.title),
         };
-        crate::lenses(context, &editor.path).into_iter().map(line).collect::<String>()
+        crate::lenses(context, &editor.path, "shop").into_iter().map(line).collect::<String>()
     };
     let (bound, offline) = (Editor::new(SHOP), Editor::new(SHOP.split("#- live").next().unwrap()));
     let planned = IdeContext {

@@ -108,7 +108,7 @@ fn type_out(script: &str, after: &str) {
         }
         crate::hover(context, path, offset);
         crate::hints(context, path, 0..offset, true);
-        crate::lenses(context, path);
+        crate::lenses(context, path, "shop");
         crate::definitions(context.analysis, path, offset);
         crate::references(context.analysis, path, offset);
     }

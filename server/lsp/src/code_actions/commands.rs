@@ -5,23 +5,36 @@ use kubetf_hcl::Address;
 use kubetf_jobs::{Jobs, NextAction};
 use kubetf_repository::{LiveUnit, UnitId};
 use serde_json::json;
-use tower_lsp::lsp_types::Command;
+use tower_lsp::lsp_types::{Command, Url};
 
 use crate::command_names::{self as names, command};
+use crate::session::{NamedUnit, Session};
 use crate::uri::unit_uri;
 
 /// Lists what can be done for the unit as a whole.
 ///
-/// These are offered on the first line of each Kubernetes resource. Once there is a job to cancel
-/// or to follow up, the commands for jobs are offered on every line.
-pub(super) fn for_unit(unit: &LiveUnit, jobs: &Jobs, is_on_resource_header: bool) -> Vec<Command> {
-    let mut commands = if is_on_resource_header { without_jobs(unit) } else { Vec::new() };
+/// These are offered on a header: the first line of a Kubernetes resource or of a Terragrunt unit.
+/// Once there is a job to cancel or to follow up, the commands for jobs are offered on every line.
+pub(super) fn for_unit(unit: &LiveUnit, jobs: &Jobs, is_on_header: bool) -> Vec<Command> {
+    let mut commands = if is_on_header { without_jobs(unit) } else { Vec::new() };
 
-    let next_actions = jobs.next_actions(unit.id());
-    if is_on_resource_header || next_actions != [NextAction::Plan] {
-        commands.extend(next_actions.into_iter().map(|action| for_job(action, unit.id())));
+    let next_actions = jobs.next_actions(unit);
+    if is_on_header || next_actions != [NextAction::Plan] {
+        commands.extend(next_actions.into_iter().map(|action| for_job(action, unit)));
     }
     commands
+}
+
+/// Lists a command for each other unit that shares the document.
+pub(super) fn for_other_units(session: &Session, document: &Url, shown: &UnitId) -> Vec<Command> {
+    let (units, _) = session.unit_choices(Some(document));
+    let others = units.into_iter().filter(|unit| unit.id != *shown);
+    others
+        .map(|NamedUnit { name, .. }| {
+            let argument = json!({ "uri": document, "unit": name });
+            command(format!("Use the unit {name}"), names::SELECT_UNIT, argument)
+        })
+        .collect()
 }
 
 /// Returns the LSP command for a fix's command, or `None` if that needs an address and has none.
@@ -50,12 +63,12 @@ pub(super) fn for_fix(
 
 fn without_jobs(unit: &LiveUnit) -> Vec<Command> {
     let uri = unit_uri(unit.id());
-    let mut commands =
-        vec![command("Compare with the cluster", names::DIFF, json!({ "uri": uri }))];
+    let title = format!("Compare with the cluster, for {}", unit.spec().title());
+    let mut commands = vec![command(title, names::DIFF, json!({ "uri": uri }))];
 
     for name in unit.environments() {
         if unit.spec().environment.as_ref() != Some(&name) {
-            let title = format!("Use the environment {name}");
+            let title = format!("Use the environment {name} for {}", unit.spec().name());
             let argument = json!({ "uri": uri, "environment": name });
             commands.push(command(title, names::SELECT_ENVIRONMENT, argument));
         }
@@ -69,14 +82,15 @@ fn without_jobs(unit: &LiveUnit) -> Vec<Command> {
     commands
 }
 
-fn for_job(action: NextAction, unit: &UnitId) -> Command {
-    let here = json!({ "uri": unit_uri(unit) });
+fn for_job(action: NextAction, unit: &LiveUnit) -> Command {
+    let here = json!({ "uri": unit_uri(unit.id()) });
+    let unit = unit.spec().title();
     match action {
         NextAction::Cancel(kind) => {
-            command(format!("Cancel the running {}", kind.name()), names::CANCEL, here)
+            command(format!("Cancel the running {} of {unit}", kind.name()), names::CANCEL, here)
         }
-        NextAction::Init => command("Initialise this root (init)", names::INIT, here),
-        NextAction::Plan => command("Plan", names::PLAN, here),
+        NextAction::Init => command(format!("Initialise {unit} (init)"), names::INIT, here),
+        NextAction::Plan => command(format!("Plan {unit}"), names::PLAN, here),
         NextAction::Apply { plan_id, title } => {
             command(title, names::APPLY, json!({ "plan": plan_id }))
         }

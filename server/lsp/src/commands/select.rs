@@ -1,13 +1,14 @@
 //! `kubetf.selectContext` and `kubetf.selectEnvironment`, which save a choice for a unit's folder.
 
 use anyhow::{Context, Result, bail, ensure};
+use kubetf_analysis::ClusterBinding;
 use kubetf_repository::saved::SavedChoices;
 use kubetf_repository::wording::unknown_name;
-use kubetf_repository::{UnitId, binding};
+use kubetf_repository::{LiveUnit, UnitId, binding};
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::{MessageType, Url};
 
-use crate::client::Client;
+use crate::client::{Client, marked};
 use crate::handle::ServerHandle;
 use crate::session::{Session, UnitSelector};
 
@@ -24,10 +25,12 @@ pub(super) async fn run(
     uri: Option<Url>,
     name: Option<String>,
 ) -> Result<Value> {
-    let (options, unit) = server
+    let unit = server.select_unit(UnitSelector::Uri(uri)).await?;
+    let id = unit.clone();
+    let (options, current, unit_name) = server
         .in_session(move |session| {
-            let unit = session.select_unit(&UnitSelector::Uri(uri))?;
-            Ok((choice.options(session, &unit), unit))
+            let unit = session.units.get(&id).context("its root was closed")?;
+            Ok((choice.options(session, unit), choice.current(unit), unit.spec().name()))
         })
         .await?;
 
@@ -41,40 +44,44 @@ pub(super) async fn run(
             }
             Some(name)
         }
-        None => match ask(&server.client, noun, &options?, &unit).await? {
-            Some(name) => Some(name),
-            None => return Ok(Value::Null),
-        },
+        None => {
+            let question = format!("Which {noun} should kubetf use for {unit_name}?");
+            match ask(&server.client, noun, &question, &options?, current.as_deref()).await? {
+                Some(name) => Some(name),
+                None => return Ok(Value::Null),
+            }
+        }
     };
 
     let saved = name.clone();
     let overriding = server.in_session(move |session| choice.save(session, &unit, saved)).await?;
     match (&name, overriding) {
-        (None, _) => server.client.show_info(&format!("forgot the chosen {noun}")),
+        (None, _) => server.client.show_info(&format!("forgot the chosen {noun} of {unit_name}")),
         (Some(name), Some(other)) if other != *name => server.client.show_message(
             MessageType::WARNING,
             &format!("saved the {noun} {name}, but your settings name {other}, which comes first"),
         ),
-        (Some(name), _) => server.client.show_info(&format!("using the {noun} {name}")),
+        (Some(name), _) => {
+            server.client.show_info(&format!("using the {noun} {name} for {unit_name}"))
+        }
     }
     Ok(json!({ noun: name }))
 }
 
 /// A client that cannot prompt is told the options, so that the user can run the command again.
-async fn ask(
+pub(super) async fn ask(
     client: &Client,
     noun: &str,
+    question: &str,
     options: &[String],
-    unit: &UnitId,
+    current: Option<&str>,
 ) -> Result<Option<String>> {
     ensure!(!options.is_empty(), "there is no {noun} to choose");
     if !client.supports.prompts {
-        let options = options.join(", ");
-        client.show_info(&format!("give this command a {noun} in quotes, one of: {options}"));
-        return Ok(None);
+        let options = marked(options, current).join(", ");
+        client.show_info(&format!("give this command the {noun} in quotes, one of: {options}"));
     }
-    let question = format!("Which {noun} should kubetf use for {}?", unit.folder.display());
-    Ok(client.prompt(MessageType::INFO, &question, options).await)
+    Ok(client.pick(question, options, current).await.map(|index| options[index].clone()))
 }
 
 impl Choice {
@@ -85,12 +92,24 @@ impl Choice {
         }
     }
 
-    fn options(self, session: &Session, unit: &UnitId) -> Result<Vec<String>> {
+    fn options(self, session: &Session, unit: &LiveUnit) -> Result<Vec<String>> {
         match self {
             Choice::Context => {
                 binding::context_names(session.repository.settings.kubeconfig.as_deref())
             }
-            Choice::Environment => Ok(session.units[unit].environments()),
+            Choice::Environment => Ok(unit.environments()),
+        }
+    }
+
+    fn current(self, unit: &LiveUnit) -> Option<String> {
+        match self {
+            Choice::Context => {
+                unit.analysis()?.input.bindings.values().find_map(|binding| match binding {
+                    ClusterBinding::Bound { name, .. } => Some(name.clone()),
+                    _ => None,
+                })
+            }
+            Choice::Environment => unit.spec().environment.clone(),
         }
     }
 

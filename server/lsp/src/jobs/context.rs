@@ -9,8 +9,8 @@ use kubetf_repository::binding::Connections;
 use kubetf_repository::{MAX_SETTLE_ROUNDS, UnitId};
 use tokio::time::timeout;
 
-use crate::handle::ServerHandle;
-use crate::session::{Session, UnitSelector};
+use crate::handle::{ServerHandle, on_thread};
+use crate::session::Session;
 
 /// The state may hold the provider's host, so it is waited for. A backend that stays silent is left
 /// for Terraform to report.
@@ -28,7 +28,7 @@ pub(super) enum WaitFor {
 
 pub(super) async fn current(
     server: &ServerHandle,
-    selector: UnitSelector,
+    unit: UnitId,
     wait_for: WaitFor,
 ) -> Result<JobContext> {
     let (id, loading) = server
@@ -37,7 +37,7 @@ pub(super) async fn current(
             session.schedule_update();
             session.read_disk_now();
 
-            let id = session.select_unit(&selector)?;
+            let id = session.load_unit(&unit)?;
             let loading = session.units.get_mut(&id).and_then(|unit| unit.state.when_loaded());
             Ok((id, loading))
         })
@@ -46,6 +46,7 @@ pub(super) async fn current(
     if let Some(loading) = loading {
         _ = timeout(STATE_TIMEOUT, loading).await;
     }
+    _ = timeout(STATE_TIMEOUT, wait_for_dependencies(server, id.clone())).await;
     let is_settled = match wait_for {
         WaitFor::State => true,
         WaitFor::Clusters => {
@@ -60,6 +61,18 @@ pub(super) async fn current(
                 .with_context(|| format!("{} is no longer open", id.folder.display()))
         })
         .await
+}
+
+/// The outputs of other Terragrunt units may hold the provider's host too.
+async fn wait_for_dependencies(server: &ServerHandle, unit: UnitId) -> Result<()> {
+    let wait = server
+        .in_session(move |session| {
+            analyse(session)?;
+            Ok(session.units.get(&unit).context("it was closed")?.wait_for_dependencies())
+        })
+        .await?;
+    on_thread(wait).await?;
+    server.in_session(analyse).await.map(drop)
 }
 
 /// Each answer of a cluster may lead the analysis to ask for more.

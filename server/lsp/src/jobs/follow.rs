@@ -72,10 +72,12 @@ pub(super) fn report(
     }
 }
 
-pub(super) fn cancel(client: &Client, job: &Job) {
+pub(super) fn cancel(client: &Client, job: &StartedJob) {
     job.cancel();
-    let name = job.kind().name();
-    client.show_info(&format!("stopping the {name}. Terraform first finishes what it has begun"));
+    let (unit, name) = (&job.unit_title, job.kind().name());
+    client.show_info(&format!(
+        "{unit}: stopping the {name}. Terraform first finishes what it has begun"
+    ));
 }
 
 pub fn cancel_from_progress_bar(server: &ServerHandle, token: &ProgressToken) {
@@ -99,8 +101,7 @@ async fn adopt(server: ServerHandle) -> Result<()> {
     });
 
     for job in adopted.await? {
-        let folder = job.unit.folder.display();
-        let name = format!("{} from an earlier session in {folder}", job.kind().name());
+        let name = format!("{} from an earlier session in {}", job.kind().name(), job.unit_title);
         if job.is_running() {
             server.client.show_info(&format!("{name} is still running"));
         }

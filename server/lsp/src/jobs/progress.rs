@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use kubetf_jobs::StartedJob;
 use kubetf_terraform::job::Job;
 use tower_lsp::lsp_types::notification::Progress;
 use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
@@ -23,7 +24,7 @@ pub(super) struct ProgressBar {
 
 impl ProgressBar {
     /// The server makes the token, since no editor sends one with a command.
-    pub async fn begin(client: &Client, job: &Job) -> Option<ProgressBar> {
+    pub async fn begin(client: &Client, job: &StartedJob) -> Option<ProgressBar> {
         if !client.supports.progress {
             return None;
         }
@@ -33,7 +34,7 @@ impl ProgressBar {
 
         let bar = ProgressBar { client: client.clone(), token: token(job) };
         bar.send(WorkDoneProgress::Begin(WorkDoneProgressBegin {
-            title: format!("kubetf {}", job.kind().name()),
+            title: format!("kubetf {} of {}", job.kind().name(), job.unit_title),
             cancellable: Some(true),
             ..Default::default()
         }));

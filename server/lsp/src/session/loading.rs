@@ -92,10 +92,10 @@ impl Session {
         wanted
     }
 
-    /// Groups the open documents and the pinned path by the top folder of their repository.
+    /// Groups the open documents and the pinned paths by the top folder of their repository.
     fn open_paths_by_repository(&self) -> BTreeMap<PathBuf, Vec<PathBuf>> {
         let mut groups = BTreeMap::<PathBuf, Vec<PathBuf>>::new();
-        for path in self.documents.all().map(|document| &document.path).chain(&self.pinned_path) {
+        for path in self.documents.all().map(|document| &document.path).chain(&self.pinned_paths) {
             let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
             let top = folders::repository_of(folder, self.opened_folder_around(folder));
             groups.entry(top).or_default().push(path.clone());

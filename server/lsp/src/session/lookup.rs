@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use kubetf_hcl::files::relative;
+use anyhow::{Context, Result, ensure};
 use kubetf_repository::files::is_module_file;
 use kubetf_repository::{LiveUnit, UnitId};
 use tower_lsp::lsp_types::Url;
@@ -16,15 +15,27 @@ use crate::uri::path_of;
 /// How a command names its unit.
 #[derive(Clone)]
 pub enum UnitSelector {
-    /// The unit of this file or folder. With `None`, that of the document last worked in.
+    /// The unit of this file or folder. With `None`, the current unit.
     Uri(Option<Url>),
     /// A unit that an earlier step has settled on.
     Id(UnitId),
 }
 
+/// What a selector leads to.
+pub enum Found {
+    Unit(UnitId),
+    /// The file is shared, and the user has chosen none of its units.
+    Several(Vec<NamedUnit>),
+}
+
+pub struct NamedUnit {
+    pub id: UnitId,
+    pub name: String,
+}
+
 impl Session {
     /// Lists the units that read a document, each with the path that it knows the file by. The one
-    /// last worked in comes first.
+    /// that was current last comes first.
     pub fn units_reading<'a>(&'a self, document: &'a Document) -> Vec<(&'a LiveUnit, &'a Path)> {
         self.units_by_recency(|unit| unit.depends_on(&document.real))
             .into_iter()
@@ -32,23 +43,43 @@ impl Session {
             .collect()
     }
 
-    /// Finds the one unit that a command is about, and loads it if need be.
-    pub fn select_unit(&mut self, selector: &UnitSelector) -> Result<UnitId> {
-        let mut candidates = match selector {
-            UnitSelector::Uri(uri) => self.candidate_units(uri.as_ref())?,
-            UnitSelector::Id(id) if self.units.contains_key(id) => return Ok(id.clone()),
-            UnitSelector::Id(id) => self.load_units_at(&id.folder)?,
+    /// Finds the unit that a command is about, and loads it if need be. A unit that the user has
+    /// named becomes the current one.
+    pub fn find_unit(&mut self, selector: &UnitSelector) -> Result<Found> {
+        let uri = match selector {
+            UnitSelector::Id(id) => return self.load_unit(id).map(Found::Unit),
+            UnitSelector::Uri(uri) => uri,
         };
+        let candidates = self.candidate_units(uri.as_ref())?;
+        let units: Vec<_> = candidates.iter().map(|id| &self.units[id]).collect();
+        let Some(unit) = self.chosen_among(&units) else {
+            return Ok(Found::Several(named(&units)));
+        };
+        let id = unit.id().clone();
+        self.choose_unit(&id);
+        Ok(Found::Unit(id))
+    }
 
-        // A shared module belongs to the unit in whose own folder the user last worked.
-        if candidates.len() > 1 && self.recency(&candidates[0]).is_none() {
-            let names: Vec<_> = candidates
-                .iter()
-                .map(|id| relative(self.units[id].spec().repository_folder(), &id.folder))
-                .collect();
-            bail!("this could be any of the root modules {}: open a file of one", names.join(", "));
+    /// Loads a unit again if its last document has been closed.
+    pub fn load_unit(&mut self, id: &UnitId) -> Result<UnitId> {
+        let loaded = self.load_units_at(&id.folder)?;
+        ensure!(loaded.contains(id), "{} is no longer a root module", id.folder.display());
+        Ok(id.clone())
+    }
+
+    /// Lists the units that the user can choose from for a file, or else for the one last viewed.
+    /// The second part is the one that is chosen.
+    pub fn unit_choices(&self, uri: Option<&Url>) -> (Vec<NamedUnit>, Option<UnitId>) {
+        let requested = uri.and_then(path_of);
+        let path = requested.as_deref().or(self.last_viewed());
+        let mut units = path.map(|path| self.loaded_units_at(path)).unwrap_or_default();
+        if uri.is_none()
+            && let Some(current) = self.current_unit()
+            && !units.iter().any(|unit| unit.id() == current)
+        {
+            units = vec![&self.units[current]];
         }
-        Ok(candidates.swap_remove(0))
+        (named(&units), self.chosen_among(&units).map(|unit| unit.id().clone()))
     }
 
     /// Finds the likeliest unit, for a request that changes nothing and so need not be sure.
@@ -63,24 +94,36 @@ impl Session {
         self.load_units_at(&path)
     }
 
-    fn requested_path(&self, uri: Option<&Url>) -> Result<PathBuf> {
-        match uri.or_else(|| self.last_worked_in()) {
-            Some(uri) => path_of(uri).with_context(|| format!("{uri} is not a file")),
-            None => self.folders.first().cloned().context("open a Terraform file first"),
+    /// Finds the loaded units whose folder is `path`, or else those that read it. A file in a
+    /// unit's own folder belongs to that unit alone.
+    pub(super) fn units_of(&self, path: &Path) -> Vec<&LiveUnit> {
+        let real = self.documents.real_path(path);
+        let mut units =
+            self.units_by_recency(|unit| self.documents.real_path(unit.folder()) == real);
+        if units.is_empty() {
+            units = self.units_by_recency(|unit| unit.depends_on(&real));
+        }
+        match units.iter().find(|unit| path.parent() == Some(unit.folder())) {
+            Some(owner) => vec![owner],
+            None => units,
         }
     }
 
-    /// Returns the latest document that has a unit, or else the latest of all.
-    fn last_worked_in(&self) -> Option<&Url> {
-        self.recent_documents
-            .iter()
-            .rfind(|uri| path_of(uri).is_some_and(|path| !self.loaded_units_at(&path).is_empty()))
-            .or(self.recent_documents.last())
+    fn requested_path(&self, uri: Option<&Url>) -> Result<PathBuf> {
+        if let Some(uri) = uri {
+            return path_of(uri).with_context(|| format!("{uri} is not a file"));
+        }
+        let path = self.current_path().or(self.folders.first().map(PathBuf::as_path));
+        path.map(PathBuf::from).context("open a Terraform file first")
     }
 
     fn load_units_at(&mut self, path: &Path) -> Result<Vec<UnitId>> {
-        if self.loaded_units_at(path).is_empty() {
-            self.pinned_path = Some(path.into());
+        // A folder's own unit may be closed while one that lies below it is open.
+        let may_have_own_unit = path.is_dir()
+            && !self.pinned_paths.contains(path)
+            && !self.units.keys().any(|id| id.folder == path);
+        if may_have_own_unit || self.loaded_units_at(path).is_empty() {
+            self.pinned_paths.insert(path.into());
             self.pending.rescan = true;
             self.catch_up();
         }
@@ -89,15 +132,10 @@ impl Session {
         Ok(units.iter().map(|unit| unit.id().clone()).collect())
     }
 
-    /// Finds the units whose folder is `path`, or else those that depend on it, or else those below
-    /// it. A file that is not Terraform's may also belong to the nearest unit above it.
+    /// Finds the units of a path, or else those below it. A file that is not Terraform's may also
+    /// belong to the nearest unit above it.
     fn loaded_units_at(&self, path: &Path) -> Vec<&LiveUnit> {
-        let real = self.documents.real_path(path);
-        let mut units =
-            self.units_by_recency(|unit| self.documents.real_path(unit.folder()) == real);
-        if units.is_empty() {
-            units = self.units_by_recency(|unit| unit.depends_on(&real));
-        }
+        let mut units = self.units_of(path);
         if units.is_empty() {
             units = self.units_by_recency(|unit| unit.folder().starts_with(path));
         }
@@ -125,11 +163,13 @@ impl Session {
         units.sort_by_cached_key(|unit| Reverse(self.recency(unit.id())));
         units
     }
+}
 
-    /// This is higher for a unit in whose own folder the user has worked more recently.
-    fn recency(&self, unit: &UnitId) -> Option<usize> {
-        self.recent_documents
-            .iter()
-            .rposition(|uri| path_of(uri).is_some_and(|path| path.parent() == Some(&unit.folder)))
-    }
+fn named(units: &[&LiveUnit]) -> Vec<NamedUnit> {
+    let mut named: Vec<_> = units
+        .iter()
+        .map(|unit| NamedUnit { id: unit.id().clone(), name: unit.spec().name() })
+        .collect();
+    named.sort_by(|a, b| a.id.cmp(&b.id));
+    named
 }

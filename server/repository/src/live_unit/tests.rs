@@ -5,6 +5,7 @@ use serde_json::json;
 use super::*;
 use crate::settings::Settings;
 use crate::threads;
+use crate::unit_id::UnitKind;
 
 const MAIN: &str = r#"
 variable "replicas" {}
@@ -138,7 +139,7 @@ fn loaded_units_learn_of_each_other_and_of_each_others_edits() {
         fs::write(folder.join("main.tf"), text("shop")).unwrap();
         let location = UnitLocation {
             id: UnitId::selected(&folder),
-            is_terragrunt_source: false,
+            kind: UnitKind::Terraform,
             repository_folder: top.clone(),
         };
         let mut unit = LiveUnit::new(&location, &repository);
