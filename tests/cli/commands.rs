@@ -113,7 +113,7 @@ fn root_with_a_default() -> String {
 #[test]
 fn a_root_under_a_wrapper_has_unknown_variables() {
     let main = root_with_a_default();
-    for (file, tool) in [("terragrunt.hcl", "Terragrunt"), ("stack.tm.hcl", "Terramate")] {
+    for (file, tool) in [("terragrunt.hcl.json", "Terragrunt"), ("stack.tm.hcl", "Terramate")] {
         let project = Project::with(&[("main.tf", &main), (file, "")]);
         assert_eq!(rendered_data(&project, &[]), json!({}));
         assert!(project.check(&[]).json()["skipped"].to_string().contains(tool));

@@ -7,9 +7,10 @@ use kubetf_testkit::{Project, tools};
 use crate::fixture::{Fixture, REPLICAS_LINE, RESOURCE_LINE};
 use crate::terminal::Terminal;
 use crate::terminal_editors;
+use crate::units::{BLOG, MODULE, SHOP, TERRAGRUNT, TYPO_LINE, Units};
 
-/// Configures Helix as the manual says, and opens `main.tf`.
-fn start<'a>(project: &'a Project, editors: &Path) -> Terminal<'a> {
+/// Configures Helix as the manual says, and opens a file.
+fn start<'a>(project: &'a Project, editors: &Path, file: &str) -> Terminal<'a> {
     let folder = project.home().join(".config/helix");
     let repository = tools::repository();
     project.write(folder.join("languages.toml"), project.kubetf(&["setup", "helix"]).ok());
@@ -24,7 +25,7 @@ fn start<'a>(project: &'a Project, editors: &Path) -> Terminal<'a> {
         );
     }
     let helix =
-        Terminal::start(project, editors, &[editors.join("bin/hx").to_str().unwrap(), "main.tf"]);
+        Terminal::start(project, editors, &[editors.join("bin/hx").to_str().unwrap(), file]);
     helix.wait_for("NOR");
     helix
 }
@@ -44,7 +45,7 @@ fn take_action(helix: &Terminal<'_>, line: usize, title: &str) {
 fn from_a_typo_to_an_apply() {
     let Some(editors) = terminal_editors() else { return };
     let Some(fixture) = Fixture::applied("helix") else { return };
-    let helix = start(&fixture.project, &editors);
+    let helix = start(&fixture.project, &editors, "main.tf");
 
     helix.type_text(&format!("{REPLICAS_LINE}Ggslllld"));
     helix.wait_for("did you mean `replicas`?");
@@ -70,6 +71,37 @@ fn from_a_typo_to_an_apply() {
     fixture.assert_conflict_resolved();
 }
 
+#[test]
+fn two_roots_and_a_terragrunt_unit() {
+    let Some(editors) = terminal_editors() else { return };
+    let Some(units) = Units::initialised("helix") else { return };
+    units.project.kubetf(&["trust"]).ok();
+    let helix = start(&units.project, &editors, SHOP);
+    helix.type_line(&format!(":open {BLOG}"));
+    helix.wait_for("\"prod\"");
+    helix.type_line(&format!(":open {MODULE}"));
+    helix.wait_for("apply would create it (in blog)");
+
+    take_action(&helix, 1, "Use the unit shop");
+    helix.wait_for("using the unit shop");
+    take_action(&helix, 1, "Use the environment blue.tfvars for shop");
+    helix.wait_for("using the environment");
+    helix.type_line(":lsp-workspace-command kubetf.plan");
+    helix.wait_for("name: \"blue\"");
+    helix.type_line(":buffer-close");
+    helix.wait_for("variable \"name\" {}");
+    take_action(&helix, 1, "with blue.tfvars, for shop");
+    helix.wait_for("shop (blue.tfvars): apply succeeded");
+    units.assert_only_shop_is_applied();
+
+    helix.type_line(&format!(":open {TERRAGRUNT}"));
+    helix.wait_for("did you mean `workingDir`?");
+    take_action(&helix, TYPO_LINE, "Rename");
+    helix.wait_for_absence("did you mean");
+    helix.type_text("oimagePull");
+    helix.wait_for("imagePullPolicy");
+}
+
 /// Returns the last foreground colour that an escape sequence sets before `word`.
 fn colour_of(screen: &str, word: &str) -> String {
     let before = &screen[..screen.find(word).unwrap()];
@@ -81,7 +113,7 @@ fn the_queries_colour_and_select() {
     let Some(editors) = terminal_editors() else { return };
     let project = Project::new();
     project.write("main.tf", crate::queries::SAMPLE);
-    let helix = start(&project, &editors);
+    let helix = start(&project, &editors, "main.tf");
     helix.wait_for("ConfigMap");
     let screen = helix.coloured_screen();
     let colour = |word| colour_of(&screen, word);

@@ -1,5 +1,5 @@
 //! Drives each real editor against a real control plane: a typo, drift, the fix for the conflict, a
-//! plan and an apply.
+//! plan and an apply. A second story has two roots on two control planes, and a Terragrunt unit.
 
 mod fixture;
 mod helix;
@@ -7,6 +7,7 @@ mod neovim;
 mod queries;
 mod terminal;
 mod tour;
+mod units;
 mod vscode;
 
 use std::path::PathBuf;

@@ -7,6 +7,7 @@ use kubetf_testkit::{CommandOutput, Project, run, tools};
 use crate::fixture::{Fixture, REPLICAS_LINE};
 use crate::terminal::Terminal;
 use crate::terminal_editors;
+use crate::units::{BLOG, MODULE, SHOP, TERRAGRUNT, TYPO_LINE, Units};
 
 fn with_plugin() -> String {
     let plugin = tools::repository().join("editors/neovim");
@@ -27,19 +28,29 @@ fn run_lua(project: &Project, editors: &Path, lua: &str) -> CommandOutput {
         .arg(script))
 }
 
+/// Starts Neovim with the plugin and its status line.
+fn start<'a>(project: &'a Project, editors: &Path, file: &str) -> Terminal<'a> {
+    let statusline = r#"vim.o.statusline = "%f %= %{v:lua.require('kubetf').statusline()}""#;
+    project.write(project.home().join(".config/nvim/init.lua"), with_plugin() + statusline);
+    Terminal::start(project, editors, &[editors.join("bin/nvim").to_str().unwrap(), file])
+}
+
+/// Takes the item of a numbered menu that has this text.
+fn choose(nvim: &Terminal<'_>, text: &str) {
+    let is_item = |line: &&str| {
+        let (number, title) = line.split_once(": ").unwrap_or_default();
+        number.trim().parse::<u32>().is_ok() && title.contains(text)
+    };
+    let menu = nvim.wait_until(text, |screen| screen.lines().any(|line| is_item(&line)));
+    let item = menu.lines().find(is_item).unwrap();
+    nvim.type_line(item.split(':').next().unwrap().trim());
+}
+
 #[test]
 fn from_a_typo_to_an_apply() {
     let Some(editors) = terminal_editors() else { return };
     let Some(fixture) = Fixture::applied("neovim") else { return };
-    let statusline = r#"vim.o.statusline = "%f %= %{v:lua.require('kubetf').statusline()}""#;
-    fixture
-        .project
-        .write(fixture.project.home().join(".config/nvim/init.lua"), with_plugin() + statusline);
-    let nvim = Terminal::start(
-        &fixture.project,
-        &editors,
-        &[editors.join("bin/nvim").to_str().unwrap(), "main.tf"],
-    );
+    let nvim = start(&fixture.project, &editors, "main.tf");
     nvim.wait_for("admin · default · E0 W0");
     nvim.wait_for("in sync");
 
@@ -53,10 +64,7 @@ fn from_a_typo_to_an_apply() {
     nvim.wait_for("live: 5");
     nvim.wait_for_absence("in sync");
     nvim.type_text(&format!("{REPLICAS_LINE}G^gra"));
-    let menu = nvim.wait_for("Force conflicts");
-    let item = menu.lines().find(|line| line.contains("Force conflicts")).unwrap();
-    let number = item.split(':').next().unwrap();
-    nvim.type_line(number.trim());
+    choose(&nvim, "Force conflicts");
     nvim.wait_for("apply would change it back to 2");
     nvim.type_line(":silent write");
 
@@ -80,6 +88,49 @@ fn from_a_typo_to_an_apply() {
     nvim.type_line(":Kubetf log");
     nvim.wait_for("done: update kubernetes_manifest.web");
     fixture.assert_conflict_resolved();
+}
+
+#[test]
+fn two_roots_and_a_terragrunt_unit() {
+    let Some(editors) = terminal_editors() else { return };
+    let Some(units) = Units::initialised("neovim") else { return };
+    units.project.kubetf(&["trust"]).ok();
+    let nvim = start(&units.project, &editors, MODULE);
+    nvim.wait_for("no unit chosen");
+    nvim.type_line(":Kubetf unit");
+    choose(&nvim, "shop");
+    nvim.wait_for("shop · admin · default");
+    nvim.type_line(":Kubetf environment blue.tfvars");
+    nvim.wait_for("shop (blue.tfvars), one of 2 units");
+
+    nvim.type_line(&format!(":edit {SHOP}"));
+    nvim.type_line(&format!(":edit {BLOG}"));
+    nvim.wait_for("blog · prod · default");
+    nvim.type_line(":Kubetf plan");
+    nvim.wait_for("name: \"plain\"");
+    nvim.type_line(&format!(":buffer {SHOP}"));
+    nvim.type_line(&format!(":buffer {MODULE}"));
+    nvim.wait_for("shop · admin · blue.tfvars");
+    nvim.type_line(":Kubetf apply");
+    nvim.wait_for("shop has no plan to apply");
+
+    nvim.type_line(":Kubetf plan");
+    nvim.wait_for("name: \"blue\"");
+    nvim.wait_for("shop · admin · blue.tfvars");
+    nvim.type_line(":Kubetf apply");
+    nvim.wait_for("for shop?");
+    choose(&nvim, "Apply");
+    nvim.wait_for("shop (blue.tfvars): apply succeeded");
+    units.assert_only_shop_is_applied();
+
+    nvim.type_line(&format!(":edit {TERRAGRUNT}"));
+    nvim.wait_for("live/web · ");
+    nvim.wait_for("did you mean `workingDir`?");
+    nvim.type_text(&format!("{TYPO_LINE}G^gra"));
+    choose(&nvim, "workingDir");
+    nvim.wait_for_absence("did you mean");
+    nvim.type_text("K");
+    nvim.wait_for("working directory");
 }
 
 const TYPO: &str = r#"resource "kubernetes_manifest" "a" {

@@ -3,10 +3,12 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
-use kubetf_testkit::{run, tools};
+use kubetf_testkit::{Project, run, tools};
 
 use crate::fixture::Fixture;
+use crate::units::Units;
 
 /// Finds the browser that `CHROMIUM` names, or else one on `PATH`.
 fn browser() -> Option<PathBuf> {
@@ -30,50 +32,74 @@ fn path_with_node(programs: &Path, path: &OsStr) -> OsString {
         .unwrap()
 }
 
+/// The programs that a story needs.
+struct Setup {
+    browser: PathBuf,
+    programs: PathBuf,
+    package: PathBuf,
+}
+
+impl Setup {
+    fn shared() -> Option<&'static Setup> {
+        static SETUP: OnceLock<Option<Setup>> = OnceLock::new();
+        SETUP.get_or_init(Setup::new).as_ref()
+    }
+
+    fn new() -> Option<Setup> {
+        let Some(browser) = browser() else {
+            tools::skip("install Chromium, or name it in CHROMIUM");
+            return None;
+        };
+        let programs = tools::install("code-server", &["code-server=4.114.0"])?;
+        let npm = |arguments: &[&str]| {
+            run(Command::new("npm")
+                .current_dir(extension())
+                .env("PATH", path_with_node(&programs, &std::env::var_os("PATH").unwrap()))
+                .args(arguments))
+            .ok()
+        };
+        if !extension().join("node_modules").is_dir() {
+            npm(&["ci", "--ignore-scripts"]);
+        }
+        let package = Path::new(env!("CARGO_TARGET_TMPDIR")).join("kubetf.vsix");
+        let server = tools::kubetf();
+        let paths = ["--server", server.to_str().unwrap(), "--out", package.to_str().unwrap()];
+        npm(&[&["run", "package", "--"], &paths[..]].concat());
+        Some(Setup { browser, programs, package })
+    }
+
+    fn drive(&self, project: &Project, story: &str, arguments: &[&str]) {
+        // The folder of the built binary is left off `PATH`, so that the extension uses its packaged
+        // one.
+        let path = std::env::split_paths(&project.environment()["PATH"]).skip(1);
+        let status = project
+            .command(self.programs.join("bin/node"))
+            .env("PATH", path_with_node(&self.programs, &std::env::join_paths(path).unwrap()))
+            .env("SCREENSHOTS", std::env::var_os("SCREENSHOTS").unwrap_or_default())
+            .arg(extension().join("test").join(story))
+            .args([&self.package, &self.browser])
+            .args(arguments)
+            .status();
+        assert!(status.unwrap().success());
+    }
+}
+
+fn extension() -> PathBuf {
+    tools::repository().join("editors/vscode")
+}
+
 #[test]
 fn from_a_typo_to_an_apply_in_the_packaged_extension() {
-    let Some(browser) = browser() else {
-        return tools::skip("install Chromium, or name it in CHROMIUM");
-    };
-    let Some(programs) = tools::install("code-server", &["code-server=4.114.0"]) else { return };
+    let Some(setup) = Setup::shared() else { return };
     let Some(fixture) = Fixture::applied("vscode") else { return };
-    let extension = tools::repository().join("editors/vscode");
-    let npm = |arguments: &[&str]| {
-        run(Command::new("npm")
-            .current_dir(&extension)
-            .env("PATH", path_with_node(&programs, &std::env::var_os("PATH").unwrap()))
-            .args(arguments))
-        .ok()
-    };
-    if !extension.join("node_modules").is_dir() {
-        npm(&["ci", "--ignore-scripts"]);
-    }
-    let package = fixture.project.home().join("kubetf.vsix");
-    npm(&[
-        "run",
-        "package",
-        "--",
-        "--server",
-        tools::kubetf().to_str().unwrap(),
-        "--out",
-        package.to_str().unwrap(),
-    ]);
-
-    // The folder of the built binary is left off `PATH`, so that the extension uses its packaged
-    // one.
-    let path =
-        std::env::join_paths(std::env::split_paths(&fixture.project.environment()["PATH"]).skip(1))
-            .unwrap();
-    let mut drive = fixture.project.command(programs.join("bin/node"));
-    drive
-        .env("PATH", path_with_node(&programs, &path))
-        .env("SCREENSHOTS", std::env::var_os("SCREENSHOTS").unwrap_or_default());
-    let status = drive
-        .arg(extension.join("test/loop.mjs"))
-        .arg(package)
-        .arg(browser)
-        .arg(&fixture.namespace)
-        .status();
-    assert!(status.unwrap().success());
+    setup.drive(&fixture.project, "loop.mjs", &[&fixture.namespace]);
     fixture.assert_conflict_resolved();
+}
+
+#[test]
+fn two_roots_and_a_terragrunt_unit() {
+    let Some(setup) = Setup::shared() else { return };
+    let Some(units) = Units::initialised("vscode") else { return };
+    setup.drive(&units.project, "units.mjs", &[]);
+    units.assert_only_shop_is_applied();
 }

@@ -190,7 +190,7 @@ fn what_kubetf_cannot_plan_is_refused_with_the_reason() {
     let cloud = "terraform {\n  cloud {\n    hostname = \"127.0.0.1\"\n  }\n}\n";
     let cases = [
         ("cloud.tf", cloud, json!({}), "`cloud` block"),
-        ("terragrunt.hcl", "inputs = {}\n", json!({}), "Terragrunt"),
+        ("terragrunt.hcl.json", "{}", json!({}), "Terragrunt"),
         ("stack.tm.hcl", "stack {}\n", json!({}), "Terramate"),
         ("atmos.yaml", "components: {terraform: {base_path: .}}\n", json!({}), "Atmos"),
         (

@@ -3,7 +3,9 @@
 use super::*;
 
 fn remote_shop(plane: &ControlPlane, namespace: &str) -> Project {
-    let project = Project::on(plane);
+    let mut project = Project::on(plane);
+    // A unit with no provider has no lock file that would tell Terraform from OpenTofu.
+    project.set_env("TG_TF_PATH", "terraform");
     write_shop(&project, "unused", namespace);
     std::fs::remove_dir_all(project.path("live/staging")).unwrap();
     let root = format!(

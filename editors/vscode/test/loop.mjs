@@ -1,92 +1,18 @@
-// Drives the packaged extension in code-server through the whole loop.
-// tests/editors/vscode.rs runs this in a root module that has been applied.
+// Goes from a typo to an apply. tests/editors/vscode.rs runs this in an applied root module.
 //
 //   node loop.mjs VSIX BROWSER NAMESPACE
-//
-// With SCREENSHOTS set to a folder, each step leaves a picture there.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
-import { on } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
-import { createInterface } from "node:readline";
-import { chromium } from "playwright-core";
 
-const TIMEOUT = 90_000;
-const [vsix, executablePath, namespace] = process.argv.slice(2);
-const folders = [
-  "--user-data-dir",
-  join(homedir(), "user"),
-  "--extensions-dir",
-  join(homedir(), "extensions"),
-];
-const env = { ...process.env, EXTENSIONS_GALLERY: "{}" };
+import { drive, writeSettings } from "./driver.mjs";
 
-function writeSettings(more) {
-  const quiet = {
-    "workbench.startupEditor": "none",
-    "workbench.colorTheme": "Default Dark Modern",
-    "chat.disableAIFeatures": true,
-    "remote.autoForwardPorts": false,
-    "editor.minimap.enabled": false,
-    "workbench.secondarySideBar.defaultVisibility": "hidden",
-    "security.workspace.trust.startupPrompt": "never",
-    "security.workspace.trust.banner": "never",
-    // VS Code takes its PATH from a login shell, which may find another Terraform.
-    "kubetf.terraform": execFileSync("which", ["terraform"], { encoding: "utf8" }).trim(),
-  };
-  // In the browser, settings of a machine's scope are read from a file of their own.
-  for (const scope of ["User", "Machine"]) {
-    mkdirSync(join(homedir(), "user", scope), { recursive: true });
-    writeFileSync(
-      join(homedir(), "user", scope, "settings.json"),
-      JSON.stringify({ ...quiet, ...more }),
-    );
-  }
-}
+const namespace = process.argv[4];
 
-async function addressOf(server) {
-  for await (const [line] of on(createInterface({ input: server.stdout }), "line", {
-    close: ["close"],
-  })) {
-    const address = /listening on (http:\S+)/.exec(line)?.[1];
-    if (address) return address;
-  }
-  throw new Error("code-server did not start");
-}
-
-async function story(page) {
-  const sees = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-  const click = (selector, hasText) => page.locator(selector, { hasText }).first().click();
-  const picture = (name) =>
-    process.env.SCREENSHOTS &&
-    page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
-  const status = (text) => sees('[id="kubetf.kubetf.status"]', text);
-  // A menu closes when an editor or a panel takes the focus late, so it is opened again,
-  // as a user would.
-  const inMenu = async (choose) => {
-    page.setDefaultTimeout(TIMEOUT / 10);
-    for (let attempt = 1; ; attempt++) {
-      try {
-        await choose();
-        break;
-      } catch (error) {
-        if (attempt === 10) throw error;
-        await page.keyboard.press("Escape");
-      }
-    }
-    page.setDefaultTimeout(TIMEOUT);
-  };
-  const palette = (title, choice) =>
-    inMenu(async () => {
-      await page.keyboard.press("F1");
-      await page.locator(".quick-input-box input").fill(`>${title}`);
-      await click(".quick-input-list .monaco-list-row", title);
-      if (choice) await click(".quick-input-list .monaco-list-row", choice);
-    });
+async function story(page, { sees, click, picture, status, inMenu, palette }) {
   const toReplicas = async () => {
     await page
       .locator(".view-line", { hasText: /repl.?cas/ })
@@ -164,41 +90,4 @@ async function story(page) {
   await sees(".notification-toast", "Correct or clear kubetf.serverPath");
 }
 
-writeSettings({});
-execFileSync("code-server", [...folders, "--install-extension", vsix], { env });
-const serving = [
-  "--bind-addr",
-  "127.0.0.1:0",
-  "--auth",
-  "none",
-  "--disable-telemetry",
-  "--disable-update-check",
-];
-// The launcher does not exec, so its whole process group is ended.
-const server = spawn("code-server", [...folders, ...serving], {
-  env,
-  detached: true,
-  stdio: ["ignore", "pipe", "inherit"],
-});
-process.on("exit", () => process.kill(-server.pid, "SIGKILL"));
-const offline = [
-  "--disable-gpu",
-  "--disable-quic",
-  "--disable-background-networking",
-  "--disable-component-update",
-  "--disable-sync",
-];
-const browser = await chromium.launch({ executablePath, args: offline });
-const page = await browser.newPage({ viewport: { width: 1360, height: 720 } });
-try {
-  page.setDefaultTimeout(TIMEOUT);
-  await page.goto(`${await addressOf(server)}?folder=${encodeURIComponent(process.cwd())}`);
-  await story(page);
-} catch (error) {
-  if (process.env.SCREENSHOTS)
-    await page.screenshot({ path: join(process.env.SCREENSHOTS, "failure.png") });
-  throw error;
-} finally {
-  await browser.close();
-}
-process.exit();
+await drive(story);
