@@ -96,7 +96,7 @@ fn two_roots_and_a_terragrunt_unit() {
 
     helix.type_line(&format!(":open {TERRAGRUNT}"));
     helix.wait_for("did you mean `workingDir`?");
-    take_action(&helix, TYPO_LINE, "Rename");
+    take_action(&helix, TYPO_LINE, "Change to");
     helix.wait_for_absence("did you mean");
     helix.type_text("oimagePull");
     helix.wait_for("imagePullPolicy");

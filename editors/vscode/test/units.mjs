@@ -64,7 +64,7 @@ async function story(page, { sees, click, picture, status, inMenu, palette }) {
   await sees(".pane-header", "shop (blue.tfvars) on admin");
   await click(".monaco-list-row", "not applied");
   await sees(".tab.active", "app.tf");
-  await sees(".codelens-decoration", /shop.\(blue.tfvars\),.one.of.2.units.*plan:.create/);
+  await sees(".codelens-decoration", /shop.\(blue.tfvars\),.one.of.2.units.*plan:.add/);
   await status("shop · ");
   await picture("shared-module");
 
