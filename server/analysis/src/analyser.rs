@@ -28,7 +28,7 @@ use self::output::{Output, OutputBuilder};
 use self::releases::Releases;
 use crate::check::{Check, CheckFn, CheckInputs};
 use crate::checked_object::CheckedObject;
-use crate::checks::CHECKS;
+use crate::checks::{CHECKS, TEXT_CHECKS};
 use crate::context::RootContext;
 use crate::dependency::Dependencies;
 use crate::input::{AnalysisInput, Connection, Options};
@@ -132,6 +132,11 @@ impl Default for Setup {
 }
 
 impl Analyser {
+    /// Makes an analyser that checks only each object's text, for code that is switched off.
+    pub fn of_text() -> Analyser {
+        Analyser { setup: Setup { checks: TEXT_CHECKS, ..Setup::default() }, ..Analyser::default() }
+    }
+
     /// Runs every check on one root module, with its variables, state and clusters.
     ///
     /// The result is the same as a new analyser would give, but most of it comes from the last

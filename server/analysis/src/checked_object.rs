@@ -4,7 +4,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use kubetf_finding::{Code, Finding, Severity, Skip};
+use kubetf_finding::{Code, Finding, Severity, Skip, SkipCause};
 use kubetf_kubernetes::{Live, stored_data};
 use kubetf_provider::helm::{NextRelease, Operation};
 use kubetf_provider::planned_change::DiffEffect;
@@ -121,12 +121,15 @@ fn exists(object: &Object) -> bool {
 
 /// Objects that share a cause get the same reason, so that a report can group them.
 fn partial_skip(object: &Object, action: Option<PlanAction>) -> Option<Skip> {
-    let (reason, risks_data) = match (possible_loss(object, action), why_not_rendered(object)) {
-        (Some(reason), _) => (reason, true),
-        (None, Some(skip)) => skip,
-        (None, None) => (why_not_compared(object)?, false),
-    };
-    Some(Skip { risks_data, ..Skip::of_part(object.address().clone(), reason) })
+    let address = object.address().clone();
+    if let Some(reason) = possible_loss(object, action) {
+        return Some(Skip { risks_data: true, ..Skip::of_part(address, reason) });
+    }
+    if let Some((reason, risks_data)) = why_not_rendered(object) {
+        let skip = Skip::of_part(address, reason).because(SkipCause::NotRendered);
+        return Some(Skip { risks_data, ..skip });
+    }
+    Some(Skip::of_part(address, why_not_compared(object)?).because(SkipCause::NotComparedInFull))
 }
 
 /// Says what is not known of a release's objects, and whether that puts data at risk.

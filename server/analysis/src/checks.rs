@@ -14,6 +14,7 @@ mod failing_update;
 mod handover;
 mod immutable_field;
 mod kind;
+mod metadata;
 mod missing_dependency;
 mod missing_object;
 mod namespace;
@@ -48,14 +49,19 @@ mod values_schema;
 mod wrong_cluster;
 
 pub(crate) use self::dangling_reference::all_keys;
+pub(crate) use self::unread_resource::unknown_types;
 use crate::check::{Check, CheckFn};
+
+/// The checks that need nothing but the text. They are the first of [`CHECKS`].
+pub(crate) const TEXT_CHECKS: &[Check] = CHECKS.split_at(4).0;
 
 /// The order matters only to `precedence.rs`: a check comes after those that may hide its findings.
 pub(crate) const CHECKS: &[Check] = &[
-    // The object as it is written.
+    // The object as it is written. The first four are the `TEXT_CHECKS`.
     Check { name: "provider_rule", run: CheckFn::Object(provider_rule::check) },
     Check { name: "kind", run: CheckFn::Object(kind::check) },
     Check { name: "schema", run: CheckFn::Object(schema::check) },
+    Check { name: "metadata", run: CheckFn::Object(metadata::check) },
     Check { name: "provider_quirk", run: CheckFn::Object(provider_quirk::check) },
     Check { name: "null_selector", run: CheckFn::Object(null_selector::check) },
     Check { name: "deprecated", run: CheckFn::Object(deprecated::check) },

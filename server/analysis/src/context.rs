@@ -141,6 +141,11 @@ impl<'a> RootContext<'a> {
         saved.iter().find(|saved| saved.gvk == *gvk).map(|saved| saved.0.clone())
     }
 
+    /// The schema from a CRD elsewhere in the repository, or from the CRD catalogue.
+    pub fn library_api_resource(&self, gvk: &Gvk) -> Option<Arc<ApiResource>> {
+        self.facts.schema_library.read(&self.recorder).as_ref()?.find(gvk)
+    }
+
     /// The state, or why it is unknown.
     pub fn state(&self) -> Result<&'a Arc<StateIndex>, &'a str> {
         match self.facts.state.read(&self.recorder) {

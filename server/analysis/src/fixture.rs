@@ -125,6 +125,7 @@ impl Fixture {
                     .map(|provider| (provider, binding.clone()))
                     .collect(),
                 saved_api_resources: Vec::new(),
+                schema_library: None,
                 charts: charts.clone(),
                 neighbours: self.neighbours.clone(),
                 options: Arc::new(self.options.clone()),

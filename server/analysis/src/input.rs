@@ -1,12 +1,13 @@
 //! Everything that the analysis of one unit depends on.
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 use std::sync::Arc;
 
 use kubetf_chart::requests::{ChartLookup, Render};
 use kubetf_finding::{Code, Finding, ProposedFix, Severity};
-use kubetf_hcl::{Address, Evaluation, ProviderAddress};
-use kubetf_kubernetes::{ApiResource, Snapshot};
+use kubetf_hcl::{Address, ByAddress, Evaluation, ProviderAddress};
+use kubetf_kubernetes::{ApiResource, Gvk, Snapshot};
 use kubetf_provider::State;
 use kubetf_provider::helm::HelmOptions;
 
@@ -20,10 +21,20 @@ pub struct AnalysisInput {
     pub bindings: ClusterBindings,
     /// The kinds from saved schemas and CRD files, which serve where no cluster is bound.
     pub saved_api_resources: Vec<Arc<ApiResource>>,
+    pub schema_library: Option<ByAddress<dyn SchemaLibrary>>,
     pub charts: Arc<Charts>,
     /// What the other units in the same clusters do.
     pub neighbours: Arc<Neighbours>,
     pub options: Arc<Options>,
+}
+
+/// The schemas of custom kinds that neither the unit nor its cluster has. There are too many to read
+/// beforehand. Its answers never change: a new library takes its place.
+pub trait SchemaLibrary: Debug + Send + Sync {
+    fn find(&self, gvk: &Gvk) -> Option<Arc<ApiResource>>;
+
+    /// Lists the kinds that are worth completing.
+    fn kinds(&self) -> Vec<Gvk>;
 }
 
 /// What has been found and rendered for the Helm releases, by their addresses.
@@ -104,9 +115,10 @@ pub struct Options {
     pub dry_run: bool,
     /// An editor also requests what completion and hover show.
     pub is_editor: bool,
-    /// The minor release of Kubernetes 1 to judge removed APIs by.
+    /// The minor release of Kubernetes 1 to judge removed APIs by. With no cluster, it also decides
+    /// which fields there are.
     pub kubernetes_minor: Option<u32>,
-    /// The major and minor version of hashicorp/kubernetes in the lock file.
+    /// The major and minor version of hashicorp/kubernetes, if that is known.
     pub provider_version: Option<(u32, u32)>,
     pub helm: HelmOptions,
     /// The user's own severities. `None` switches a code off.

@@ -11,6 +11,7 @@ mod cluster_id;
 mod clusters;
 mod context;
 pub mod convert;
+pub mod coverage;
 mod dependency;
 pub mod diff;
 pub mod fixes;
@@ -34,6 +35,7 @@ mod root_facts;
 mod schema_lookup;
 mod state_index;
 mod state_match;
+pub mod switched_off;
 #[cfg(test)]
 mod tests;
 mod text_edit;
@@ -42,8 +44,10 @@ pub mod unit;
 pub use analyser::{Analyser, Analysis, RequestsByConnection};
 pub use checked_object::CheckedObject;
 pub use cluster_id::kube_system;
-pub use input::{AnalysisInput, Charts, ClusterBinding, Connection};
-pub use kubetf_finding::{Action, Code, Command, Finding, ObjectId, ProposedFix, Severity, Skip};
+pub use input::{AnalysisInput, Charts, ClusterBinding, Connection, SchemaLibrary};
+pub use kubetf_finding::{
+    Action, Code, Command, Finding, ObjectId, ProposedFix, Severity, Skip, SkipCause,
+};
 pub use kubetf_provider::refresh::PlanAction;
 pub use object::Object;
 pub use release::value_behind;

@@ -7,10 +7,11 @@ mod findings;
 mod replacement;
 mod secrets;
 mod stored_data;
+mod wording;
 
 use std::sync::{Arc, OnceLock};
 
-use kubetf_finding::ObjectId;
+use kubetf_finding::{ObjectId, Skip, SkipCause};
 use kubetf_hcl::evaluation::Provider;
 use kubetf_hcl::{Address, Anchor, Instance, Span};
 use kubetf_kubernetes::references::{self, Reference};
@@ -257,6 +258,16 @@ impl Object {
             return None;
         }
         Some(ObjectRef::namespace(self.object_ref.as_ref()?.namespace.clone()?))
+    }
+
+    /// The skip of an object that was not checked against a schema.
+    pub fn skip(&self) -> Option<Skip> {
+        let skip = Skip::of_object(self.address().clone(), self.schema_skip()?);
+        Some(match self.gvk() {
+            None => skip.because(SkipCause::UnknownObject),
+            Some(_) if self.is_release() => skip.because(SkipCause::NoChart),
+            Some(_) => skip.because(SkipCause::NoSchema),
+        })
     }
 
     /// Why the object was not checked against a schema.

@@ -13,6 +13,7 @@ use kubetf_finding::{Code, Finding};
 use kubetf_hcl::{Batches, ByAddress, SourceFile, Sources};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::ignore_comments::is_ignored;
 pub(crate) use self::placing::{Placer, start_of_root};
 
 /// A finding in its final place and with the user's severity. It is shown unless a comment ignores

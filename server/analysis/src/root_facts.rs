@@ -15,7 +15,7 @@ use smol_str::SmolStr;
 
 use crate::clusters::Clusters;
 use crate::dependency::{Dependencies, Recorder, Tracked, TrackedMap};
-use crate::input::{AnalysisInput, Options};
+use crate::input::{AnalysisInput, Options, SchemaLibrary};
 use crate::installed::Revisions;
 use crate::neighbours::{Neighbour, Question};
 use crate::state_index::StateIndex;
@@ -32,6 +32,7 @@ pub(crate) struct RootFacts {
     pub clusters: Tracked<ByAddress<Clusters>>,
     pub providers: Tracked<Vec<ByAddress<Provider>>>,
     pub saved_api_resources: Tracked<Vec<ByAddress<ApiResource>>>,
+    pub schema_library: Tracked<Option<ByAddress<dyn SchemaLibrary>>>,
     pub definitions: TrackedMap<Gvk, Definition>,
     pub imports: Tracked<Vec<Import>>,
     pub has_syntax_errors: Tracked<bool>,
@@ -109,6 +110,7 @@ impl RootFacts {
             clusters: Tracked::new("clusters", clusters),
             providers: Tracked::new("providers", providers),
             saved_api_resources: Tracked::new("saved API resources", saved),
+            schema_library: Tracked::new("schema library", input.schema_library.clone()),
             definitions: TrackedMap::empty("definitions"),
             imports: Tracked::new("imports", imports),
             has_syntax_errors: Tracked::new("syntax errors", has_syntax_errors),
@@ -168,6 +170,7 @@ impl RootFacts {
             clusters,
             providers,
             saved_api_resources,
+            schema_library,
             definitions,
             imports,
             has_syntax_errors,
@@ -185,6 +188,7 @@ impl RootFacts {
         clusters.compare(&before.clusters, &mut changed);
         providers.compare(&before.providers, &mut changed);
         saved_api_resources.compare(&before.saved_api_resources, &mut changed);
+        schema_library.compare(&before.schema_library, &mut changed);
         definitions.compare(&before.definitions, &mut changed);
         imports.compare(&before.imports, &mut changed);
         has_syntax_errors.compare(&before.has_syntax_errors, &mut changed);

@@ -1,11 +1,11 @@
 //! Finds the schema for an object: the cluster's, else that of a CRD in the configuration or in
-//! another unit, else a saved or built-in one.
+//! another unit, else a saved one, else one from the library, else a built-in one.
 
 use std::sync::Arc;
 
 use kubetf_chart::manifest::Role;
 use kubetf_hcl::{Address, ByAddress};
-use kubetf_kubernetes::{ApiResource, Catalog, Gvk, KindLookup, deprecation};
+use kubetf_kubernetes::{ApiResource, Catalog, Gvk, KindLookup, deprecation, releases};
 use kubetf_provider::DesiredObject;
 use kubetf_provider::helm::{self, Rendered};
 use smol_str::{SmolStr, format_smolstr};
@@ -37,6 +37,10 @@ pub(crate) enum SchemaError {
     UnservedVersion {
         served: Vec<SmolStr>,
     },
+    /// The chosen release is older than the first that serves the kind.
+    TooNew {
+        first: u32,
+    },
     /// Plan needs the kind's CRD to be live, and only this resource brings it.
     CrdNotApplied(Address),
     /// The kind's CRD is not live, and this resource of another unit brings it.
@@ -47,8 +51,9 @@ type SchemaAndError = (Option<Arc<ApiResource>>, Option<SchemaError>);
 
 pub(crate) fn look_up(cx: &RootContext<'_>, desired: &DesiredObject) -> SchemaLookup {
     let cluster = cx.catalog(&desired.instance.provider);
-    let catalog = cluster.unwrap_or_else(|| Catalog::builtin());
     let chosen_minor = cx.options().kubernetes_minor;
+    let builtin = Catalog::builtin_for(chosen_minor);
+    let catalog = cluster.unwrap_or(&builtin);
     let minor_version = chosen_minor.or(catalog.minor_version()).unwrap_or_default();
     let gvk = match &desired.gvk {
         Ok(gvk) => gvk,
@@ -85,7 +90,16 @@ pub(crate) fn look_up(cx: &RootContext<'_>, desired: &DesiredObject) -> SchemaLo
         error = Some(SchemaError::UnservedVersion { served });
     }
 
+    if cluster.is_none()
+        && desired.instance.existence_known
+        && let Some(minor) = chosen_minor
+        && let Some(first) = releases::of_kind(gvk).and_then(|lifetime| lifetime.first)
+        && minor < first
+    {
+        error = Some(SchemaError::TooNew { first });
+    }
     let is_namespaced = match &api_resource {
+        Some(api_resource) if !api_resource.has_known_scope() => None,
         Some(api_resource) => Some(api_resource.namespaced),
         None => discovered.map(|discovered| discovered.namespaced),
     };
@@ -149,10 +163,23 @@ impl Search<'_> {
             let error = is_absent.then(|| SchemaError::CrdInAnotherUnit(definer.clone()));
             return (Some(api_resource.0.clone()), error);
         }
-        match self.cx.saved_api_resource(self.gvk) {
-            Some(saved) if !self.is_bound => (Some(saved), None),
-            _ => (None, Some(self.explain(missing))),
+        if !self.is_bound
+            && let Some(api_resource) = self.saved_or_from_library()
+        {
+            return (Some(api_resource), None);
         }
+        // The object of a kind that the cluster may yet get is checked, though not compared.
+        let error = self.explain(missing);
+        let may_come = self.is_bound && matches!(error, SchemaError::Unavailable(_));
+        (if may_come { self.saved_or_from_library() } else { None }, Some(error))
+    }
+
+    fn saved_or_from_library(&self) -> Option<Arc<ApiResource>> {
+        let saved = self.cx.saved_api_resource(self.gvk);
+        if saved.is_some() || self.is_builtin_group() {
+            return saved;
+        }
+        self.cx.library_api_resource(self.gvk)
     }
 
     fn neighbour(&self, topic: Topic) -> Option<&Neighbour> {
@@ -190,6 +217,9 @@ impl Search<'_> {
         if self.desired.rendered().is_some_and(Rendered::asks_for_its_api) {
             return self.unavailable("the chart asks whether the cluster serves it");
         }
+        if !self.is_bound && releases::of_kind(self.gvk).is_some() {
+            return self.unavailable("only a cluster of a release that serves it has one");
+        }
         let error = match missing {
             KindLookup::Unavailable(why) => return self.unavailable(&why),
             KindLookup::UnservedVersion { served } => SchemaError::UnservedVersion { served },
@@ -200,13 +230,16 @@ impl Search<'_> {
             _ => self.unknown_kind(None),
         };
 
+        if !self.is_bound && !self.is_certain_offline(&error) {
+            return self.unavailable(if self.is_builtin_group() {
+                "bind a cluster, or name saved schemas in kubetf.toml"
+            } else {
+                "run `kubetf fetch`, bind a cluster, or name its CRD in kubetf.toml"
+            });
+        }
         if !self.desired.instance.existence_known && !self.is_misspelt_builtin(&error) {
             return self
                 .unavailable("it may be switched off, as its `count` or `for_each` is unknown");
-        }
-        if !self.is_bound && !self.is_certain_offline(&error) {
-            return self
-                .unavailable("bind a cluster, or name its CRD or saved schemas in kubetf.toml");
         }
         if self.is_bound
             && !self.is_builtin_group()

@@ -25,7 +25,7 @@ pub enum Command {
     Render(RenderArguments),
     /// Compare the described objects with the live ones, without Terraform
     Diff(DiffArguments),
-    /// Download the charts of the Helm releases, at their pinned versions
+    /// Download the missing charts of Helm releases, and schemas of custom resources
     Fetch(FetchArguments),
     /// Turn YAML into kubernetes_manifest blocks
     Convert {
@@ -116,6 +116,9 @@ pub struct CheckArguments {
     /// Check every environment of every root module, in one report
     #[arg(long)]
     pub all_envs: bool,
+    /// Show every note and skip in full, instead of grouping them by cause
+    #[arg(long)]
+    pub all: bool,
     /// The form of the report
     #[arg(long, default_value = "text")]
     pub format: ReportFormat,
@@ -134,6 +137,13 @@ pub struct CheckArguments {
     /// Exit with 2 if a root module is not bound to a cluster, or if drift would go unseen
     #[arg(long)]
     pub require_cluster: bool,
+}
+
+impl CheckArguments {
+    /// Whether the text report shows such a finding with its source line and its fixes.
+    pub fn shows_in_full(&self, severity: Severity) -> bool {
+        self.all || severity > Severity::Info || self.fail_on.includes(severity)
+    }
 }
 
 #[derive(Args)]

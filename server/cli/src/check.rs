@@ -49,11 +49,15 @@ pub fn run(arguments: &CheckArguments, settings: Settings) -> Result<ExitStatus>
         }
     }
     let (mut roots, in_baseline) = merge_without(take(&mut checked.results), baseline.as_ref());
+    if matches!(arguments.format, ReportFormat::Text | ReportFormat::Github) {
+        report::merge_by_place(&mut roots);
+    }
     let with_unlisted_fixes = report::list_fixes(&mut roots, &kept, &run);
 
     let report = Report {
         units: &roots,
         names_environments: arguments.all_envs,
+        lists_all: arguments.all,
         failures: &checked.failures,
         in_baseline,
         fixed,

@@ -29,6 +29,8 @@ pub fn write_safe_fixes(units: &[UnitReport], run: &mut Run) -> Result<usize> {
     // The cache must learn of the files that were written, even if a later one fails.
     let written = write_all(&texts);
     files.revalidate(&mut changed);
+    run.repository.scenarios.on_files_changed(&changed);
+    run.repository.schemas.revalidate(&changed);
     written?;
     Ok(fix_count)
 }

@@ -1,5 +1,6 @@
 //! What `check` found, with every location resolved, and the formats that it is printed in.
 
+mod blocks;
 mod github;
 mod json;
 mod junit;
@@ -8,21 +9,23 @@ mod merge;
 mod sarif;
 mod text;
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::Result;
+use kubetf_analysis::coverage::BlockId;
 use kubetf_analysis::fixes::TextEdit;
 use kubetf_analysis::{Analysis, ClusterBinding, Code, Finding, Severity, Skip};
 use kubetf_hcl::Location;
 use kubetf_hcl::files::relative;
 use kubetf_repository::binding::why_no_cluster;
 use kubetf_repository::lines::{LineColumn, LineIndex};
-use kubetf_repository::{Fixer, LiveUnit, SafeFixer, UnitId, threads};
+use kubetf_repository::{CheckedBlock, Fixer, LiveUnit, SafeFixer, UnitId, threads};
 
 pub use self::kept_units::KeptUnits;
-pub use self::merge::by_root as merge_by_root;
+pub use self::merge::{by_place as merge_by_place, by_root as merge_by_root};
 use crate::arguments::{CheckArguments, FailOn, ReportFormat};
 use crate::finding_key::FindingKey;
 use crate::output;
@@ -40,6 +43,8 @@ pub struct Report<'a> {
     pub units: &'a [UnitReport],
     /// Every environment was checked, so each finding and skip must say which it is in.
     pub names_environments: bool,
+    /// No skips are grouped by their cause.
+    pub lists_all: bool,
     /// Why the check is incomplete.
     pub failures: &'a BTreeSet<String>,
     pub in_baseline: usize,
@@ -58,6 +63,7 @@ pub struct UnitReport {
     pub findings: Vec<ReportedFinding>,
     skipped: Vec<ReportedSkip>,
     checked: usize,
+    blocks: BTreeMap<BlockId, CheckedBlock>,
     /// The names of the clusters that answered.
     clusters: BTreeSet<String>,
     /// Some of the unit's objects were checked with no cluster.
@@ -72,7 +78,13 @@ pub struct ReportedFinding {
     message: String,
     address: Option<String>,
     environments: Vec<String>,
+    /// The other root modules that have the same finding in the same place, with its environments.
+    also_in: Vec<(String, Vec<String>)>,
     related: Vec<(FileRange, String)>,
+    /// The text report groups the findings that it does not show in full.
+    is_in_full: bool,
+    /// It is about one field, and not about a whole resource.
+    has_path: bool,
     snippet: Option<Snippet>,
     /// The finding itself is kept only if the report lists fixes, and one of them edits a file.
     fixable: Option<(UnitId, Finding)>,
@@ -173,6 +185,7 @@ impl UnitReport {
         };
         let Some(analysis) = unit.analysis() else { return report };
         report.checked = analysis.checked;
+        report.blocks = unit.blocks();
         for skip in unit.skipped().iter().cloned() {
             report.skipped.push(ReportedSkip { skip, environments: environments_of(unit) });
         }
@@ -241,14 +254,16 @@ fn reported_findings(
 ) -> Vec<ReportedFinding> {
     let located = locate_findings(unit);
     let indexes = index_files(&located);
-    let is_for_people = arguments.format == ReportFormat::Text;
-    let snippets = if is_for_people { Some(Snippets::new(analysis)) } else { None };
+    let snippets = LazyCell::new(|| Snippets::new(analysis));
     let mut safe_fixer = SafeFixer::new(unit, &run.repository, &run.unit_cache);
 
     let mut reported = Vec::new();
     for LocatedFinding { finding, location, related } in &located {
         let lines = &indexes[location.file.path.as_path()];
         let has_edits = finding.fixes.iter().any(|fix| !fix.action.is_command());
+        let is_in_full =
+            arguments.format == ReportFormat::Text && arguments.shows_in_full(finding.severity);
+        let snippet = || snippets.of(finding, unit.is_switched_off(finding), location, lines);
         reported.push(ReportedFinding {
             range: FileRange::of(location, &indexes, run),
             code: finding.code,
@@ -260,8 +275,11 @@ fn reported_findings(
                 .iter()
                 .map(|(location, note)| (FileRange::of(location, &indexes, run), note.to_string()))
                 .collect(),
-            snippet: snippets.as_ref().and_then(|snippets| snippets.of(finding, location, lines)),
-            fixable: (is_for_people && has_edits)
+            also_in: Vec::new(),
+            is_in_full,
+            has_path: finding.path.is_some(),
+            snippet: is_in_full.then(snippet).flatten(),
+            fixable: (is_in_full && has_edits)
                 .then(|| (unit.id().clone(), Finding::clone(finding))),
             fixes: Vec::new(),
             key: FindingKey::of(finding, location, unit.spec()),

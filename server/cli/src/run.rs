@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
 use kubetf_hcl::parallel;
+use kubetf_repository::schemas::CrdCatalog;
 use kubetf_repository::wording::unknown_name;
 use kubetf_repository::{
     LiveUnit, MAX_ENVIRONMENTS, Repository, Settings, UnitCache, UnitId, UnitLocation, binding,
@@ -53,6 +54,7 @@ impl Run {
         if !settings.offline {
             binding::check_settings(settings.context.as_deref(), settings.kubeconfig.as_deref())?;
         }
+        CrdCatalog::chosen()?;
         let repository = Repository::for_command(settings, threads::runtime()?.handle().clone());
         let current_dir = current_dir()?;
         let found = paths::find_units(paths, &current_dir, &repository)?;

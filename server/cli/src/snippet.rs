@@ -38,10 +38,12 @@ impl<'a> Snippets<'a> {
         }
     }
 
-    /// Returns `None` if no part of the line is safe to show.
+    /// Returns `None` if no part of the line is safe to show. The analysis has not seen code that is
+    /// switched off, so any of that may be secret.
     pub fn of(
         &self,
         finding: &Finding,
+        is_switched_off: bool,
         location: &Location,
         lines: &LineIndex<'_>,
     ) -> Option<Snippet> {
@@ -49,7 +51,7 @@ impl<'a> Snippets<'a> {
         let line = &location.file.text[range.clone()];
         let [start, end] = [location.range.start, location.range.end]
             .map(|offset| offset.clamp(range.start, range.end) - range.start);
-        if !self.may_have_secrets || self.is_safe(finding, line) {
+        if !is_switched_off && (!self.may_have_secrets || self.is_safe(finding, line)) {
             return Some(Snippet { line: line.into(), marked: start..end });
         }
         if finding.code == Code::Syntax {

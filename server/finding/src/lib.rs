@@ -10,7 +10,7 @@ use kubetf_kubernetes::FieldPath;
 
 pub use code::{Code, Severity};
 pub use fix::{Action, Command, ProposedFix};
-pub use skip::Skip;
+pub use skip::{Skip, SkipCause};
 
 const VALUE_ORIGIN: &str = "the value comes from here";
 

@@ -7,15 +7,43 @@ pub struct Skip {
     /// The resource instance that was skipped, or `None` where a group of checks was skipped.
     pub address: Option<Address>,
     pub reason: String,
+    pub cause: SkipCause,
     /// The resource's object was checked, but not compared in full.
     pub is_partial: bool,
     /// Apply may delete data unnoticed, so no report leaves the address out.
     pub risks_data: bool,
 }
 
+/// Skips with one cause are mended in one way, so a report groups them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SkipCause {
+    NoSchema,
+    /// The kind, or all of the manifest, is known only with other inputs or after apply.
+    UnknownObject,
+    NoChart,
+    NotRendered,
+    NotComparedInFull,
+    ModuleNotRead,
+    UnknownVariables,
+    UnknownTerragruntUnit,
+    NoClusterOrState,
+    /// Only skips with the same reason belong together.
+    Other,
+}
+
 impl Skip {
+    pub fn because(self, cause: SkipCause) -> Skip {
+        Skip { cause, ..self }
+    }
+
     pub fn of_checks(reason: impl Into<String>) -> Skip {
-        Skip { address: None, reason: reason.into(), is_partial: false, risks_data: false }
+        Skip {
+            address: None,
+            reason: reason.into(),
+            cause: SkipCause::Other,
+            is_partial: false,
+            risks_data: false,
+        }
     }
 
     pub fn of_part(address: Address, reason: impl Into<String>) -> Skip {

@@ -27,6 +27,7 @@ mod references;
 mod resource_batch;
 mod result;
 mod run;
+mod scenario;
 mod standalone;
 mod statements;
 mod template;
@@ -43,6 +44,7 @@ use self::cache::EvalCache;
 use self::frame::Frame;
 pub use self::result::Evaluation;
 use self::run::Run;
+pub use self::scenario::Scenario;
 use self::standalone::NoResources;
 pub use self::standalone::{ExpressionEvaluator, Scope};
 use crate::evaluation::Backend;
@@ -58,6 +60,11 @@ pub struct Evaluator {
 }
 
 impl Evaluator {
+    /// Makes an evaluator that does not parse again what `sources` has parsed.
+    pub fn reusing(sources: &Sources) -> Evaluator {
+        Evaluator { sources: Sources::reusing(sources), ..Evaluator::default() }
+    }
+
     /// `root` must be absolute, and the calling thread needs a stack of [`crate::STACK_SIZE`].
     pub fn evaluate(
         &mut self,
@@ -87,6 +94,7 @@ impl Evaluator {
             self.cache = Arc::new(cache);
 
             if is_exact || !trusts_memos {
+                self.sources.stop_reusing();
                 return Evaluation {
                     sources: self.sources.clone(),
                     cache: self.cache.clone(),

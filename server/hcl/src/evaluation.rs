@@ -112,7 +112,14 @@ pub struct OtherResource {
     pub address: Address,
     pub has_provisioner: bool,
     /// This is set only if [`crate::ResourceResolver::should_expand`] asks for it.
-    pub expansion: Option<Expansion>,
+    pub details: Option<OtherResourceDetails>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OtherResourceDetails {
+    pub header: Span,
+    pub provider: ProviderAddress,
+    pub expansion: Expansion,
 }
 
 /// Whether a block has `count` or `for_each`.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::eval::Scenario;
 use crate::overlay::Overlay;
 
 /// The files as the user sees them, unsaved buffers included. The host is asked in every
@@ -91,6 +92,8 @@ pub struct Inputs {
     pub external_variables: bool,
     /// What a wrapper that kubetf can read adds to the root module.
     pub overlay: Option<Arc<Overlay>>,
+    /// With a scenario, the root is any module by itself, and no variable has a value.
+    pub scenario: Option<Scenario>,
     pub home: Option<PathBuf>,
     /// The value of `TF_DATA_DIR`, if it replaces `.terraform`.
     pub data_dir: Option<PathBuf>,
@@ -104,12 +107,15 @@ impl Inputs {
 
     /// Whether the two differ only in what the evaluator reads through its input queries.
     pub(crate) fn keeps_memos_of(&self, earlier: &Inputs) -> bool {
-        let without_overlay = |inputs: &Inputs| Inputs { overlay: None, ..inputs.clone() };
+        let [rest, earlier_rest] = [self, earlier].map(|inputs| {
+            let scenario = inputs.scenario.as_ref().map(|_| Scenario::AllBlocks);
+            Inputs { overlay: None, scenario, ..inputs.clone() }
+        });
         let [places, earlier_places] = [self, earlier].map(|inputs| {
             let overlay = inputs.overlay.as_ref()?;
             Some((&overlay.file, &overlay.working_copy, overlay.downloaded_at.is_some()))
         });
-        places == earlier_places && without_overlay(self) == without_overlay(earlier)
+        places == earlier_places && rest == earlier_rest
     }
 }
 

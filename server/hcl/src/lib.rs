@@ -32,7 +32,7 @@ pub mod write;
 pub mod yaml;
 
 pub use address::{Address, InstanceKey, ModulePath, ModuleStep, ProviderAddress, ResourceMode};
-pub use eval::{Evaluation, Evaluator, ExpressionEvaluator, Scope, declared_backend};
+pub use eval::{Evaluation, Evaluator, ExpressionEvaluator, Scenario, Scope, declared_backend};
 pub use evaluation::Instance;
 pub use host::{Host, Inputs, MemoryHost};
 pub use limits::STACK_SIZE;

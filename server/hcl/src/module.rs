@@ -51,6 +51,8 @@ pub(crate) struct Declarations {
     pub edited: Vec<Symbol>,
     /// The source of each provider, by its local name.
     pub required_providers: BTreeMap<SmolStr, SmolStr>,
+    /// The `version` of each required provider, by its local name.
+    pub version_constraints: BTreeMap<SmolStr, SmolStr>,
     /// What each of `files` declares.
     pub by_file: Vec<Arc<FileDeclarations>>,
     pub blocks: HashTrieMapSync<Symbol, MergedBlock, FxBuildHasher>,
@@ -242,22 +244,29 @@ impl Declarations {
                 "backend" | "cloud" => self.backend = Some(block.clone()),
                 "required_providers" => {
                     for requirement in &block.body.attributes {
-                        if let Some(source) = required_source(&requirement.value) {
-                            self.required_providers.insert(requirement.name.text.clone(), source);
-                        }
+                        self.add_requirement(&requirement.name.text, &requirement.value);
                     }
                 }
                 _ => {}
             }
         }
     }
+
+    /// Reads `{ source = "hashicorp/kubernetes", version = "~> 3.0" }`, or a bare constraint.
+    fn add_requirement(&mut self, name: &SmolStr, requirement: &Expr) {
+        if let Some(source) = literal_at(requirement, "source") {
+            self.required_providers.insert(name.clone(), normalize_provider_source(&source));
+        }
+        if let Some(version) = literal_at(requirement, "version").or(string_literal(requirement)) {
+            self.version_constraints.insert(name.clone(), version);
+        }
+    }
 }
 
-/// Reads the source in `{ source = "hashicorp/kubernetes", version = "..." }`.
-fn required_source(requirement: &Expr) -> Option<SmolStr> {
-    let ExprKind::Object(items) = &requirement.kind else { return None };
-    let item = items.iter().find(|item| string_literal(&item.key).as_deref() == Some("source"))?;
-    Some(normalize_provider_source(&string_literal(&item.value)?))
+fn literal_at(object: &Expr, key: &str) -> Option<SmolStr> {
+    let ExprKind::Object(items) = &object.kind else { return None };
+    let item = items.iter().find(|item| string_literal(&item.key).as_deref() == Some(key))?;
+    string_literal(&item.value)
 }
 
 fn syntax_errors(file: &File) -> impl Iterator<Item = EvalError> {

@@ -50,9 +50,13 @@ impl Sources {
         Sources { reusable: Some(cache.tables.clone()), ..Sources::default() }
     }
 
+    pub(crate) fn stop_reusing(&mut self) {
+        self.reusable = None;
+    }
+
     /// Offers these files for reuse, and lets go of those that were offered before.
     pub fn store_in(&mut self, cache: &mut Sources) {
-        self.reusable = None;
+        self.stop_reusing();
         for (path, id) in &self.tables.ids {
             let cached = cache.tables.version(path);
             if !cached.is_some_and(|cached| cached.is_same(&self.tables.versions[id])) {

@@ -22,7 +22,22 @@ pub struct ApiResource {
     pub has_status: bool,
     /// This is 34 if a Kubernetes 1.34 server published the schema.
     pub server_minor_version: Option<u32>,
+    pub source: SchemaSource,
     pub schema: Schema,
+}
+
+/// Where a schema comes from, which decides how far it can be trusted.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum SchemaSource {
+    /// A cluster, a CRD in the configuration, or a file that the user has named.
+    #[default]
+    Exact,
+    /// The schema is embedded. It is adapted to this release, or else to any that is known.
+    Builtin { release: Option<u32> },
+    /// A CRD at this path of the repository, which may not be the one that is installed.
+    Repository(SmolStr),
+    /// The public CRD catalogue. It may have another version of the CRD, and gives no scope.
+    CrdCatalog,
 }
 
 impl ApiResource {
@@ -35,8 +50,23 @@ impl ApiResource {
             is_custom: true,
             has_status: true,
             server_minor_version: None,
+            source: SchemaSource::Exact,
             schema: Document::parse_custom(FREE_FORM_SCHEMA),
         }
+    }
+
+    /// Reads a file of the CRD catalogue, which holds a CRD's `openAPIV3Schema`.
+    pub fn from_crd_catalog(gvk: Gvk, text: &str) -> ApiResource {
+        ApiResource {
+            source: SchemaSource::CrdCatalog,
+            schema: Document::parse_custom(text),
+            ..ApiResource::free_form(gvk)
+        }
+    }
+
+    /// Whether `namespaced` is known. If it is not, it is true.
+    pub fn has_known_scope(&self) -> bool {
+        self.source != SchemaSource::CrdCatalog
     }
 
     /// Returns each served version of a CustomResourceDefinition. If a version's schema is partly
@@ -70,6 +100,7 @@ impl ApiResource {
                 None | Some(Json::Null)
             ),
             server_minor_version: None,
+            source: SchemaSource::Exact,
             schema: Document::parse_custom(schema_text.as_deref().unwrap_or(FREE_FORM_SCHEMA)),
         })
     }

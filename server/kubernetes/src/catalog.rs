@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use smol_str::SmolStr;
 
-use crate::api_resource::ApiResource;
+use crate::api_resource::{ApiResource, SchemaSource};
 use crate::deprecation;
 use crate::identity::Gvk;
 use crate::schema::Document;
@@ -23,6 +23,7 @@ use crate::spelling::nearest;
 pub struct Catalog {
     /// The server's `gitVersion`, such as `v1.34.3`.
     pub version: Option<SmolStr>,
+    source: SchemaSource,
     /// The key is the `apiVersion`.
     groups: BTreeMap<SmolStr, Arc<GroupVersion>>,
 }
@@ -70,7 +71,7 @@ impl Catalog {
         let group = self.groups.get(&api_version);
         if let Some(group) = group {
             if let Some(index) = group.position(&gvk.kind) {
-                return group.lookup(index, self.minor_version());
+                return group.lookup(index, self);
             }
             if group.is_stale {
                 let reason = format!("the API {api_version} does not answer");
@@ -216,14 +217,14 @@ impl GroupVersion {
         self.resources.iter().position(|resource| resource.gvk.kind == kind)
     }
 
-    fn lookup(&self, index: usize, server_minor_version: Option<u32>) -> KindLookup {
+    fn lookup(&self, index: usize, catalog: &Catalog) -> KindLookup {
         let document = match &self.schemas {
             Schemas::Pending => return KindLookup::SchemaPending,
             Schemas::Unavailable(reason) => return KindLookup::Unavailable(reason.clone()),
             Schemas::Loaded(document) => document,
         };
         let resource = self.api_resources[index]
-            .get_or_init(|| self.resources[index].with_schema(document, server_minor_version));
+            .get_or_init(|| self.resources[index].with_schema(document, catalog));
         match resource {
             Some(resource) => KindLookup::Found(resource.clone()),
             None => KindLookup::Unavailable("the cluster publishes no schema for it".into()),
@@ -232,11 +233,7 @@ impl GroupVersion {
 }
 
 impl DiscoveredResource {
-    fn with_schema(
-        &self,
-        document: &Arc<Document>,
-        server_minor_version: Option<u32>,
-    ) -> Option<Arc<ApiResource>> {
+    fn with_schema(&self, document: &Arc<Document>, catalog: &Catalog) -> Option<Arc<ApiResource>> {
         let schema = document.schema_of(&self.gvk)?;
         Some(Arc::new(ApiResource {
             gvk: self.gvk.clone(),
@@ -244,7 +241,8 @@ impl DiscoveredResource {
             namespaced: self.namespaced,
             is_custom: schema.name == custom_schema_name(&self.gvk),
             has_status: self.has_status,
-            server_minor_version,
+            server_minor_version: catalog.minor_version(),
+            source: catalog.source.clone(),
             schema,
         }))
     }

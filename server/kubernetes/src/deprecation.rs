@@ -1,6 +1,9 @@
 //! The built-in API versions that are deprecated or removed. This is a table, since a server
 //! publishes nothing about a version that it no longer serves.
 
+mod fields;
+
+pub use self::fields::deprecated_fields;
 use crate::identity::Gvk;
 
 /// Each release is a minor version of Kubernetes 1.

@@ -27,6 +27,7 @@ pub mod ownership;
 pub mod path;
 mod quantity;
 pub mod references;
+pub mod releases;
 mod rules;
 pub mod schema;
 mod secret;
@@ -36,7 +37,7 @@ pub mod stored_data;
 pub mod stored_form;
 mod validate;
 
-pub use api_resource::ApiResource;
+pub use api_resource::{ApiResource, SchemaSource};
 pub use catalog::{Catalog, KindLookup};
 pub use encoding::{decode_base64, decode_base64_text};
 pub use field::Field;

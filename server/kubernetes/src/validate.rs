@@ -9,10 +9,11 @@ pub(crate) mod cel;
 mod correlated;
 mod defaults;
 mod formats;
+mod release;
 mod shape;
 mod values;
 
-use crate::api_resource::ApiResource;
+use crate::api_resource::{ApiResource, SchemaSource};
 use crate::error_list::ErrorList;
 use crate::field::Field;
 use crate::field_error::{FieldEdit, FieldError, FieldErrorKind};
@@ -45,6 +46,9 @@ fn run_stages(object: &Json, resource: &ApiResource, old: Option<&Json>) -> Vec<
     let mut errors = ErrorList::new(&resource.gvk);
 
     let mut object = without_ignored_status(object, resource);
+    if let SchemaSource::Builtin { release } = resource.source {
+        object = release::check(&object, &resource.schema, release, &mut errors);
+    }
     shape::check(&Field::root(&object), resource, &mut errors);
     let shape_error_count = errors.items.len();
 

@@ -4,10 +4,11 @@
 //! in a message, since Helix shows neither results nor errors.
 
 mod diff;
+mod fetch;
 mod select;
 mod select_unit;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::Result;
 use futures::FutureExt;
 use kubetf_repository::saved::TrustedFolders;
 use kubetf_repository::wording::unknown_name;
@@ -59,7 +60,7 @@ pub async fn execute(
         names::SELECT_ENVIRONMENT => select::run(handle, Choice::Environment, uri, chosen).boxed(),
         names::SELECT_UNIT => select_unit::run(handle, uri, chosen).boxed(),
         names::TRUST => trust(handle, uri).boxed(),
-        names::FETCH => fetch(handle, uri).boxed(),
+        names::FETCH => fetch::run(handle, uri).boxed(),
         names::REFRESH => refresh(handle).boxed(),
         names::STATUS => status(handle, uri).boxed(),
         _ => return Err(server.invalid_params(unknown_name("command", name, names::ALL))),
@@ -98,26 +99,6 @@ async fn trust(server: ServerHandle, uri: Option<Url>) -> Result<Value> {
         .await?;
     server.client.show_info(&format!("{} is now trusted", folder.display()));
     Ok(json!({ "trusted": folder }))
-}
-
-async fn fetch(server: ServerHandle, uri: Option<Url>) -> Result<Value> {
-    let (id, pending) = server
-        .in_session(move |session| {
-            let id = session.likeliest_unit(uri.as_ref())?;
-            let unit = session.units.get_mut(&id).context("the root is no longer open")?;
-            let pending = unit.fetch_charts(&session.repository);
-            Ok((id, pending.map_err(|why| anyhow!("the charts cannot be downloaded: {why}"))?))
-        })
-        .await?;
-
-    let downloaded: Result<Vec<_>, _> = pending.finish().await.into_iter().collect();
-    let downloaded = downloaded.map_err(|why| anyhow!(why))?;
-    server.settle(&id).await?;
-    server.client.show_info(&match downloaded.as_slice() {
-        [] => "no chart is missing".to_owned(),
-        charts => format!("downloaded {}", charts.join(", ")),
-    });
-    Ok(json!({ "downloaded": downloaded }))
 }
 
 async fn refresh(server: ServerHandle) -> Result<Value> {

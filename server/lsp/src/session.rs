@@ -175,9 +175,16 @@ impl Session {
         self.catch_up();
     }
 
+    pub fn read_schemas_again(&mut self) {
+        self.repository.schemas.clear();
+        self.pending.update_units = true;
+        self.catch_up();
+    }
+
     /// Looks again at everything: the folders, the states and the clusters.
     pub fn refresh(&mut self) {
         self.repository.connections.refresh();
+        self.repository.schemas.clear();
         for unit in self.units.values_mut() {
             unit.refresh();
         }
@@ -234,6 +241,7 @@ impl Session {
     fn read_disk(&mut self) {
         let mut changed = PathSet::default();
         self.repository.files.revalidate(&mut changed);
+        self.pending.update_units |= self.repository.schemas.revalidate(&changed);
         if changed.is_empty() {
             return;
         }
@@ -272,6 +280,7 @@ impl Session {
         self.pending.update_units = true;
         self.pending.rescan |= changed.iter().any(|path| path.ends_with(config::FILE_NAME));
         self.unit_cache.on_files_changed(&changed);
+        self.repository.scenarios.on_files_changed(&changed);
         for unit in self.units.values_mut() {
             unit.on_files_changed(&changed, &self.repository);
         }

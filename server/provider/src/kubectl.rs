@@ -145,7 +145,7 @@ fn normalize_for_apply(mut object: Json, kind: Option<&ApiResource>) -> Json {
     let namespace = FieldPath::from_dotted("metadata.namespace");
     if !kind.namespaced {
         object = object.with_field(&namespace.0, None);
-    } else if lacks_namespace {
+    } else if lacks_namespace && kind.has_known_scope() {
         object = object.with_field(&namespace.0, Some("default".into()));
     }
     if kind.has_status {

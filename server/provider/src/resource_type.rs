@@ -1,7 +1,7 @@
 //! What is known of a resource from its type and its entry in the state, with no configuration.
 
 use kubetf_hcl::{Address, ResourceMode};
-use kubetf_kubernetes::{Json, ObjectRef};
+use kubetf_kubernetes::{Json, ObjectRef, mistyped, nearest};
 use smol_str::SmolStr;
 
 use crate::helm::{self, RELEASE};
@@ -40,11 +40,30 @@ pub fn yields_many_objects(address: &Address) -> bool {
 /// Returns why kubetf does not read a type that puts objects into a cluster.
 pub fn why_unread(resource_type: &str) -> Option<&'static str> {
     let is_kubernetes =
-        resource_type.starts_with("kubernetes_") || resource_type.starts_with("kubectl_");
+        ["kubernetes_", "kubectl_", "helm_"].iter().any(|prefix| resource_type.starts_with(prefix));
     if is_kubernetes && !handles(resource_type) {
         return Some("kubetf does not know this resource type");
     }
     None
+}
+
+/// Whether the provider with this source certainly has no resource of this type.
+pub fn lacks_type(source: &str, resource_type: &str, version: ProviderVersion) -> bool {
+    match source {
+        _ if handles(resource_type) => false,
+        // Version 2 has these, and a unit with no lock file may still be on it.
+        _ if resource_type.starts_with("kubernetes_pod_security_policy") => {
+            version.is_some_and(|(major, _)| major >= 3)
+        }
+        "hashicorp/kubernetes" => typed::has_known_quirks(version),
+        _ => mistyped(resource_type, [KUBECTL, RELEASE]).is_some(),
+    }
+}
+
+/// Finds the type that one may be a misspelling of.
+pub fn nearest_type(resource_type: &str) -> Option<&'static str> {
+    let typed = typed::schema::resources().map(|(name, _)| name);
+    nearest(resource_type, typed.chain([MANIFEST, KUBECTL, RELEASE]))
 }
 
 /// Whether a resource of this type may create any object, with no way for kubetf to tell which.

@@ -33,7 +33,7 @@ pub(crate) use identity::{format_id, import_id, imported_object, object_in_state
 pub(crate) use partial::container_name_path;
 pub(crate) use reference::{reference, reference_to_outdated};
 pub(crate) use rewrites::{check_rewritten_on_create, check_undone_on_update};
-pub(crate) use to_hcl::to_argument;
+pub(crate) use to_hcl::{argument_name, to_argument};
 pub(crate) use uncompared::uncompared_fields;
 pub(crate) use update::{field_manager, plan};
 

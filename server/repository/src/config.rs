@@ -17,6 +17,7 @@ use kubetf_hcl::files::relative;
 use kubetf_hcl::{Location, SourceFile};
 
 pub(crate) use self::cache::ConfigCache;
+pub(crate) use self::schemas::{crds_in, kinds_defined_by};
 use crate::lines::LineIndex;
 
 pub const FILE_NAME: &str = "kubetf.toml";

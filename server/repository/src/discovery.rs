@@ -358,7 +358,7 @@ pub fn has_terragrunt(folder: &Path) -> bool {
     entries.any(|entry| entry.file_name() == UNIT_FILE)
 }
 
-fn is_searched(entry: &DirEntry) -> bool {
+pub(crate) fn is_searched(entry: &DirEntry) -> bool {
     entry.file_name().to_str().is_some_and(|name| {
         name == STACK_FOLDER || !name.starts_with('.') && name != "node_modules"
     })

@@ -19,11 +19,13 @@ pub mod lines;
 mod live_unit;
 mod repository;
 pub mod saved;
+pub mod schemas;
 mod settings;
 mod spec;
 pub mod state;
 pub mod status;
 pub mod store;
+mod switched_off;
 mod terragrunt;
 pub mod threads;
 mod unit;
@@ -33,9 +35,12 @@ pub mod wording;
 pub use self::charts::{Fetched, PendingFetch};
 pub use self::environments::{AllEnvironments, MAX_ENVIRONMENTS};
 pub use self::fixer::{Fixer, LazyUnit, SafeFixer, UnitCache};
-pub use self::live_unit::{LiveUnit, MAX_LINK_ROUNDS, MAX_SETTLE_ROUNDS, update_neighbours};
+pub use self::live_unit::{
+    CheckedBlock, LiveUnit, MAX_LINK_ROUNDS, MAX_SETTLE_ROUNDS, update_neighbours,
+};
 pub use self::repository::Repository;
 pub use self::settings::Settings;
 pub use self::spec::{CliArgs, UnitSpec};
+pub use self::switched_off::ScenarioCache;
 pub use self::unit::Unit;
 pub use self::unit_id::{UnitId, UnitKind, UnitLocation};

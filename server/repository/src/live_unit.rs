@@ -1,6 +1,7 @@
 //! Keeps one unit's findings current as its files, its state and its clusters change.
 
 mod completion_requests;
+mod coverage;
 mod log;
 mod neighbours;
 #[cfg(test)]
@@ -13,15 +14,16 @@ use std::time::Instant;
 
 use kubetf_analysis::Charts;
 use kubetf_analysis::input::Options;
-use kubetf_analysis::{Analysis, AnalysisInput, ClusterBinding, Connection, Finding, Skip};
+use kubetf_analysis::{Analysis, AnalysisInput, ClusterBinding, Connection, Finding};
 use kubetf_hcl::Address;
 use kubetf_hcl::files::relative;
-use kubetf_hcl::{Batches, ByAddress, Evaluation, Location, SourceFile};
+use kubetf_hcl::{ByAddress, Evaluation, Location, SourceFile};
 use kubetf_kubernetes::ClusterRequests;
 use kubetf_kubernetes::snapshot::ConnectionStatus;
 use kubetf_provider::ResourceValues;
 
 use self::completion_requests::CompletionRequests;
+pub use self::coverage::CheckedBlock;
 use self::neighbours::Neighbourhood;
 pub use self::neighbours::{MAX_LINK_ROUNDS, update_neighbours};
 use crate::binding::{BindingRequest, Connections};
@@ -31,6 +33,7 @@ use crate::files::{PathSet, real_path};
 use crate::repository::Repository;
 use crate::spec::UnitSpec;
 use crate::state::StateLoader;
+use crate::switched_off::SwitchedOff;
 use crate::terragrunt::DependencyOutputs;
 use crate::unit::Unit;
 use crate::unit_id::{UnitId, UnitLocation};
@@ -49,6 +52,7 @@ pub struct LiveUnit {
     /// What the analysis is told of charts and renders.
     charts: Arc<Charts>,
     neighbourhood: Neighbourhood,
+    switched_off: SwitchedOff,
     /// Terraform's own diagnostics, from the last job.
     job_findings: Vec<ByAddress<[Finding]>>,
 }
@@ -65,6 +69,7 @@ impl LiveUnit {
             chart_tasks: ChartTasks::default(),
             charts: Arc::default(),
             neighbourhood: Neighbourhood::default(),
+            switched_off: SwitchedOff::default(),
             job_findings: Vec::new(),
         }
     }
@@ -97,12 +102,14 @@ impl LiveUnit {
 
     /// Whether the configuration reads a real path.
     pub fn reads(&self, real: &Path) -> bool {
-        self.unit.dependencies().contains(real) || self.unit.charts.depends_on(real)
+        self.unit.dependencies().contains(real)
+            || self.unit.charts.depends_on(real)
+            || self.switched_off.reads(real)
     }
 
     /// Whether the configuration, the spec or the state depends on a real path.
     pub fn depends_on(&self, real: &Path) -> bool {
-        self.unit.depends_on(real) || self.state.depends_on(real)
+        self.unit.depends_on(real) || self.state.depends_on(real) || self.switched_off.reads(real)
     }
 
     pub fn on_files_changed(&mut self, changed: &PathSet, repository: &Repository) {
@@ -111,6 +118,7 @@ impl LiveUnit {
         } else if !changed.is_disjoint(self.unit.dependencies()) {
             self.needs_evaluation = true;
         }
+        self.needs_evaluation |= changed.iter().any(|real| self.switched_off.reads(real));
         self.needs_evaluation |= self.unit.charts.forget(changed);
         self.state.on_files_changed(changed);
     }
@@ -144,11 +152,13 @@ impl LiveUnit {
                 Arc::new(self.chart_tasks.charts(&self.unit.charts, &self.unit.spec, repository));
         }
 
+        self.unit.update_schema_library(repository);
         let input = self.analysis_input(repository);
         if self.analysis().is_some_and(|last| is_same_input(&last.input, &input)) {
             return false;
         }
         let analysis = self.unit.analyse(input, &repository.files);
+        self.switched_off = SwitchedOff::check(&analysis, &self.unit.spec, repository);
         self.neighbourhood.summary = None;
         log::analysed(self, &analysis, start.elapsed());
         self.send_requests();
@@ -258,12 +268,16 @@ impl LiveUnit {
     /// its findings and their locations stay the same.
     pub fn finding_batches(&self) -> impl Iterator<Item = &ByAddress<[Finding]>> {
         let own = self.analysis().into_iter().flat_map(|analysis| analysis.findings.batches());
-        own.chain(&self.job_findings)
+        own.chain(&self.switched_off.findings)
+            .chain(&self.job_findings)
             .filter(|batch| !self.unit.spec.excludes(&self.locate(&batch[0]).file.path))
     }
 
     /// A finding with no location of its own goes at the start of the root module's first file.
     pub fn locate(&self, finding: &Finding) -> Location {
+        if let Some(location) = self.switched_off.locations.get(&finding.span) {
+            return location.clone();
+        }
         let evaluation = self.evaluation();
         if let Some(location) =
             evaluation.and_then(|evaluation| evaluation.sources.locate(finding.span))
@@ -277,6 +291,10 @@ impl LiveUnit {
         Location { file, range: 0..0 }
     }
 
+    pub fn is_switched_off(&self, finding: &Finding) -> bool {
+        self.switched_off.locations.contains_key(&finding.span)
+    }
+
     /// Locates a finding's related notes, those in other units included.
     pub fn related<'a>(&self, finding: &'a Finding) -> Vec<(Location, &'a str)> {
         let own = finding.related.iter().filter_map(|(span, note)| {
@@ -284,32 +302,6 @@ impl LiveUnit {
         });
         let elsewhere = finding.related_elsewhere.iter();
         own.chain(elsewhere.map(|(location, note)| (location.clone(), note.as_str()))).collect()
-    }
-
-    /// Lists the analysis's skips, after those that come from the spec.
-    pub fn skipped(&self) -> Batches<Skip> {
-        let Some(analysis) = self.analysis() else { return Batches::default() };
-        let spec = self.spec();
-
-        let mut reasons = spec.warnings.clone();
-        let files = self.selectable_variable_files();
-        if !files.is_empty() && !spec.inputs.var_files_chosen && !analysis.objects.is_empty() {
-            let has_environments = !spec.configured_environments().is_empty();
-            let flag = if has_environments { "--env" } else { "--var-file" };
-            reasons.push(format!(
-                "the variables set in {} are unknown until one is chosen, with {flag} or in the \
-                 editor",
-                files.join(", ")
-            ));
-        }
-
-        for file in &analysis.input.evaluation.encrypted_var_files {
-            let name = relative(self.folder(), file);
-            reasons
-                .push(format!("{name} is encrypted, so the variables that it may set are unknown"));
-        }
-        let own = reasons.into_iter().map(Skip::of_checks).collect();
-        [&own].into_iter().chain(analysis.skipped.batches()).collect()
     }
 
     /// Lists the environments of `kubetf.toml`, or else the variable files that could serve as one.
@@ -394,6 +386,7 @@ impl LiveUnit {
             state: self.state.current().map_err(|why| why.to_string()),
             bindings: self.connections.bind(self.id(), &request),
             saved_api_resources: self.spec().saved_api_resources.clone(),
+            schema_library: self.unit.schema_library.clone(),
             charts: self.charts.clone(),
             neighbours: self.neighbourhood.answers.clone(),
             options: Arc::new(self.options(repository)),
@@ -443,6 +436,13 @@ impl LiveUnit {
         let mut requests = analysis.requests.clone();
         self.completion_requests.add_to(&mut requests);
         self.add_identity_requests(&mut requests);
+        if let Some(schemas) = self.switched_off.requests() {
+            for binding in analysis.input.bindings.values() {
+                if let ClusterBinding::Bound { connection, .. } = binding {
+                    requests.entry(connection.clone()).or_default().push(schemas.clone());
+                }
+            }
+        }
         self.connections.set_requests(self.id(), &requests);
     }
 
@@ -476,6 +476,7 @@ fn is_same_input(old: &AnalysisInput, new: &AnalysisInput) -> bool {
         bindings,
         charts,
         neighbours,
+        schema_library,
         saved_api_resources: _,
         options: _,
     } = old;
@@ -483,5 +484,6 @@ fn is_same_input(old: &AnalysisInput, new: &AnalysisInput) -> bool {
         && Arc::ptr_eq(charts, &new.charts)
         && Arc::ptr_eq(neighbours, &new.neighbours)
         && state.as_ref().map(Arc::as_ptr) == new.state.as_ref().map(Arc::as_ptr)
+        && *schema_library == new.schema_library
         && *bindings == new.bindings
 }

@@ -12,7 +12,9 @@ use crate::charts::HelmRunner;
 use crate::config::{Config, ConfigCache};
 use crate::environments::ListedEnvironment;
 use crate::files::{Access, FileCache, FileView};
+use crate::schemas::SchemaLibraries;
 use crate::settings::Settings;
+use crate::switched_off::ScenarioCache;
 use crate::terragrunt::OutputsCache;
 use crate::unit_id::UnitId;
 use crate::{folders, spec};
@@ -21,6 +23,8 @@ pub struct Repository {
     pub settings: Settings,
     pub files: FileCache,
     pub connections: Connections,
+    pub schemas: SchemaLibraries,
+    pub scenarios: ScenarioCache,
     pub(crate) helm: HelmRunner,
     pub(crate) configs: ConfigCache,
     pub(crate) outputs: OutputsCache,
@@ -61,6 +65,8 @@ impl Repository {
             settings,
             files,
             connections,
+            schemas: SchemaLibraries::default(),
+            scenarios: ScenarioCache::default(),
             helm,
             configs,
             outputs: OutputsCache::default(),

@@ -183,7 +183,6 @@ impl UnitSpec {
             }
             None => runner.unknowns(),
         };
-        warnings.extend(terragrunt.iter().flat_map(TerragruntSpec::warnings));
         if location.kind == UnitKind::TerragruntStack {
             warnings.push("the stack's units are not checked until they are generated: run `terragrunt stack generate`".into());
         }
@@ -195,6 +194,7 @@ impl UnitSpec {
                 && (variables.has_file() || environment.name.is_some() || terragrunt.is_some()),
             external_variables: unknowns.environments.is_some() || variables.is_incomplete(),
             arguments: variables.arguments,
+            scenario: None,
             overlay: terragrunt
                 .as_ref()
                 .map(|terragrunt| Arc::new(terragrunt.unit.overlay.clone())),

@@ -7,15 +7,16 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
-use kubetf_analysis::input::Options;
-use kubetf_analysis::{Analyser, Analysis, AnalysisInput, Charts};
-use kubetf_hcl::{Evaluation, Evaluator};
-use kubetf_provider::ResourceValues;
+use kubetf_analysis::input::{ClusterBindings, Options};
+use kubetf_analysis::{Analyser, Analysis, AnalysisInput, Charts, ClusterBinding, SchemaLibrary};
+use kubetf_hcl::{ByAddress, Evaluation, Evaluator};
 use kubetf_provider::helm::HelmOptions;
+use kubetf_provider::{ResourceValues, State, version};
 
 use crate::charts::FoundCharts;
 use crate::edits::FileTexts;
 use crate::files::{FileCache, FileView, PathSet};
+use crate::repository::Repository;
 use crate::spec::UnitSpec;
 
 /// A clone is cheap, and shares what has been worked out so far.
@@ -27,6 +28,7 @@ pub struct Unit {
     pub(crate) evaluator: Evaluator,
     pub(crate) analyser: Analyser,
     pub(crate) charts: FoundCharts,
+    pub(crate) schema_library: Option<ByAddress<dyn SchemaLibrary>>,
     /// These texts take the place of their files, in a unit that tries out a fix.
     edited: FileTexts,
     evaluation: Arc<Evaluation>,
@@ -45,6 +47,7 @@ impl Unit {
             evaluator: Evaluator::default(),
             analyser: Analyser::default(),
             charts: FoundCharts::default(),
+            schema_library: None,
             edited: FileTexts::new(),
             evaluation: Arc::default(),
             dependencies: Arc::default(),
@@ -65,6 +68,11 @@ impl Unit {
         self.evaluation = evaluation;
         self.dependencies = Arc::new(dependencies);
         self.analysis = None;
+    }
+
+    pub(crate) fn update_schema_library(&mut self, repository: &Repository) {
+        let library = repository.schemas.of(self.spec.repository_folder());
+        self.schema_library = Some(ByAddress(library));
     }
 
     /// Returns what the evaluation and the charts would be with other texts, and changes nothing.
@@ -148,25 +156,25 @@ impl Unit {
         let variable =
             |name| std::env::var(name).ok().filter(|value| !value.is_empty()).map(Into::into);
         let helm = HelmOptions {
-            version: self.provider_version("hashicorp/helm"),
+            version: version::locked_version(&self.evaluation, "hashicorp/helm"),
             namespace: variable("HELM_NAMESPACE"),
             driver: variable("HELM_DRIVER"),
         };
         Options {
-            provider_version: self.provider_version("hashicorp/kubernetes"),
+            provider_version: version::kubernetes_version(&self.evaluation),
             helm,
             ..Options::default()
         }
     }
+}
 
-    /// Returns the major and minor number of a provider's version in the lock file.
-    fn provider_version(&self, source: &str) -> Option<(u32, u32)> {
-        let version = self.evaluation.provider_versions.get(source)?;
-        let mut numbers = version.split('.');
-        let major = numbers.next()?.parse().ok()?;
-        let minor = numbers.next()?.parse().ok()?;
-        Some((major, minor))
-    }
+/// Binds no cluster to any of the providers in use.
+pub(crate) fn offline_bindings(evaluation: &Evaluation, state: Option<&State>) -> ClusterBindings {
+    kubetf_provider::providers_in_use(evaluation, state)
+        .into_iter()
+        .filter(kubetf_provider::is_kubernetes_provider)
+        .map(|provider| (provider, ClusterBinding::Offline))
+        .collect()
 }
 
 fn evaluate(

@@ -30,8 +30,8 @@ pub(super) struct Output {
     pub placed: Vec<(PathBuf, PlacedFindings)>,
     /// Each of these skips is about one resource.
     object_skips: ByAddress<[Skip]>,
-    /// The reasons for the other skips. Several batches may give the same one.
-    other_skips: Vec<String>,
+    /// Several batches may give the same one of these.
+    other_skips: Vec<Skip>,
     pub checked: usize,
     pub requests: Vec<(Connection, Arc<ClusterRequests>)>,
     pub questions: ByAddress<[Question]>,
@@ -71,15 +71,9 @@ impl<'a> OutputBuilder<'a> {
 
     /// Counts the object as checked or skipped, and requests what its checks need.
     pub fn add_object(&mut self, object: &CheckedObject) {
-        match object.schema_skip() {
-            Some(reason) => {
-                // The other objects of a chart are still checked.
-                let is_partial = self.release.is_some();
-                self.add_object_skip(Skip {
-                    is_partial,
-                    ..Skip::of_object(object.address().clone(), reason)
-                });
-            }
+        match object.skip() {
+            // The other objects of a chart are still checked.
+            Some(skip) => self.add_object_skip(Skip { is_partial: self.release.is_some(), ..skip }),
             None => self.output.checked += 1,
         }
         if let Some(skip) = &object.partial_skip {
@@ -144,8 +138,8 @@ impl<'a> OutputBuilder<'a> {
         for skip in skips {
             if skip.address.is_some() {
                 self.object_skips.push(skip.clone());
-            } else if self.output.other_skips.last() != Some(&skip.reason) {
-                self.output.other_skips.push(skip.reason.clone());
+            } else if self.output.other_skips.last() != Some(skip) {
+                self.output.other_skips.push(skip.clone());
             }
         }
     }
@@ -200,8 +194,8 @@ fn merge_reads(
 pub(super) fn all_skips(outputs: &[&Output]) -> Batches<Skip> {
     let mut skips: Batches<Skip> = outputs.iter().map(|output| &output.object_skips).collect();
     let mut seen = BTreeSet::new();
-    let reasons = outputs.iter().flat_map(|output| &output.other_skips);
-    skips.push(&reasons.filter(|reason| seen.insert(*reason)).map(Skip::of_checks).collect());
+    let others = outputs.iter().flat_map(|output| &output.other_skips);
+    skips.push(&others.filter(|skip| seen.insert(&skip.reason)).cloned().collect());
     skips
 }
 

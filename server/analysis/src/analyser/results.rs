@@ -180,7 +180,11 @@ impl Runner<'_> {
             (CheckFn::DryRun(run), Some(dry_run)) => run(&cx, self.object, dry_run),
             _ => {}
         }
-        cx.finish()
+        let mut output = cx.finish();
+        for finding in &mut output.findings {
+            self.object.qualify(finding);
+        }
+        output
     }
 }
 

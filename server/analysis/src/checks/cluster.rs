@@ -1,10 +1,10 @@
 //! Reports `cluster` where a cluster cannot be chosen or read. It also gives the skips for all that
 //! could not be seen: a cluster, the state or a module.
 
-use kubetf_finding::{Code, Finding, ProposedFix, Skip};
+use kubetf_finding::{Code, Finding, ProposedFix, Skip, SkipCause};
 use kubetf_hcl::{Evaluation, ProviderAddress, Span};
 use kubetf_kubernetes::snapshot::{ConnectionStatus, Unobserved};
-use kubetf_kubernetes::{KindLookup, Live, Snapshot};
+use kubetf_kubernetes::{KindLookup, Live, Snapshot, releases};
 
 use crate::check::CheckContext;
 use crate::input::ClusterBinding;
@@ -35,13 +35,49 @@ pub(super) fn check(cx: &CheckContext<'_>) {
         reasons.push(format!("not checked against the state: {why}"));
     }
     if !reasons.is_empty() {
-        cx.skip(Skip::of_checks(reasons.join("; ")));
+        cx.skip(Skip::of_checks(reasons.join("; ")).because(SkipCause::NoClusterOrState));
     }
-    for call in &cx.evaluation().calls {
-        if let Err(why) = &call.folder {
-            cx.skip(Skip::of_checks(format!("the module `{}` is not checked: {why}", call.name)));
+    skip_unread_modules(cx);
+    if let Some(minor) = cx.options().kubernetes_minor
+        && minor > *releases::known().end()
+        && cx.clusters().bindings.keys().any(|provider| cx.catalog(provider).is_none())
+    {
+        cx.skip(Skip::of_checks(format!(
+            "kubetf knows Kubernetes up to 1.{}, so a field or a value that may be new in 1.{minor} \
+             is not reported: bind a cluster, or update kubetf",
+            releases::known().end()
+        )));
+    }
+}
+
+/// Most modules that are not downloaded have nothing to do with Kubernetes. One is worth a skip only
+/// if its root module uses a Kubernetes provider, or if its source hints at one.
+fn skip_unread_modules(cx: &CheckContext<'_>) {
+    let evaluation = cx.evaluation();
+    let mut unread = evaluation.calls.iter().filter(|call| call.folder.is_err()).peekable();
+    if unread.peek().is_none() {
+        return;
+    }
+    let uses_kubernetes = !evaluation.resources.is_empty()
+        || !evaluation.providers.is_empty()
+        || !cx.clusters().bindings.is_empty()
+        || evaluation.required_providers().any(|source| hints_at_kubernetes(source));
+    for call in unread {
+        let Err(why) = &call.folder else { continue };
+        let source = call.block.body.attribute("source");
+        let source = source.and_then(|source| evaluation.sources.locate(source.value.span));
+        let is_relevant = source.is_none_or(|source| {
+            source.text().starts_with("\".") || hints_at_kubernetes(source.text())
+        });
+        if uses_kubernetes || is_relevant {
+            let reason = format!("the module `{}` is not checked: {why}", call.name);
+            cx.skip(Skip::of_checks(reason).because(SkipCause::ModuleNotRead));
         }
     }
+}
+
+fn hints_at_kubernetes(source: &str) -> bool {
+    ["kube", "k8s", "helm"].iter().any(|word| source.contains(word))
 }
 
 fn may_be_unread(object: &Object) -> bool {

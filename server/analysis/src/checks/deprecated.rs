@@ -1,4 +1,5 @@
-//! Reports `deprecated` for a resource type, an API or an argument that will be removed.
+//! Reports `deprecated` for a resource type, an API, an argument, a field or an annotation that will
+//! be removed.
 
 use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_kubernetes::{FieldPath, deprecation};
@@ -17,6 +18,17 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
         cx.report(finding);
     } else if let Some((span, message)) = object.desired.deprecated_argument() {
         cx.report(object.finding_on(Code::Deprecated, span, message));
+    }
+
+    // A dry run gives the server's own warnings.
+    let has_dry_runs = object.schema.is_served && cx.options().dry_run;
+    if let Some(kind) = &object.api_resource
+        && !has_dry_runs
+    {
+        let (body, minor) = (&object.prepared.object, object.schema.minor_version);
+        for (path, message) in deprecation::deprecated_fields(body, kind, minor) {
+            cx.report(object.finding_at(Code::Deprecated, &path, message));
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reports `duplicate-object` where two resources create one object, in one unit or in two.
 
-use kubetf_finding::{Code, Finding};
+use kubetf_finding::{Code, Finding, Severity};
 
 use crate::check::CheckContext;
 use crate::neighbours::Topic;
@@ -27,9 +27,27 @@ fn in_same_unit(cx: &CheckContext<'_>, object: &Object) -> Option<Finding> {
         return None;
     }
 
-    let mut finding = finding(object, &format!("`{}`", first.address()));
+    let mut finding = if agree(first, object) {
+        let message = format!(
+            "`{}` also applies {}, with the same content: removing either would delete it",
+            first.address(),
+            object.label()
+        );
+        Finding { severity: Severity::Info, ..object.finding(Code::DuplicateObject, message) }
+    } else {
+        finding(object, &format!("`{}`", first.address()))
+    };
     finding.related.push((first.header(), "the other resource".to_owned()));
     Some(finding)
+}
+
+/// Whether each of the two takes the object as the other has left it.
+fn agree(first: &Object, second: &Object) -> bool {
+    first.address().resource_type == second.address().resource_type
+        && first.desired.rendered().is_none()
+        && kubetf_provider::adopts(&first.address().resource_type)
+        && first.prepared.object.is_known()
+        && first.prepared.object == second.prepared.object
 }
 
 fn in_another_unit(cx: &CheckContext<'_>, object: &Object) -> Option<Finding> {

@@ -24,6 +24,16 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
         SchemaError::UnservedVersion { served } => {
             cx.report(removed_api(object, gvk, served.first().map(|version| version.as_str())));
         }
+        SchemaError::TooNew { first } => {
+            let message = format!(
+                "{} {} is not served in Kubernetes 1.{}: it came with 1.{first}",
+                gvk.api_version(),
+                gvk.kind,
+                object.schema.minor_version
+            );
+            let path = FieldPath::from_dotted("apiVersion");
+            cx.report(object.finding_at(Code::UnknownKind, &path, message));
+        }
         SchemaError::CrdInAnotherUnit(definer) => {
             let message = format!("the CRD of {} is not in the cluster yet", gvk.kind);
             let finding =

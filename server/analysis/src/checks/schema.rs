@@ -59,7 +59,11 @@ fn with_open_maps(value: &Json) -> Json {
 }
 
 /// Whether the server would get to see the error, given what the provider sends.
-fn fails_apply(object: &Object, update: Option<Comparison<'_>>, error: &FieldError) -> bool {
+pub(super) fn fails_apply(
+    object: &Object,
+    update: Option<Comparison<'_>>,
+    error: &FieldError,
+) -> bool {
     let is_in_sync = update.is_some_and(|update| update.planned.request.is_none());
     match error.kind {
         FieldErrorKind::Limit => true,
@@ -118,7 +122,7 @@ fn keep_one_error_for_each_null(object: &Object, errors: &mut Vec<FieldError>) {
     });
 }
 
-fn finding(object: &Object, kind: &ApiResource, mut error: FieldError) -> Finding {
+pub(super) fn finding(object: &Object, kind: &ApiResource, mut error: FieldError) -> Finding {
     if error.quoted_paths.iter().any(|path| object.desired.is_sensitive(path)) {
         error.mask();
     }

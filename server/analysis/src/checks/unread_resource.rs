@@ -1,20 +1,25 @@
 //! Gives a skip for each resource that puts objects into a cluster and that kubetf does not read,
-//! such as a type of a newer provider.
+//! such as a type of a newer provider. A type that the provider lacks is an `unknown-kind`.
 
 use std::collections::BTreeSet;
 
-use kubetf_finding::Skip;
-use kubetf_hcl::InstanceKey;
+use kubetf_finding::{Code, Finding, Skip};
 use kubetf_hcl::evaluation::Expansion;
+use kubetf_hcl::{Evaluation, InstanceKey};
 
 use crate::check::CheckContext;
+use crate::input::Options;
 
 pub(super) fn check(cx: &CheckContext<'_>) {
+    for finding in unknown_types(cx.evaluation(), cx.options()) {
+        cx.report(finding);
+    }
+
     let mut instances = BTreeSet::new();
     let mut blocks_with_unknown_keys = BTreeSet::new();
     for resource in &cx.evaluation().other_resources {
         let block = &resource.address;
-        match &resource.expansion {
+        match resource.details.as_ref().map(|details| &details.expansion) {
             None => {}
             Some(Expansion::Single) => {
                 instances.insert(block.clone());
@@ -42,6 +47,24 @@ pub(super) fn check(cx: &CheckContext<'_>) {
             cx.skip(Skip { risks_data: true, ..Skip::of_object(address, reason) });
         }
     }
+}
+
+/// Terraform refuses such a block even while it is switched off.
+pub(crate) fn unknown_types(evaluation: &Evaluation, options: &Options) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for resource in &evaluation.other_resources {
+        let Some(details) = &resource.details else { continue };
+        let (source, name) = (&details.provider.source, &resource.address.resource_type);
+        if !kubetf_provider::lacks_type(source, name, options.provider_version) {
+            continue;
+        }
+        let mut message = format!("`{name}` is not a resource type of {source}");
+        if let Some(nearest) = kubetf_provider::nearest_type(name) {
+            message += &format!("; did you mean `{nearest}`?");
+        }
+        findings.push(Finding::new(Code::UnknownKind, details.header, message));
+    }
+    findings
 }
 
 #[cfg(test)]

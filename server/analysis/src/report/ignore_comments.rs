@@ -4,7 +4,7 @@ use kubetf_finding::Code;
 use kubetf_hcl::Location;
 use kubetf_hcl::files::strip_bom;
 
-pub(super) fn is_ignored(location: &Location, code: Code) -> bool {
+pub(crate) fn is_ignored(location: &Location, code: Code) -> bool {
     let text: &str = &location.file.text;
     let start = location.range.start;
     let end_of_line = text[start..].find('\n').map_or(text.len(), |length| start + length);

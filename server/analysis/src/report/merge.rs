@@ -5,6 +5,7 @@ use kubetf_hcl::{Address, ByAddress, InstanceKey};
 use rustc_hash::FxHashMap;
 
 const MAX_RELATED: usize = 20;
+const MAX_KEY_LENGTH: usize = 60;
 
 struct Merged<'a> {
     first: &'a Finding,
@@ -51,9 +52,10 @@ impl Merged<'_> {
         if let Some(address) = &finding.address
             && self.needs_address(address)
         {
-            finding.message = match self.more_objects {
-                0 => format!("{address}: {}", finding.message),
-                more => format!("{address} and {more} more: {}", finding.message),
+            let address = shortened(address);
+            finding.message += &match self.more_objects {
+                0 => format!(" (for {address})"),
+                more => format!(" (for {address} and {more} more)"),
             };
         }
         if !self.more_here.is_empty() {
@@ -81,6 +83,20 @@ impl Merged<'_> {
             && self.first.code != Code::Deprecated
             && !self.first.message.starts_with(&format!("`{address}`"))
     }
+}
+
+/// A key can be a whole YAML document.
+fn shortened(address: &Address) -> Address {
+    let mut address = address.clone();
+    let keys = address.module.0.iter_mut().map(|step| &mut step.key);
+    for key in keys.chain([&mut address.key]) {
+        if let InstanceKey::Name(name) = key
+            && name.len() > MAX_KEY_LENGTH
+        {
+            *name = format!("{}...", &name[..name.floor_char_boundary(MAX_KEY_LENGTH)]).into();
+        }
+    }
+    address
 }
 
 fn is_of_release(finding: &Finding) -> bool {

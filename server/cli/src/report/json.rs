@@ -2,12 +2,21 @@
 
 use serde_json::{Value, json};
 
+use super::blocks::BlockCounts;
 use super::{FileRange, Report, ReportedFinding, ReportedSkip, UnitReport};
 
 pub(super) fn format(report: &Report<'_>) -> Value {
     let findings: Value = report.findings().map(finding_entry).collect();
     let skipped: Value = report.skips().map(skip_entry).collect();
+    let BlockCounts { checked, partly_checked, skipped: skipped_blocks, switched_off } =
+        BlockCounts::of(report);
     json!({
+        "blocks": {
+            "checked": checked,
+            "partlyChecked": partly_checked,
+            "skipped": skipped_blocks,
+            "switchedOff": switched_off,
+        },
         "findings": findings,
         "checked": report.checked(),
         "skipped": skipped,

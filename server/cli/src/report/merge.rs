@@ -1,11 +1,11 @@
-//! Joins the reports of a root module's environments, so that what they share is shown once.
+//! Joins the reports of units, so that what they share is shown once.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::hash::Hash;
 use std::path::Path;
 
-use super::{ReportedFinding, ReportedSkip, UnitReport};
+use super::{ReportedFinding, ReportedSkip, UnitReport, blocks};
 
 /// Gives one report for each root module. The reports of one root module must be adjacent.
 pub fn by_root(reports: Vec<UnitReport>) -> Vec<UnitReport> {
@@ -17,6 +17,33 @@ pub fn by_root(reports: Vec<UnitReport>) -> Vec<UnitReport> {
         }
     }
     groups.into_iter().map(merge).collect()
+}
+
+/// Leaves a finding that several root modules have in one place in the first of them.
+pub fn by_place(roots: &mut [UnitReport]) {
+    let mut firsts = HashMap::new();
+    for position in 0..roots.len() {
+        for finding in std::mem::take(&mut roots[position].findings) {
+            let own = (position, roots[position].findings.len());
+            let (root, index) = *firsts.entry(place_identity(&finding)).or_insert(own);
+            if root == position {
+                roots[position].findings.push(finding);
+                continue;
+            }
+            let name = roots[position].name.clone();
+            let also_in = &mut roots[root].findings[index].also_in;
+            if also_in.last().is_none_or(|(last, _)| *last != name) {
+                also_in.push((name, finding.environments));
+            }
+        }
+    }
+}
+
+/// The end of a message names the instances, which differ between root modules.
+fn place_identity(finding: &ReportedFinding) -> impl Hash + Eq + use<> {
+    let ReportedFinding { range, code, severity, message, .. } = finding;
+    let statement = message.split(" (for ").next().map(String::from);
+    (range.file.clone(), range.start.line, range.start.column, *code, severity.name(), statement)
 }
 
 fn merge(mut reports: Vec<UnitReport>) -> UnitReport {
@@ -31,6 +58,7 @@ fn merge(mut reports: Vec<UnitReport>) -> UnitReport {
         merged.name = report.name;
         merged.environments.extend(report.environments);
         merged.checked += report.checked;
+        blocks::merge(&mut merged.blocks, report.blocks);
         merged.clusters.extend(report.clusters);
         merged.is_offline |= report.is_offline;
         findings.push(report.findings);

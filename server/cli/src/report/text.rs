@@ -1,36 +1,51 @@
 //! `--format text`: the report for people.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod notes;
+mod skips;
+
+use std::collections::BTreeSet;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use kubetf_analysis::Severity;
 use kubetf_repository::wording::counted;
 
-use super::{Report, ReportedFinding, ReportedSkip};
+use super::blocks::BlockCounts;
+use super::{Report, ReportedFinding};
 use crate::output::{BOLD, printable};
 
 /// More names than this are given as a number.
 const MAX_NAMES: usize = 3;
 
+/// Notes and skips are each grouped by cause if they would take more lines than this.
+const MAX_UNGROUPED_LINES: usize = 8;
+
+/// The lines about notes or about skips.
+struct Listing {
+    text: String,
+    is_grouped: bool,
+}
+
 pub(super) fn format(report: &Report<'_>) -> String {
     let mut text = String::new();
     for unit in report.units {
-        if unit.findings.is_empty() && unit.skipped.is_empty() {
-            continue;
-        }
-        if report.units.len() > 1 {
+        let mut findings = unit.findings.iter().filter(|finding| finding.is_in_full).peekable();
+        if report.units.len() > 1 && findings.peek().is_some() {
             text += &format!("{BOLD}== {} =={BOLD:#}\n\n", printable(&unit.name));
         }
-        for finding in &unit.findings {
+        for finding in findings {
             text += &format_finding(report, finding);
             text += "\n\n";
         }
-        if !unit.skipped.is_empty() {
-            text += &format_skips(report, &unit.skipped);
-            text += "\n";
-        }
     }
 
+    let listings = [notes::list(report), skips::list(report)];
+    for listing in listings.iter().filter(|listing| !listing.text.is_empty()) {
+        text += &listing.text;
+        text += "\n";
+    }
+    if listings.iter().any(|listing| listing.is_grouped) {
+        text += "To list every note and skip, add --all.\n";
+    }
     if report.with_unlisted_fixes > 0 {
         let findings = counted(report.with_unlisted_fixes, "more finding");
         text += &format!(
@@ -38,7 +53,17 @@ pub(super) fn format(report: &Report<'_>) -> String {
              ones.\n"
         );
     }
-    text + &format!("{BOLD}{}{BOLD:#}\n", printable(&summary_line(report)))
+    let blocks = BlockCounts::of(report).sentence().map(|sentence| format!(" {sentence}"));
+    let summary = summary_line(report) + &blocks.unwrap_or_default();
+    text + &format!("{BOLD}{}{BOLD:#}\n", printable(&summary))
+}
+
+/// Joins a few names, or else gives the first and a number.
+fn some_names(report: &Report<'_>, names: &[String]) -> String {
+    if names.len() <= MAX_NAMES || report.lists_all {
+        return names.join(", ");
+    }
+    format!("{} and {} more", names[0], names.len() - 1)
 }
 
 /// Says how much was checked and against what, what was found, and how much was skipped.
@@ -95,6 +120,12 @@ fn format_finding(report: &Report<'_>, finding: &ReportedFinding) -> String {
         let label = if finding.environments.len() == 1 { "environment" } else { "environments" };
         group = group.element(Level::NOTE.with_name(label).message(printable(&names).into_owned()));
     }
+    if !finding.also_in.is_empty() {
+        let roots = finding.also_in.iter();
+        let names: Vec<_> = roots.map(|(root, own)| root.clone() + &report.suffix(own)).collect();
+        let names = printable(&some_names(report, &names)).into_owned();
+        group = group.element(Level::NOTE.with_name("also in").message(names));
+    }
     for (range, message) in &finding.related {
         let note = format!("{}:{}: {message}", range.file, range.start.line);
         group = group.element(Level::NOTE.message(printable(&note).into_owned()));
@@ -105,28 +136,6 @@ fn format_finding(report: &Report<'_>, finding: &ReportedFinding) -> String {
         group = group.element(Level::HELP.with_name("fix").message(help));
     }
     Renderer::styled().render(&[group])
-}
-
-/// Writes one line for each reason.
-fn format_skips(report: &Report<'_>, skips: &[ReportedSkip]) -> String {
-    let mut addresses_by_reason = BTreeMap::<_, Vec<String>>::new();
-    for ReportedSkip { skip, environments } in skips {
-        let key = (&skip.reason, skip.risks_data, environments);
-        let addresses = addresses_by_reason.entry(key).or_default();
-        addresses.extend(skip.address.as_ref().map(ToString::to_string));
-    }
-
-    let mut text = String::new();
-    for ((reason, risks_data, environments), addresses) in addresses_by_reason {
-        let mut subject = match addresses.len() {
-            0 => String::new(),
-            count if count <= MAX_NAMES || risks_data => format!(" {}", addresses.join(", ")),
-            count => format!(" {} and {} more", addresses[0], count - 1),
-        };
-        subject += &report.suffix(environments);
-        text += &format!("{BOLD}skipped{BOLD:#}{}: {}\n", printable(&subject), printable(reason));
-    }
-    text
 }
 
 fn finding_counts(report: &Report<'_>) -> String {

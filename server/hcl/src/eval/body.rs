@@ -86,6 +86,9 @@ impl Frame<'_, '_> {
             if !self.has_failed_since(raised_before) {
                 unknown_element = Some(unknown_from(&collection, for_each.value.span));
             }
+        } else if elements(&collection).next().is_none() && self.forces_block() {
+            group.is_open = true;
+            unknown_element = Some(Value::unknown("there is no element", for_each.value.span));
         }
 
         let known = elements(&collection).map(|element| element.into_iterator(for_each.name.span));

@@ -67,7 +67,12 @@ impl Frame<'_, '_> {
         Ok(arguments)
     }
 
-    pub fn call_function(&mut self, name: &str, arguments: Vec<Value>, at: Span) -> Value {
+    pub fn call_function(&mut self, name: &str, mut arguments: Vec<Value>, at: Span) -> Value {
+        // One unknown list would hide the items of all the others.
+        if name == "concat" && arguments.iter().any(Value::is_unknown) {
+            self.note_switch();
+            arguments = arguments.into_iter().map(|list| self.guess_elements(list)).collect();
+        }
         let may_share_parts = arguments.iter().any(|argument| argument.child_count().is_some());
         let result = match self.call_in_scope(name, &arguments, at) {
             Some(result) => result,

@@ -62,6 +62,7 @@ fn has_same_calls_and_providers(old: &Declarations, new: &Declarations) -> bool 
         providers_and_outputs: _,
         statements: _,
         backend: _,
+        version_constraints: _,
         // These only serve to load the next version.
         by_file: _,
         unreadable: _,

@@ -115,6 +115,9 @@ impl Frame<'_, '_> {
     /// Evaluates the collection of a loop. Anything that is not a collection gives an unknown.
     pub fn collection(&mut self, expr: &Expr) -> Value {
         let collection = self.eval(expr);
+        if elements(&collection).next().is_none() {
+            self.note_switch();
+        }
         match collection.data {
             Data::Object(_) | Data::List(_) | Data::Unknown(_) => collection,
             _ => self.error("only a list, set or map can be iterated over", expr.span),
@@ -131,7 +134,11 @@ impl Frame<'_, '_> {
         mut body: impl FnMut(&mut Self, Option<&Entry>),
     ) -> Result<(), Value> {
         let outer = self.bindings.len();
-        for Element { key, value, entry } in elements(collection) {
+        for Element { mut key, value, entry } in elements(collection) {
+            // An element that a scenario has made up may be that of a map.
+            if self.in_scenario() && entry.is_none() && value.is_unknown() {
+                key = value.clone();
+            }
             if let Some(key_name) = key_name {
                 self.bindings.push((key_name.text.clone(), key));
             }
@@ -145,6 +152,7 @@ impl Frame<'_, '_> {
 
     pub fn for_expression(&mut self, for_expr: &For, at: Span) -> Value {
         let collection = self.collection(&for_expr.collection);
+        let collection = self.guess_elements(collection);
         // An object can be open. In a tuple or a group, a missing element would move the others.
         let may_be_open = for_expr.key.is_some() && !for_expr.is_grouped;
         let mut keys = KeyStatus::default();

@@ -54,6 +54,7 @@ impl Frame<'_, '_> {
         match input {
             Input::Module(folder) => Answer::Module(run.load(folder)),
             Input::InstalledModules => Answer::InstalledModules(run.installed().clone()),
+            Input::VariableFiles if run.inputs.scenario.is_some() => Answer::Absent,
             Input::VariableFiles => {
                 let mut files =
                     VariableFiles::find(run.root, run.inputs, &mut run.files, run.sources);
@@ -73,6 +74,9 @@ impl Frame<'_, '_> {
             Input::WrapperSource => overlay
                 .and_then(|overlay| overlay.downloaded_at)
                 .map_or(Answer::Absent, Answer::Header),
+            Input::Scenario(question) => {
+                Answer::Guess(run.inputs.scenario.as_ref().and_then(|own| own.answer(question)))
+            }
             Input::ResourcesRevision => Answer::Revision(run.resources.revision()),
             Input::InstanceRevision(address) => {
                 Answer::Revision(run.resources.revision_of(address))
@@ -116,7 +120,7 @@ impl Frame<'_, '_> {
         block: &Block,
     ) -> Option<Value> {
         Some(match symbol {
-            Symbol::Local(name) => self.eval(&block.body.attribute(name)?.value),
+            Symbol::Local(name) => self.local(&block.body.attribute(name)?.value),
             Symbol::Variable(name) => self.variable(name, block),
             Symbol::Output(_) => self.output(block),
             Symbol::Provider(_) => self.body(block, PROVIDER_META_ARGUMENTS),

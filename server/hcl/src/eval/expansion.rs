@@ -108,6 +108,10 @@ impl Frame<'_, '_> {
             Ok(instances) => instances.into_iter().unzip(),
             Err(error) => return InstanceSet::unknown(mode, self.fail(error, expr.span)),
         };
+        if keys.is_empty() && !value.is_unknown() && self.forces_block() {
+            return InstanceSet::unknown(mode, Value::unknown("it is switched off", expr.span));
+        }
+
         let is_complete = match value.as_object() {
             Some(object) => !object.is_open,
             None => value.is_wholly_known(),

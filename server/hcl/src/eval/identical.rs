@@ -36,6 +36,7 @@ pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
         (Answer::Folder(a), Answer::Folder(b)) => a == b,
         (Answer::Location(a), Answer::Location(b)) => a == b,
         (Answer::Pending(a), Answer::Pending(b)) => a == b,
+        (Answer::Guess(a), Answer::Guess(b)) => a == b,
         (Answer::Revision(a), Answer::Revision(b)) => a == b,
         // Module trees are never compared. To call two answers different is always safe.
         _ => false,

@@ -13,7 +13,8 @@ impl Frame<'_, '_> {
     pub fn unary(&mut self, operator: UnaryOp, operand: &Expr, at: Span) -> Value {
         let operand = self.eval(operand);
         let result = match operator {
-            UnaryOp::Not => to_bool(&operand).map(|flag| flag.map(|flag| Data::Bool(!flag))),
+            UnaryOp::Not => to_bool(&operand)
+                .map(|flag| flag.or_else(|| self.guess_condition()).map(|flag| Data::Bool(!flag))),
             UnaryOp::Negate => to_number(&operand)
                 .map(|number| number.map(|number| Data::Number(Arc::new(-&*number)))),
         };
@@ -36,6 +37,9 @@ impl Frame<'_, '_> {
             BinaryOp::NotEqual => Ok(left.equals(&right).map(|equal| Data::Bool(!equal))),
             _ => numeric_operation(operator, &left, &right),
         };
+        let result = result.map(|data| {
+            data.or_else(|| self.guess_comparison(operator, &left, &right).map(Data::Bool))
+        });
         let cause = if left.is_wholly_known() { &right } else { &left };
         let is_sensitive = left.contains_sensitive() || right.contains_sensitive();
         self.outcome(result, cause, at).sensitive_if(is_sensitive)
@@ -62,6 +66,8 @@ impl Frame<'_, '_> {
             (Err(reason), _) | (_, Err(reason)) => return self.error(reason, at),
         };
 
+        let left_flag = left_flag.or_else(|| self.guess_condition());
+        let right_flag = right_flag.or_else(|| self.guess_condition());
         let left_may_settle = left_flag != Some(!decisive) && before_right == before_left;
         let right_may_settle = right_flag != Some(!decisive) && self.raised.len() == before_right;
         if left_may_settle || right_may_settle {
@@ -132,9 +138,10 @@ impl Frame<'_, '_> {
     /// Converts a condition to a bool, or fails with the unknown that replaces whatever depends on
     /// it.
     pub fn condition_value(&mut self, condition: &Value, at: Span) -> Result<bool, Value> {
+        self.note_switch();
         match to_bool(condition) {
             Ok(Some(flag)) => Ok(flag),
-            Ok(None) => Err(unknown_from(condition, at)),
+            Ok(None) => self.guess_condition().ok_or_else(|| unknown_from(condition, at)),
             Err(reason) => Err(self.error(reason, at)),
         }
     }

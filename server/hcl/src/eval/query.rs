@@ -7,6 +7,7 @@ use smol_str::SmolStr;
 
 use super::instance_set::InstanceSet;
 use super::module_tree::{ModuleTree, ResourceBatch};
+use super::scenario::Question;
 use crate::address::{Address, InstanceKey, ModulePath, ProviderAddress};
 use crate::evaluation::Instance;
 use crate::host::{FileError, FolderEntry};
@@ -89,6 +90,7 @@ pub(super) enum Input {
     UnknownWrapperFlags,
     /// The wrapper's `source` argument that downloads the root module.
     WrapperSource,
+    Scenario(Question),
     ResourcesRevision,
     /// The revision of what is known about an instance besides its configuration and its state.
     InstanceRevision(Address),
@@ -113,6 +115,7 @@ pub(super) enum Answer {
     Folder(Result<Arc<[FolderEntry]>, FileError>),
     Location(PathBuf),
     Revision(u64),
+    Guess(Option<bool>),
     /// `None` means that it cannot be known.
     Pending(Option<bool>),
 }

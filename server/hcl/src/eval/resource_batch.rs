@@ -7,7 +7,7 @@ use super::frame::Frame;
 use super::module_tree::ResourceBatch;
 use crate::address::{Address, InstanceKey, ProviderAddress, ResourceMode};
 use crate::ast::Block;
-use crate::evaluation::{Instance, OtherResource, ResourceBlock};
+use crate::evaluation::{Instance, OtherResource, OtherResourceDetails, ResourceBlock};
 use crate::module::BlockBatch;
 use crate::sharing::ByAddress;
 use crate::symbol::Symbol;
@@ -60,11 +60,17 @@ impl Frame<'_, '_> {
         block: &Block,
     ) -> OtherResource {
         let has_provisioner = block.body.block("provisioner").is_some();
-        let mut expansion = None;
-        if self.run.resources.should_expand(&address.resource_type) {
-            expansion = Some(self.instance_set(symbol).to_expansion());
+        let mut details = None;
+        if self.run.resources.should_expand(&address.resource_type)
+            && let Some(context) = self.resource_context(&address.resource_type, block)
+        {
+            details = Some(OtherResourceDetails {
+                header: block.header,
+                provider: context.provider.clone(),
+                expansion: self.instance_set(symbol).to_expansion(),
+            });
         }
-        OtherResource { address, has_provisioner, expansion }
+        OtherResource { address, has_provisioner, details }
     }
 
     /// Returns the address of an instance in this module, or `None` if the symbol is not a

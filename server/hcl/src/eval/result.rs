@@ -11,6 +11,7 @@ use super::frame::Frame;
 use super::module_tree::ModuleTree;
 use super::query::{Answer, Aspect, Input, Query, QueryKind};
 use super::run::Run;
+use super::scenario::Question;
 use crate::address::{Address, ModulePath, ProviderAddress};
 use crate::ast::Expr;
 use crate::evaluation::{
@@ -126,10 +127,45 @@ impl Evaluation {
         })
     }
 
+    /// Whether other variables could have other code evaluated. In a [`Scenario`](crate::Scenario), it tells whether
+    /// another scenario could.
+    pub fn has_switches(&self) -> bool {
+        self.questions().next().is_some()
+    }
+
+    /// Lists the literals that a [`Scenario`](crate::Scenario) has compared unknown values with, in no order.
+    pub fn compared_literals(&self) -> impl Iterator<Item = &SmolStr> {
+        self.questions().filter_map(|question| match question {
+            Question::Equals(literal) => Some(literal),
+            Question::ForcesBlocks | Question::IsSet => None,
+        })
+    }
+
+    /// Lists the version constraints that any of the modules has for a provider.
+    pub fn version_constraints<'a>(&'a self, source: &'a str) -> impl Iterator<Item = &'a str> {
+        self.cache.modules.values().flat_map(move |module| {
+            let constraints = module.version_constraints.iter();
+            let own = constraints.filter(move |(name, _)| module.source_of(name) == source);
+            own.map(|(_, constraint)| constraint.as_str())
+        })
+    }
+
+    /// Lists the sources of the providers that any of the modules requires.
+    pub fn required_providers(&self) -> impl Iterator<Item = &SmolStr> {
+        self.cache.modules.values().flat_map(|module| module.required_providers.values())
+    }
+
     /// Returns the files that the result depends on, missing ones included.
     pub fn paths_read(&self) -> impl Iterator<Item = &Path> {
         let of_wrapper = self.overlay().into_iter().flat_map(|overlay| overlay.sources.paths());
         self.cache.file_reads.paths().chain(of_wrapper)
+    }
+
+    fn questions(&self) -> impl Iterator<Item = &Question> {
+        self.cache.memos.recurring.iter().filter_map(|memo| match &memo.query.kind {
+            QueryKind::Input(Input::Scenario(question)) => Some(question),
+            _ => None,
+        })
     }
 
     fn memoized_instance(&self, address: &Address) -> Option<&Instance> {

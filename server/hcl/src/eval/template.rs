@@ -71,6 +71,7 @@ impl Frame<'_, '_> {
             }
             TemplatePart::For { key_name, value_name, collection: expr, body } => {
                 let collection = self.collection(expr);
+                let collection = self.guess_elements(collection);
                 output.sensitive |= collection.sensitive;
                 if !has_known_elements(&collection) {
                     let unknown = unknown_from(&collection, expr.span);

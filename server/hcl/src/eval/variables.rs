@@ -69,6 +69,9 @@ impl Frame<'_, '_> {
     /// Looks for a root variable's value in Terraform's order of precedence, the highest first.
     fn root_input(&mut self, name: &str, block: &Block) -> Option<Value> {
         let inputs = self.run.inputs;
+        if self.in_scenario() {
+            return Some(Value::unknown(format!("`var.{name}` may have any value"), block.header));
+        }
         if inputs.external_variables {
             return Some(self.input_under_wrapper(name, block));
         }

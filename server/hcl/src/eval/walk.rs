@@ -193,6 +193,11 @@ impl Walk<'_, '_, '_> {
         instances: &InstanceSet,
     ) -> Result<PathBuf, String> {
         let folder = self.frame.called_module(caller, name, call)?.folder.clone();
+        // A scenario is for the arguments of a call that may be off. Each module has scenarios of its
+        // own.
+        if self.frame.in_scenario() && (instances.mode.is_none() || !caller.path.is_root()) {
+            return Ok(folder);
+        }
         for key in instances.keys_to_check() {
             self.enter(Arc::new(caller.path.child(name.clone(), key)), call)?;
         }

@@ -25,6 +25,7 @@ pub(super) fn find(cx: &CompletionContext, gvk: &Gvk) -> Option<Arc<ApiResource>
         .or_else(|| find_among_objects(analysis, gvk))
         .or_else(|| find_in_configured_crds(analysis, gvk))
         .or_else(|| saved.find(|resource| resource.gvk == *gvk).cloned())
+        .or_else(|| analysis.input.schema_library.as_ref()?.find(gvk))
 }
 
 fn find_among_objects(analysis: &Analysis, gvk: &Gvk) -> Option<Arc<ApiResource>> {
@@ -82,7 +83,8 @@ pub(super) fn all(cx: &CompletionContext) -> BTreeSet<Gvk> {
     let served = catalog(cx).discovered_resources().map(|resource| resource.gvk.clone());
     let saved = analysis.input.saved_api_resources.iter().map(|resource| resource.gvk.clone());
     let configured = analysis.objects.iter().flat_map(|object| defined_kinds(object));
-    served.chain(saved).chain(configured).collect()
+    let of_library = analysis.input.schema_library.iter().flat_map(|library| library.kinds());
+    served.chain(saved).chain(configured).chain(of_library).collect()
 }
 
 /// The kinds of `api_version` if it has any, or else each kind in its best version. They are sorted

@@ -1,13 +1,14 @@
 //! Converts a catalog to and from a file of schemas.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use smol_str::SmolStr;
 
 use super::{Catalog, CatalogError, DiscoveredResource, GroupVersion, Schemas};
+use crate::api_resource::SchemaSource;
 use crate::identity::Gvk;
 use crate::schema::{Document, SavedResource, SchemaFile, builtin_file};
 
@@ -17,8 +18,25 @@ impl Catalog {
     /// Returns the kinds of a default API server. Their schemas have no descriptions.
     pub fn builtin() -> &'static Arc<Catalog> {
         static BUILTIN: LazyLock<Arc<Catalog>> =
-            LazyLock::new(|| Arc::new(Catalog::from_file(builtin_file())));
+            LazyLock::new(|| Arc::new(Catalog::embedded(None)));
         &BUILTIN
+    }
+
+    /// Like [`Self::builtin`], but objects are validated as the release `minor` would.
+    pub fn builtin_for(minor: Option<u32>) -> Arc<Catalog> {
+        static BY_RELEASE: Mutex<BTreeMap<u32, Arc<Catalog>>> = Mutex::new(BTreeMap::new());
+        let Some(minor) = minor else { return Catalog::builtin().clone() };
+        let mut by_release = BY_RELEASE.lock().unwrap_or_else(PoisonError::into_inner);
+        by_release.entry(minor).or_insert_with(|| Arc::new(Catalog::embedded(Some(minor)))).clone()
+    }
+
+    fn embedded(release: Option<u32>) -> Catalog {
+        let mut catalog = Catalog::from_file(builtin_file());
+        catalog.source = SchemaSource::Builtin { release };
+        if let Some(minor) = release {
+            catalog.version = Some(format!("v1.{minor}").into());
+        }
+        catalog
     }
 
     /// Reads what [`Catalog::save`] wrote.

@@ -76,9 +76,16 @@ fn without_jobs(unit: &LiveUnit) -> Vec<Command> {
     if !unit.spec().is_trusted() {
         let title = "Trust this folder, so that kubetf may run its code";
         commands.push(command(title, names::TRUST, json!({ "uri": uri })));
-    } else if unit.has_missing_charts() {
-        commands.push(command("Download the missing charts", names::FETCH, json!({ "uri": uri })));
     }
+    let lacks_charts = unit.spec().is_trusted() && unit.has_missing_charts();
+    let missing = match (lacks_charts, unit.has_missing_schemas()) {
+        (true, true) => "charts and schemas",
+        (true, false) => "charts",
+        (false, true) => "schemas",
+        (false, false) => return commands,
+    };
+    let title = format!("Download the missing {missing}");
+    commands.push(command(title, names::FETCH, json!({ "uri": uri })));
     commands
 }
 

@@ -63,6 +63,7 @@ impl Session {
         });
         // The files of the cached units are no longer watched.
         self.unit_cache.clear();
+        self.repository.scenarios.clear();
         self.documents.clear_caches();
     }
 

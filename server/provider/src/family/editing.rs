@@ -8,6 +8,14 @@ use crate::flat_path::flat_path;
 use crate::{helm, manifest, typed};
 
 impl DesiredObject {
+    /// Names a field as the resource's arguments do, if those have names of their own.
+    pub fn argument_name(&self, path: &FieldPath) -> Option<String> {
+        if self.family != Family::Typed {
+            return None;
+        }
+        typed::argument_name(self, path)
+    }
+
     /// Returns the resource's body, with the decoded object in place of the text in `yaml_body`.
     pub fn argument_tree(&self) -> Value {
         let body = &self.instance.body;

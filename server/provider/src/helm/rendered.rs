@@ -218,7 +218,7 @@ fn as_sent(object: &ManifestObject, release: &ObjectRef, kind: Option<&ApiResour
         let path: Vec<_> = keys.iter().map(|key| Step::Key(SmolStr::new_static(key))).collect();
         metadata = metadata.with_field(&path, value.map(Json::from));
     };
-    if let Some(kind) = kind {
+    if let Some(kind) = kind.filter(|kind| kind.has_known_scope()) {
         let namespace = object.namespace().unwrap_or(release_namespace);
         set(&["namespace"], kind.namespaced.then_some(namespace));
     }

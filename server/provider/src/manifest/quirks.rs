@@ -50,7 +50,7 @@ impl QuirkChecker<'_> {
         let path = FieldPath::from_dotted("metadata.namespace");
         let name = &kind.gvk.kind;
 
-        if kind.namespaced && lacks_namespace(metadata) {
+        if kind.namespaced && kind.has_known_scope() && lacks_namespace(metadata) {
             let message = format!(
                 "a {name} needs `metadata.namespace`: kubernetes_manifest has no default namespace"
             );

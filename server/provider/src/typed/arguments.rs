@@ -129,13 +129,21 @@ impl BodyReader {
         for field in &block.fields {
             if let Some(other) = field.conflicts
                 && let Some(position) = position_of_known(entries, field.name)
-                && position_of_known(entries, other).is_some()
+                && let Some(other_position) = position_of_known(entries, other)
             {
                 let span = entries[position].key_span;
                 let message = format!("`{}` cannot be set together with `{other}`", field.name);
                 let fix = ProposedFix::remove_at(span);
                 entries[position].value = self.reject(Code::InvalidValue, span, message, Some(fix));
+                self.relate(entries[other_position].key_span, "the other one");
             }
+        }
+    }
+
+    /// Points from the last finding to another argument or block that is part of its cause.
+    fn relate(&mut self, span: Span, note: &str) {
+        if let Some(finding) = self.findings.last_mut() {
+            finding.related.push((span, note.to_owned()));
         }
     }
 
@@ -176,6 +184,7 @@ impl BodyReader {
                     field.name
                 );
                 self.report(Code::InvalidValue, items[max_items].origin, message, None);
+                self.relate(items[0].origin, "the first block");
             }
             items = &items[..max_items];
         }

@@ -107,7 +107,7 @@ pub(super) fn with_scope(object: Json, kind: &ApiResource) -> Json {
     let path = FieldPath::from_dotted("metadata.namespace");
     if !kind.namespaced {
         object.with_field(&path.0, None)
-    } else if !metadata.open && metadata.get("namespace").is_none() {
+    } else if kind.has_known_scope() && !metadata.open && metadata.get("namespace").is_none() {
         object.with_field(&path.0, Some("default".into()))
     } else {
         object

@@ -36,6 +36,26 @@ pub(crate) fn to_argument(
     Some((argument.path, Some(value)))
 }
 
+/// Returns a path such as `spec.port[1].target_port`. A block that can be there only once gets no
+/// index.
+pub(crate) fn argument_name(desired: &DesiredObject, path: &FieldPath) -> Option<String> {
+    let (argument, _) = to_argument(desired, path, None)?;
+    let mut block = Some(resource_of(&desired.instance)?.block());
+    let mut is_single_block = false;
+    let mut steps = Vec::new();
+    for step in argument.0 {
+        if let Step::Key(name) = &step {
+            let field = block.and_then(|block| block.field(name));
+            is_single_block = field.is_some_and(|field| field.max_items == Some(1));
+            block = field.and_then(FieldSchema::nested);
+        } else if is_single_block {
+            continue;
+        }
+        steps.push(step);
+    }
+    Some(FieldPath(steps).to_string())
+}
+
 /// The place in the resource's body where a field of the object is written.
 struct ResolvedArgument {
     path: FieldPath,

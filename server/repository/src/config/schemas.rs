@@ -35,16 +35,21 @@ pub(super) fn parse(file: &Path, text: &str) -> Result<Vec<Arc<ApiResource>>, St
         return Ok(resources.filter_map(|resource| catalog.api_resource(&resource.gvk)).collect());
     }
 
+    crds_in(text)
+}
+
+/// Returns the kinds that the CRDs in a YAML text define.
+pub(crate) fn crds_in(text: &str) -> Result<Vec<Arc<ApiResource>>, String> {
     let documents = yaml::decode(&Value::string(text, Span::NOWHERE), Dialect::Kubernetes)
         .map_err(|error| error.message)?;
-    Ok(documents.iter().flat_map(|document| defined_by(&to_json(document))).collect())
+    Ok(documents.iter().flat_map(|document| kinds_defined_by(&to_json(document))).collect())
 }
 
 /// Returns the kinds that a CRD, or a list of them, defines.
-fn defined_by(object: &Json) -> Vec<Arc<ApiResource>> {
+pub(crate) fn kinds_defined_by(object: &Json) -> Vec<Arc<ApiResource>> {
     if object.get("kind").and_then(Json::as_str) == Some("CustomResourceDefinition") {
         return ApiResource::from_crd(object);
     }
     let Some(list) = object.get("items") else { return Vec::new() };
-    list.items().iter().flat_map(defined_by).collect()
+    list.items().iter().flat_map(kinds_defined_by).collect()
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use kubetf_analysis::fixes::TextEdit;
 use kubetf_analysis::unit::Existence;
-use kubetf_analysis::{Analysis, AnalysisInput, Charts, ClusterBinding};
+use kubetf_analysis::{Analysis, AnalysisInput, Charts};
 use kubetf_hcl::Inputs;
 use kubetf_hcl::host::VariableArgument;
 use kubetf_provider::{ResourceValues, State};
@@ -15,7 +15,7 @@ use crate::edits;
 use crate::files::{FileCache, FileStamp, FileView, real_path};
 use crate::live_unit::LiveUnit;
 use crate::spec::UnitSpec;
-use crate::unit::Unit;
+use crate::unit::{Unit, offline_bindings};
 
 pub struct LazyUnit {
     pub(super) unit: Unit,
@@ -157,19 +157,15 @@ impl LazyUnit {
 
     fn offline_input(&self) -> AnalysisInput {
         let evaluation = self.unit.evaluation();
-        let bindings = kubetf_provider::providers_in_use(evaluation, self.state.as_deref().ok())
-            .into_iter()
-            .filter(kubetf_provider::is_kubernetes_provider)
-            .map(|provider| (provider, ClusterBinding::Offline))
-            .collect();
         let why_no_renders = Some("it is analysed only to judge a fix".into());
         let charts =
             Charts { lookups: self.unit.charts.lookups(), why_no_renders, ..Charts::default() };
         AnalysisInput {
             evaluation: evaluation.clone(),
             state: self.state.clone(),
-            bindings,
+            bindings: offline_bindings(evaluation, self.state.as_deref().ok()),
             saved_api_resources: self.spec().saved_api_resources.clone(),
+            schema_library: self.unit.schema_library.clone(),
             charts: Arc::new(charts),
             neighbours: Arc::default(),
             options: Arc::new(self.unit.provider_options()),

@@ -119,6 +119,7 @@ fn evaluate_without_state(
     if let Some(first) = earlier.first() {
         unit.evaluator = first.unit.evaluator.clone();
     }
+    unit.update_schema_library(repository);
     unit.evaluate(&repository.files);
     LazyUnit::new(unit)
 }

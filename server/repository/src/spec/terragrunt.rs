@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use kubetf_analysis::{Skip, SkipCause};
 use kubetf_hcl::Overlay;
 use kubetf_hcl::files::relative;
 use kubetf_terraform::WorkingDir;
@@ -164,19 +165,19 @@ impl TerragruntSpec {
     }
 
     /// Says for each part of the configuration that is not known what it keeps from being checked.
-    pub(super) fn warnings(&self) -> Vec<String> {
+    pub(crate) fn skips(&self) -> Vec<Skip> {
         let unit = &self.unit;
-        let mut warnings = Vec::new();
+        let mut skips = Vec::new();
         if let Some(why) = &unit.why_blocks_are_hidden {
-            warnings.push(format!(
-                "this Terragrunt unit may have blocks that are not checked, as {why}"
-            ));
+            let reason =
+                format!("this Terragrunt unit may have blocks that are not checked, as {why}");
+            skips.push(Skip::of_checks(reason).because(SkipCause::UnknownTerragruntUnit));
         }
         for file in &unit.extra_arguments.missing_files {
             let name = relative(unit.overlay.folder(), file);
-            warnings.push(format!("the variable file {name} does not exist"));
+            skips.push(Skip::of_checks(format!("the variable file {name} does not exist")));
         }
-        warnings
+        skips
     }
 
     fn why_environment_hides_cluster(&self, is_trusted: bool) -> Option<String> {
