@@ -90,7 +90,7 @@ fn mismatches(plane: &ControlPlane, case: &Path) -> Vec<String> {
 
 /// The text report without its source lines, and without the values that differ from run to run.
 fn messages_and_fixes(plane: &ControlPlane, project: &Project, arguments: &[&str]) -> String {
-    let report = project.kubetf(&[&["check"], arguments].concat()).stdout;
+    let report = project.kubetf(&[&["check", "--all"], arguments].concat()).stdout;
     let report = report.replace(&plane.server(), "SERVER");
     let time = Regex::new(r"\d{4}-\d\d-\d\dT[\d:]+Z").unwrap();
     let node_port = Regex::new(r"TCP 3\d{4}").unwrap();

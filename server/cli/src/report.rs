@@ -83,6 +83,7 @@ pub struct ReportedFinding {
     related: Vec<(FileRange, String)>,
     /// The text report groups the findings that it does not show in full.
     is_in_full: bool,
+    is_switched_off: bool,
     /// It is about one field, and not about a whole resource.
     has_path: bool,
     snippet: Option<Snippet>,
@@ -263,7 +264,8 @@ fn reported_findings(
         let has_edits = finding.fixes.iter().any(|fix| !fix.action.is_command());
         let is_in_full =
             arguments.format == ReportFormat::Text && arguments.shows_in_full(finding.severity);
-        let snippet = || snippets.of(finding, unit.is_switched_off(finding), location, lines);
+        let is_switched_off = unit.is_switched_off(finding);
+        let snippet = || snippets.of(finding, is_switched_off, location, lines);
         reported.push(ReportedFinding {
             range: FileRange::of(location, &indexes, run),
             code: finding.code,
@@ -277,6 +279,7 @@ fn reported_findings(
                 .collect(),
             also_in: Vec::new(),
             is_in_full,
+            is_switched_off,
             has_path: finding.path.is_some(),
             snippet: is_in_full.then(snippet).flatten(),
             fixable: (is_in_full && has_edits)

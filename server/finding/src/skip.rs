@@ -23,8 +23,10 @@ pub enum SkipCause {
     NoChart,
     NotRendered,
     NotComparedInFull,
+    SwitchedOff,
     ModuleNotRead,
-    UnknownVariables,
+    NoVariableFileChosen,
+    EncryptedVariableFile,
     UnknownTerragruntUnit,
     NoClusterOrState,
     /// Only skips with the same reason belong together.

@@ -41,6 +41,6 @@ pub use self::live_unit::{
 pub use self::repository::Repository;
 pub use self::settings::Settings;
 pub use self::spec::{CliArgs, UnitSpec};
-pub use self::switched_off::ScenarioCache;
+pub use self::switched_off::{SWITCHED_OFF_SUFFIX, ScenarioCache};
 pub use self::unit::Unit;
 pub use self::unit_id::{UnitId, UnitKind, UnitLocation};

@@ -21,6 +21,9 @@ use self::scenarios::{CheckedModule, Context, local_calls};
 use crate::repository::Repository;
 use crate::spec::UnitSpec;
 
+/// This ends the message of a finding that no instance has yet.
+pub const SWITCHED_OFF_SUFFIX: &str = " (in code that is switched off)";
+
 #[derive(Default)]
 pub(crate) struct SwitchedOff {
     /// There is one batch for each finding.
@@ -86,7 +89,7 @@ impl SwitchedOff {
         let mut finding = fault.finding.clone();
         if let Some(address) = &finding.address {
             finding.address = Some(within(module, address));
-            finding.message += " (in code that is switched off)";
+            finding.message += SWITCHED_OFF_SUFFIX;
         }
         self.locations.insert(finding.span, fault.location.clone());
         self.findings.push(ByAddress::from_iter([finding]));

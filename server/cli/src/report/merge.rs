@@ -5,6 +5,8 @@ use std::collections::hash_map::Entry;
 use std::hash::Hash;
 use std::path::Path;
 
+use kubetf_repository::SWITCHED_OFF_SUFFIX;
+
 use super::{ReportedFinding, ReportedSkip, UnitReport, blocks};
 
 /// Gives one report for each root module. The reports of one root module must be adjacent.
@@ -19,29 +21,39 @@ pub fn by_root(reports: Vec<UnitReport>) -> Vec<UnitReport> {
     groups.into_iter().map(merge).collect()
 }
 
-/// Leaves a finding that several root modules have in one place in the first of them.
+/// Leaves a finding that several root modules have in one place in only one of them: the first
+/// where it is switched on, or else the first.
 pub fn by_place(roots: &mut [UnitReport]) {
-    let mut firsts = HashMap::new();
-    for position in 0..roots.len() {
-        for finding in std::mem::take(&mut roots[position].findings) {
-            let own = (position, roots[position].findings.len());
-            let (root, index) = *firsts.entry(place_identity(&finding)).or_insert(own);
-            if root == position {
-                roots[position].findings.push(finding);
-                continue;
-            }
-            let name = roots[position].name.clone();
-            let also_in = &mut roots[root].findings[index].also_in;
-            if also_in.last().is_none_or(|(last, _)| *last != name) {
-                also_in.push((name, finding.environments));
-            }
+    let mut holders = HashMap::<_, Vec<_>>::new();
+    for root in roots.iter() {
+        for finding in &root.findings {
+            let holder = (finding.is_switched_off, root.name.clone(), finding.environments.clone());
+            holders.entry(place_identity(finding)).or_default().push(holder);
         }
+    }
+    for holders in holders.values_mut() {
+        holders.dedup_by(|(_, a, _), (_, b, _)| a == b);
+        holders.sort_by_key(|(is_switched_off, ..)| *is_switched_off);
+    }
+
+    for root in roots {
+        root.findings.retain_mut(|finding| {
+            let holders = &holders[&place_identity(finding)];
+            let is_first = holders[0].1 == root.name;
+            if is_first {
+                let others = holders[1..].iter().cloned();
+                finding.also_in =
+                    others.map(|(_, name, environments)| (name, environments)).collect();
+            }
+            is_first
+        });
     }
 }
 
-/// The end of a message names the instances, which differ between root modules.
+/// The end of a message tells of the instances, which differ between root modules.
 fn place_identity(finding: &ReportedFinding) -> impl Hash + Eq + use<> {
     let ReportedFinding { range, code, severity, message, .. } = finding;
+    let message = message.trim_end_matches(SWITCHED_OFF_SUFFIX);
     let statement = message.split(" (for ").next().map(String::from);
     (range.file.clone(), range.start.line, range.start.column, *code, severity.name(), statement)
 }

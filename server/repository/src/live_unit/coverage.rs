@@ -33,25 +33,23 @@ impl LiveUnit {
 
         let mut own: Vec<_> = spec.warnings.iter().map(Skip::of_checks).collect();
         own.extend(spec.terragrunt.iter().flat_map(|terragrunt| terragrunt.skips()));
-        let mut unknown_variables = |reason: String| {
-            own.push(Skip::of_checks(reason).because(SkipCause::UnknownVariables));
-        };
 
         let files = self.selectable_variable_files();
         if !files.is_empty() && !spec.inputs.var_files_chosen && !analysis.objects.is_empty() {
             let has_environments = !spec.configured_environments().is_empty();
             let flag = if has_environments { "--env" } else { "--var-file" };
-            unknown_variables(format!(
+            let reason = format!(
                 "the variables set in {} are unknown until one is chosen, with {flag} or in the \
                  editor",
                 files.join(", ")
-            ));
+            );
+            own.push(Skip::of_checks(reason).because(SkipCause::NoVariableFileChosen));
         }
         for file in &analysis.input.evaluation.encrypted_var_files {
             let name = relative(self.folder(), file);
-            unknown_variables(format!(
-                "{name} is encrypted, so the variables that it may set are unknown"
-            ));
+            let reason =
+                format!("{name} is encrypted, so the variables that it may set are unknown");
+            own.push(Skip::of_checks(reason).because(SkipCause::EncryptedVariableFile));
         }
 
         let own = own.into_iter().collect();

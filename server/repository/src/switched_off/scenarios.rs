@@ -208,13 +208,17 @@ impl CheckedModule {
     }
 }
 
+/// A scenario's own reason would speak of variables that the user has not left unknown.
 fn while_off(skip: Skip) -> Skip {
-    if !skip.address.as_ref().is_some_and(kubetf_provider::yields_many_objects) {
-        return skip;
-    }
-    let reason = "the release is switched off, so its values are not checked: set the variables \
-                  that switch it on, with --var or --var-file";
-    Skip { reason: reason.into(), cause: SkipCause::Other, is_partial: true, ..skip }
+    let is_release = skip.address.as_ref().is_some_and(kubetf_provider::yields_many_objects);
+    let unchecked = match skip.cause {
+        _ if is_release => "its values are not checked",
+        SkipCause::UnknownObject => "its manifest is not known",
+        _ => return skip,
+    };
+    let reason =
+        format!("it is switched off, so {unchecked}: switch it on with --var or --var-file");
+    Skip { reason, cause: SkipCause::SwitchedOff, is_partial: is_release, ..skip }
 }
 
 /// Lists the calls of the repository's own modules, each with the called folder.

@@ -75,9 +75,10 @@ impl Line<'_> {
             all if self.risks_data => format!(" {}", all.join(", ")),
             all => format!(" {}", some_names(report, all)),
         };
-        if report.units.len() > 1 {
-            let roots: Vec<_> = self.roots.iter().map(ToString::to_string).collect();
-            subject += &format!(" in {}", some_names(report, &roots));
+        if self.roots.len() > MAX_NAMES && !report.lists_all {
+            subject += &format!(" in {}", counted(self.roots.len(), "root module"));
+        } else if report.units.len() > 1 {
+            subject += &format!(" in {}", Vec::from_iter(self.roots.iter().copied()).join(", "));
         }
         subject + &report.suffix(self.environments)
     }
@@ -103,7 +104,7 @@ fn summary(cause: SkipCause) -> &'static str {
             "their kinds have no schema, so only `metadata` was checked: run `kubetf fetch`"
         }
         SkipCause::UnknownObject => {
-            "their kinds depend on values that are not known: run `kubetf check --all-envs`"
+            "their manifests depend on values that are not known: run `kubetf check --var-file FILE`"
         }
         SkipCause::NoChart => {
             "their charts are not at hand, so no value was checked: run `kubetf fetch --trust`"
@@ -113,15 +114,22 @@ fn summary(cause: SkipCause) -> &'static str {
             "some of their fields were not compared with the cluster: run `kubetf check --trust`"
         }
         SkipCause::ModuleNotRead => "some called modules are not at hand: run `terraform init`",
-        SkipCause::UnknownVariables => {
-            "some variables are unknown, as their file is encrypted or not chosen: run `kubetf check \
-             --all-envs`"
+        SkipCause::SwitchedOff => {
+            "their values or manifests are not checked while they are switched off: run `kubetf \
+             check --var-file FILE`"
+        }
+        SkipCause::NoVariableFileChosen => {
+            "no variable file is chosen, so some variables are unknown: run `kubetf check --all-envs`"
+        }
+        SkipCause::EncryptedVariableFile => {
+            "a variable file is encrypted, so some variables are unknown: decrypt it, as with \
+             `git-crypt unlock`"
         }
         SkipCause::UnknownTerragruntUnit => {
             "part of the configuration is known only when Terragrunt runs: run `terragrunt init`"
         }
         SkipCause::NoClusterOrState => {
-            "not checked against a cluster, or not against the state: run `kubetf status`"
+            "not checked against a cluster, or not against the state: `kubetf status` says why"
         }
         SkipCause::Other => "for other reasons: run `kubetf check --all`",
     }
