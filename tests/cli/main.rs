@@ -4,13 +4,17 @@ mod all_environments;
 mod bad_input;
 mod baselines;
 mod commands;
+mod custom_resources;
 mod fixing;
 mod formats;
 mod limits;
 mod log;
 mod neighbours;
+mod noise;
+mod releases;
 mod sarif;
 mod stored_formats;
+mod switched_off;
 mod team;
 
 use kubetf_testkit::CommandOutput;

@@ -94,11 +94,12 @@ fn trust_from_a_newer_version_grants_nothing_and_is_kept() {
 fn crd_files_supply_schemas_without_a_cluster() {
     let project = Project::with(&[
         ("main.tf", &misspelt_widget()),
-        ("crds/a.yaml", include_str!("samples/widgets.yaml")),
+        // A hidden folder is not searched for CRDs.
+        (".crds/a.yaml", include_str!("samples/widgets.yaml")),
     ]);
     assert_eq!(project.check(&[]).json()["checked"], 0);
     assert_eq!(
-        errors_and_warnings(&project.write("kubetf.toml", "schemas = [\"crds\"]").check(&[])),
+        errors_and_warnings(&project.write("kubetf.toml", "schemas = [\".crds\"]").check(&[])),
         ["main.tf:6 unknown-field"]
     );
     assert_refused(

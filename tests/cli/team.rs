@@ -46,7 +46,7 @@ fn each_environment_is_checked_against_its_own_cluster_and_state() {
     assert_eq!(
         clean,
         "Checked 4 objects in 2 root modules against cluster staging: no findings; nothing \
-         skipped.\n"
+         skipped. Blocks: 2 checked, 0 partly checked, 0 skipped.\n"
     );
 
     let patch = r#"{"data": {"log_level": "trace"}}"#;

@@ -5,6 +5,7 @@ mod commands;
 mod current_unit;
 mod disk;
 mod editors;
+mod offline;
 mod protocol;
 mod roots;
 

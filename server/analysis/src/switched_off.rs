@@ -4,10 +4,15 @@
 //! The caller evaluates each module by itself in a few [`Scenario`]s. Only the checks of the text
 //! run on those, and only a fault that holds whatever the variables are is kept.
 
+mod scenarios;
+
+use std::sync::Arc;
+
 use kubetf_finding::{Code, Finding};
 use kubetf_hcl::{Location, Scenario};
-use kubetf_kubernetes::{FieldPath, Json, JsonMap, Step, validate};
+use kubetf_kubernetes::{ApiResource, FieldPath, Json, JsonMap, Step, validate};
 
+pub use self::scenarios::Scenarios;
 use crate::Analysis;
 use crate::checks::unknown_types;
 use crate::object::Object;
@@ -34,26 +39,58 @@ impl Fault {
     }
 }
 
-/// Lists the faults in the analysis of one scenario. It must come from [`Analyser::of_text`].
-///
-/// [`Analyser::of_text`]: crate::Analyser::of_text
-pub fn faults(analysis: &Analysis, scenario: &Scenario) -> Vec<Fault> {
-    let evaluation = &analysis.input.evaluation;
-    let is_guessed = *scenario != Scenario::AllBlocks;
-    let mut faults = Vec::new();
-    for object in &analysis.objects {
-        for finding in object.findings.iter().filter(|finding| is_in_the_text(finding.code)) {
-            if !is_guessed || holds_alone(finding, object) {
-                faults.extend(fault(analysis, finding, Some(object)));
+/// Collects the faults of one module's scenarios.
+#[derive(Default)]
+pub struct Faults {
+    found: Vec<Fault>,
+    /// The kinds that each block has had, by its first line.
+    kinds: Vec<(Location, Arc<ApiResource>)>,
+}
+
+impl Faults {
+    /// The analysis must come from [`Analyser::of_text`](crate::Analyser::of_text).
+    pub fn add(&mut self, analysis: &Analysis, scenario: &Scenario) {
+        let evaluation = &analysis.input.evaluation;
+        let is_guessed = *scenario != Scenario::AllBlocks;
+        for object in &analysis.objects {
+            for finding in object.findings.iter().filter(|finding| is_in_the_text(finding.code)) {
+                if !is_guessed || holds_alone(finding, object) {
+                    self.found.extend(fault(analysis, finding, Some(object)));
+                }
+            }
+            if is_guessed
+                && let Some(kind) = &object.api_resource
+                && let Some(header) = evaluation.sources.locate(object.header())
+                && !self.kinds_at(&header).any(|known| known.gvk == kind.gvk)
+            {
+                self.kinds.push((header, kind.clone()));
+            }
+        }
+        if !is_guessed {
+            for finding in unknown_types(evaluation, &analysis.input.options) {
+                self.found.extend(fault(analysis, &finding, None));
             }
         }
     }
-    if !is_guessed {
-        for finding in unknown_types(evaluation, &analysis.input.options) {
-            faults.extend(fault(analysis, &finding, None));
-        }
+
+    /// Where a variable chooses the kind, another may add a field that is meant for one kind only.
+    pub fn finish(mut self) -> Vec<Fault> {
+        let mut found = std::mem::take(&mut self.found);
+        found.retain(|fault| {
+            let (Some(header), Some(path)) = (&fault.header, &fault.finding.path) else {
+                return true;
+            };
+            fault.finding.code != Code::UnknownField
+                || self.kinds_at(header).count() < 2
+                || self.kinds_at(header).all(|kind| kind.schema.at(path).is_none())
+        });
+        found
     }
-    faults
+
+    fn kinds_at(&self, header: &Location) -> impl Iterator<Item = &ApiResource> {
+        let own = self.kinds.iter().filter(|(known, _)| known.is_same_place(header));
+        own.map(|(_, kind)| &**kind)
+    }
 }
 
 /// An API version that is not served is no fault, since the block may be meant for other releases.

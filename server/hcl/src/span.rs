@@ -58,6 +58,11 @@ pub struct Location {
 }
 
 impl Location {
+    /// Two evaluations may each have a copy of one file.
+    pub fn is_same_place(&self, other: &Location) -> bool {
+        self.range == other.range && self.file.path == other.file.path
+    }
+
     pub fn text(&self) -> &str {
         &self.file.text[self.range.clone()]
     }

@@ -216,9 +216,12 @@ impl Session {
                 has_new_analysis |= self.update_units();
             }
         }
+        if self.pending.typing_pause_at.is_none() {
+            self.update_switched_off();
+        }
         self.update_focus();
         let has_new_unit = take(&mut self.pending.announce_unit);
-        if must_update || has_new_unit {
+        if must_update || has_paused || has_new_unit {
             self.publish();
         }
 
@@ -283,6 +286,16 @@ impl Session {
         self.repository.scenarios.on_files_changed(&changed);
         for unit in self.units.values_mut() {
             unit.on_files_changed(&changed, &self.repository);
+        }
+    }
+
+    fn update_switched_off(&mut self) {
+        for unit in self.units.values_mut() {
+            if let Err(why) = threads::catch_panic(|| unit.update_switched_off(&self.repository)) {
+                self.repository.scenarios.clear();
+                let folder = unit.folder().display();
+                self.publisher.show_error_once(format!("{folder} was checked only in part: {why}"));
+            }
         }
     }
 

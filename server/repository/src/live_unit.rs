@@ -53,6 +53,7 @@ pub struct LiveUnit {
     charts: Arc<Charts>,
     neighbourhood: Neighbourhood,
     switched_off: SwitchedOff,
+    is_switched_off_stale: bool,
     /// Terraform's own diagnostics, from the last job.
     job_findings: Vec<ByAddress<[Finding]>>,
 }
@@ -70,6 +71,7 @@ impl LiveUnit {
             charts: Arc::default(),
             neighbourhood: Neighbourhood::default(),
             switched_off: SwitchedOff::default(),
+            is_switched_off_stale: false,
             job_findings: Vec::new(),
         }
     }
@@ -158,7 +160,7 @@ impl LiveUnit {
             return false;
         }
         let analysis = self.unit.analyse(input, &repository.files);
-        self.switched_off = SwitchedOff::check(&analysis, &self.unit.spec, repository);
+        self.is_switched_off_stale = true;
         self.neighbourhood.summary = None;
         log::analysed(self, &analysis, start.elapsed());
         self.send_requests();
@@ -170,6 +172,17 @@ impl LiveUnit {
             repository,
         );
         true
+    }
+
+    /// Checks the code that is switched off, if there is a new analysis. That takes several
+    /// evaluations, so an editor waits for a pause in typing.
+    pub fn update_switched_off(&mut self, repository: &Repository) {
+        if std::mem::take(&mut self.is_switched_off_stale)
+            && let Some(analysis) = self.unit.analysis()
+        {
+            self.switched_off = SwitchedOff::check(analysis, &self.unit.spec, repository);
+            self.send_requests();
+        }
     }
 
     /// Evaluates with the state, and contacts no cluster.
@@ -216,6 +229,7 @@ impl LiveUnit {
     /// time.
     pub fn settle(&mut self, repository: &Repository) {
         self.update(repository);
+        self.update_switched_off(repository);
         for _ in 0..MAX_SETTLE_ROUNDS {
             let start = Instant::now();
             self.connections.runtime().block_on(self.connections.wait_until_synced(self.id()));
@@ -230,6 +244,7 @@ impl LiveUnit {
 
             let Some(before) = self.analysis().cloned() else { return };
             self.update(repository);
+            self.update_switched_off(repository);
             if !self.state.is_loading()
                 && !self.chart_tasks.is_busy()
                 && let Some(after) = self.analysis()
@@ -275,12 +290,10 @@ impl LiveUnit {
 
     /// A finding with no location of its own goes at the start of the root module's first file.
     pub fn locate(&self, finding: &Finding) -> Location {
-        if let Some(location) = self.switched_off.locations.get(&finding.span) {
-            return location.clone();
-        }
         let evaluation = self.evaluation();
+        let own = evaluation.and_then(|evaluation| evaluation.sources.locate(finding.span));
         if let Some(location) =
-            evaluation.and_then(|evaluation| evaluation.sources.locate(finding.span))
+            own.or_else(|| self.switched_off.locations.get(&finding.span).cloned())
         {
             return location;
         }

@@ -82,7 +82,7 @@ impl SwitchedOff {
     }
 
     fn add_fault(&mut self, fault: &Fault, module: &ModulePath, analysis: &Analysis) {
-        let is_known = |location: &Location| is_same_place(location, &fault.location);
+        let is_known = |location: &Location| location.is_same_place(&fault.location);
         if self.locations.values().any(is_known) || is_judged_by(analysis, fault) {
             return;
         }
@@ -137,7 +137,7 @@ fn check_module(
 fn is_judged_by(analysis: &Analysis, fault: &Fault) -> bool {
     let sources = &analysis.input.evaluation.sources;
     let is_at = |span, place: &Location| {
-        sources.locate(span).is_some_and(|location| is_same_place(&location, place))
+        sources.locate(span).is_some_and(|location| location.is_same_place(place))
     };
     if analysis
         .findings
@@ -149,10 +149,6 @@ fn is_judged_by(analysis: &Analysis, fault: &Fault) -> bool {
     let Some(header) = &fault.header else { return false };
     let mut objects = analysis.objects.iter();
     objects.any(|object| is_at(object.header(), header) && fault.is_also_in(object))
-}
-
-fn is_same_place(a: &Location, b: &Location) -> bool {
-    a.range == b.range && a.file.path == b.file.path
 }
 
 fn within(module: &ModulePath, address: &Address) -> Address {

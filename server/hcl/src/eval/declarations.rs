@@ -120,7 +120,7 @@ impl Frame<'_, '_> {
         block: &Block,
     ) -> Option<Value> {
         Some(match symbol {
-            Symbol::Local(name) => self.local(&block.body.attribute(name)?.value),
+            Symbol::Local(name) => self.local(name, &block.body.attribute(name)?.value),
             Symbol::Variable(name) => self.variable(name, block),
             Symbol::Output(_) => self.output(block),
             Symbol::Provider(_) => self.body(block, PROVIDER_META_ARGUMENTS),

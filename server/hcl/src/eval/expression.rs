@@ -59,7 +59,7 @@ impl Frame<'_, '_> {
 
     fn attribute(&mut self, base: &Value, name: &str, at: Span) -> Value {
         let value = match &base.data {
-            Data::Unknown(_) => unknown_from(base, at),
+            Data::Unknown(_) => self.as_switch(unknown_from(base, at), name),
             Data::Object(object) => match object.entry(name) {
                 Some(entry) => entry.value.clone(),
                 None if object.is_open => {
@@ -81,7 +81,10 @@ impl Frame<'_, '_> {
     pub fn index(&mut self, base: &Value, key: &Value, at: Span) -> Value {
         let value = match &base.data {
             Data::Null => self.error("null has no elements", at),
-            Data::Unknown(_) => unknown_from(base, at),
+            Data::Unknown(_) => match key.as_str().filter(|_| !key.sensitive) {
+                Some(name) => self.as_switch(unknown_from(base, at), name),
+                None => unknown_from(base, at),
+            },
             Data::Object(object) => self.index_object(object, key, at),
             Data::List(list) if list.kind == ListKind::OpenBlocks => unknown_from(base, at),
             Data::List(list) if list.kind != ListKind::Set => self.index_list(&list.items, key, at),
@@ -98,7 +101,10 @@ impl Frame<'_, '_> {
         };
         match object.entry(&name) {
             Some(entry) => entry.value.clone(),
-            None if object.is_open => Value::unknown("the map is only partly known", at),
+            None if object.is_open => {
+                let member = Value::unknown("the map is only partly known", at);
+                if key.sensitive { member } else { self.as_switch(member, &name) }
+            }
             None => self.error("the map has no such key", at),
         }
     }

@@ -13,8 +13,9 @@ impl Frame<'_, '_> {
     pub fn unary(&mut self, operator: UnaryOp, operand: &Expr, at: Span) -> Value {
         let operand = self.eval(operand);
         let result = match operator {
-            UnaryOp::Not => to_bool(&operand)
-                .map(|flag| flag.or_else(|| self.guess_condition()).map(|flag| Data::Bool(!flag))),
+            UnaryOp::Not => to_bool(&operand).map(|flag| {
+                flag.or_else(|| self.guess_condition(&operand)).map(|flag| Data::Bool(!flag))
+            }),
             UnaryOp::Negate => to_number(&operand)
                 .map(|number| number.map(|number| Data::Number(Arc::new(-&*number)))),
         };
@@ -66,8 +67,8 @@ impl Frame<'_, '_> {
             (Err(reason), _) | (_, Err(reason)) => return self.error(reason, at),
         };
 
-        let left_flag = left_flag.or_else(|| self.guess_condition());
-        let right_flag = right_flag.or_else(|| self.guess_condition());
+        let left_flag = left_flag.or_else(|| self.guess_condition(&left));
+        let right_flag = right_flag.or_else(|| self.guess_condition(&right));
         let left_may_settle = left_flag != Some(!decisive) && before_right == before_left;
         let right_may_settle = right_flag != Some(!decisive) && self.raised.len() == before_right;
         if left_may_settle || right_may_settle {
@@ -141,7 +142,7 @@ impl Frame<'_, '_> {
         self.note_switch();
         match to_bool(condition) {
             Ok(Some(flag)) => Ok(flag),
-            Ok(None) => self.guess_condition().ok_or_else(|| unknown_from(condition, at)),
+            Ok(None) => self.guess_condition(condition).ok_or_else(|| unknown_from(condition, at)),
             Err(reason) => Err(self.error(reason, at)),
         }
     }

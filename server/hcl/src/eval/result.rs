@@ -127,17 +127,25 @@ impl Evaluation {
         })
     }
 
-    /// Whether other variables could have other code evaluated. In a [`Scenario`](crate::Scenario), it tells whether
+    /// Whether other variables could have other code evaluated. In a scenario, it tells whether
     /// another scenario could.
     pub fn has_switches(&self) -> bool {
         self.questions().next().is_some()
     }
 
-    /// Lists the literals that a [`Scenario`](crate::Scenario) has compared unknown values with, in no order.
+    /// Lists the literals that a scenario has compared unknown values with, in no order.
     pub fn compared_literals(&self) -> impl Iterator<Item = &SmolStr> {
         self.questions().filter_map(|question| match question {
             Question::Equals(literal) => Some(literal),
-            Question::ForcesBlocks | Question::IsSet => None,
+            Question::ForcesBlocks | Question::IsSet(_) => None,
+        })
+    }
+
+    /// Lists the switches that a scenario has been asked about, in no order.
+    pub fn switches(&self) -> impl Iterator<Item = &SmolStr> {
+        self.questions().filter_map(|question| match question {
+            Question::IsSet(switch) => Some(switch),
+            Question::ForcesBlocks | Question::Equals(_) => None,
         })
     }
 

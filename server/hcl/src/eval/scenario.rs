@@ -2,7 +2,9 @@
 //!
 //! Every variable is unknown in a scenario. Where an unknown value decides what is evaluated, the
 //! scenario guesses. Its guesses agree with each other, so it never takes two branches that exclude
-//! one another.
+//! one another. Two unknown values are one *switch* if they have the same reason.
+
+use std::collections::BTreeSet;
 
 use smol_str::SmolStr;
 
@@ -21,6 +23,8 @@ pub enum Scenario {
     Set,
     /// An unknown value is false or empty.
     Unset,
+    /// Like `Set`, but these switches are false or empty.
+    Mixed(BTreeSet<SmolStr>),
     /// Like `Set`, but an unknown value equals this literal.
     Equal(SmolStr),
 }
@@ -30,7 +34,8 @@ pub enum Scenario {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Question {
     ForcesBlocks,
-    IsSet,
+    /// This names a switch.
+    IsSet(SmolStr),
     Equals(SmolStr),
 }
 
@@ -39,7 +44,8 @@ impl Scenario {
         match (self, question) {
             (_, Question::ForcesBlocks) => Some(*self == Scenario::AllBlocks),
             (Scenario::AllBlocks, _) => None,
-            (_, Question::IsSet) => Some(*self != Scenario::Unset),
+            (Scenario::Mixed(unset), Question::IsSet(switch)) => Some(!unset.contains(switch)),
+            (_, Question::IsSet(_)) => Some(*self != Scenario::Unset),
             (Scenario::Equal(own), Question::Equals(literal)) => Some(own == literal),
             (_, Question::Equals(_)) => Some(false),
         }
@@ -54,7 +60,7 @@ impl Frame<'_, '_> {
     /// Records that some code may not be evaluated with these variables.
     pub fn note_switch(&mut self) {
         if !self.in_scenario() && self.run.scope.is_none() {
-            self.ask(Question::IsSet);
+            self.ask(Question::ForcesBlocks);
         }
     }
 
@@ -68,8 +74,22 @@ impl Frame<'_, '_> {
     }
 
     /// Guesses an unknown condition.
-    pub fn guess_condition(&mut self) -> Option<bool> {
-        if self.in_scenario() { self.ask(Question::IsSet) } else { None }
+    pub fn guess_condition(&mut self, condition: &Value) -> Option<bool> {
+        if !self.in_scenario() {
+            return None;
+        }
+        self.ask(Question::IsSet(condition.unknown_reason()?.text))
+    }
+
+    /// In a scenario, each member of an unknown or open object is a switch of its own.
+    pub fn as_switch(&self, member: Value, name: &str) -> Value {
+        match member.unknown_reason() {
+            Some(reason) if self.in_scenario() => {
+                Value::unknown(format!("{reason} (`{name}`)"), member.origin)
+                    .sensitive_if(member.sensitive)
+            }
+            _ => member,
+        }
     }
 
     /// Guesses a comparison whose result is unknown.
@@ -83,15 +103,15 @@ impl Frame<'_, '_> {
             return None;
         }
         let is_left_known = left.is_wholly_known();
-        let known = if is_left_known { left } else { right };
+        let (known, unknown) = if is_left_known { (left, right) } else { (right, left) };
         match operator {
-            BinaryOp::Equal => self.guess_equality(known),
-            BinaryOp::NotEqual => self.guess_equality(known).map(|is_equal| !is_equal),
+            BinaryOp::Equal => self.guess_equality(unknown, known),
+            BinaryOp::NotEqual => self.guess_equality(unknown, known).map(|is_equal| !is_equal),
             BinaryOp::Greater | BinaryOp::GreaterOrEqual => {
-                self.guess_condition().map(|is_set| is_set != is_left_known)
+                self.guess_condition(unknown).map(|is_set| is_set != is_left_known)
             }
             BinaryOp::Less | BinaryOp::LessOrEqual => {
-                self.guess_condition().map(|is_set| is_set == is_left_known)
+                self.guess_condition(unknown).map(|is_set| is_set == is_left_known)
             }
             _ => None,
         }
@@ -99,7 +119,7 @@ impl Frame<'_, '_> {
 
     /// Gives an unknown collection one unknown element, so that what is done with each is evaluated.
     pub fn guess_elements(&mut self, collection: Value) -> Value {
-        if !collection.is_unknown() || self.guess_condition().is_none() {
+        if !collection.is_unknown() || self.guess_condition(&collection).is_none() {
             return collection;
         }
         let at = collection.origin;
@@ -107,7 +127,7 @@ impl Frame<'_, '_> {
     }
 
     /// A local that is only a flag or an empty value is a switch, as a variable is.
-    pub fn local(&mut self, expr: &Expr) -> Value {
+    pub fn local(&mut self, name: &str, expr: &Expr) -> Value {
         let value = self.eval(expr);
         let is_literal = matches!(
             expr.kind,
@@ -119,13 +139,13 @@ impl Frame<'_, '_> {
                 | ExprKind::Object(_)
         );
         if self.in_scenario() && is_literal && (value.as_bool().is_some() || is_empty(&value)) {
-            return Value::unknown("it may be changed to switch something on", expr.span);
+            return Value::unknown(format!("`local.{name}` may be changed"), expr.span);
         }
         value
     }
 
-    fn guess_equality(&mut self, other: &Value) -> Option<bool> {
-        let is_set = self.guess_condition()?;
+    fn guess_equality(&mut self, unknown: &Value, other: &Value) -> Option<bool> {
+        let is_set = self.guess_condition(unknown)?;
         if is_empty(other) {
             return Some(!is_set);
         }

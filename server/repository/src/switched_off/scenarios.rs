@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use kubetf_analysis::coverage::{self, BlockCoverage, BlockId};
 use kubetf_analysis::input::Options;
-use kubetf_analysis::switched_off::{self, Fault};
+use kubetf_analysis::switched_off::{Fault, Faults, Scenarios};
 use kubetf_analysis::{Analyser, Analysis, AnalysisInput, SchemaLibrary, Skip, SkipCause};
 use kubetf_hcl::evaluation::ModuleCall;
 use kubetf_hcl::{ByAddress, Evaluation, Evaluator, Inputs, Scenario, Sources};
@@ -20,9 +20,6 @@ use crate::repository::Repository;
 use crate::spec::UnitSpec;
 use crate::threads::lock;
 use crate::unit::offline_bindings;
-
-/// Each literal that a variable is compared with costs one more evaluation of the module.
-const MAX_LITERALS: usize = 12;
 
 /// A module's results for older contexts are dropped.
 const MAX_CONTEXTS: usize = 8;
@@ -152,42 +149,30 @@ impl ModuleChecker {
         let mut last = (Evaluator::reusing(parsed), Analyser::of_text());
         let mut module = CheckedModule::default();
 
-        let mut scenarios = vec![Scenario::AllBlocks];
-        let mut position = 0;
-        while let Some(scenario) = scenarios.get(position).cloned() {
-            position += 1;
+        let mut scenarios = Scenarios::default();
+        let mut faults = Faults::default();
+        while let Some(scenario) = scenarios.next() {
             last = earlier.remove(&scenario).unwrap_or(last);
             let (evaluator, analyser) = &mut last;
             let inputs = Inputs { scenario: Some(scenario.clone()), ..Inputs::default() };
             let evaluation = evaluator.evaluate(folder, &inputs, &view, &values);
-            add_next_scenarios(&evaluation, &mut scenarios);
-            module.add(&analyser.analyse(context.input(evaluation)), &scenario);
+            scenarios.learn_from(&evaluation);
+            let analysis = analyser.analyse(context.input(evaluation));
+            faults.add(&analysis, &scenario);
+            module.add(&analysis, &scenario);
             if repository.is_editor() {
                 self.earlier.insert(scenario, last.clone());
             }
         }
+        module.faults = faults.finish();
         module.dependencies = view.into_dependencies();
         module
-    }
-}
-
-fn add_next_scenarios(evaluation: &Evaluation, scenarios: &mut Vec<Scenario>) {
-    if !evaluation.has_switches() || evaluation.resources.is_empty() {
-        return;
-    }
-    let literals: BTreeSet<_> = evaluation.compared_literals().cloned().collect();
-    let by_literal = literals.into_iter().map(Scenario::Equal);
-    for scenario in [Scenario::Set, Scenario::Unset].into_iter().chain(by_literal) {
-        if !scenarios.contains(&scenario) && scenarios.len() < 3 + MAX_LITERALS {
-            scenarios.push(scenario);
-        }
     }
 }
 
 impl CheckedModule {
     fn add(&mut self, analysis: &Analysis, scenario: &Scenario) {
         let evaluation = &analysis.input.evaluation;
-        self.faults.extend(switched_off::faults(analysis, scenario));
         if *scenario == Scenario::AllBlocks {
             let calls = local_calls(evaluation).filter(|(call, _)| call.caller.is_root());
             self.calls = calls.map(|(call, folder)| (call.name.clone(), folder.into())).collect();
@@ -214,6 +199,11 @@ fn while_off(skip: Skip) -> Skip {
     let unchecked = match skip.cause {
         _ if is_release => "its values are not checked",
         SkipCause::UnknownObject => "its manifest is not known",
+        SkipCause::NoSchema => {
+            let (what, advice) = skip.reason.split_once(": ").unwrap_or((&skip.reason, ""));
+            let advice = if advice.contains("kubetf fetch") { ": run `kubetf fetch`" } else { "" };
+            return Skip { reason: format!("it is switched off, and {what}{advice}"), ..skip };
+        }
         _ => return skip,
     };
     let reason =
