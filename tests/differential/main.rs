@@ -6,21 +6,20 @@
 
 mod mutant;
 mod mutation;
+mod removals;
 mod round;
 
 use kubetf_testkit::{ControlPlane, env_number};
 use serde_json::Value;
 
-use mutant::Mutant;
+use mutant::{Mutant, Stage};
 use round::{Outcome, Trial};
 
 const MUTANTS_PER_ROUND: usize = 36;
 
 #[test]
 fn findings_agree_with_what_terraform_does() {
-    let Some(plane) = ControlPlane::with_controllers() else { return };
-    plane.apply("setup", include_str!("setup.yaml"));
-    plane.kubectl(&["wait", "--for=condition=Established", "--timeout=120s", "crd", "--all"]).ok();
+    let Some(plane) = set_up() else { return };
     let samples: Vec<Value> = serde_json::from_str(include_str!("samples.json")).unwrap();
     let first = env_number("KUBETF_DIFFERENTIAL_SEED", 1);
 
@@ -49,12 +48,24 @@ fn findings_agree_with_what_terraform_does() {
     assert_eq!(disagreements.len(), 0, "kubetf and Terraform disagree: see the output");
 }
 
+fn set_up() -> Option<ControlPlane> {
+    let plane = ControlPlane::with_controllers()?;
+    plane.apply("setup", include_str!("setup.yaml"));
+    plane.kubectl(&["wait", "--for=condition=Established", "--timeout=120s", "crd", "--all"]).ok();
+    Some(plane)
+}
+
 fn disagreement(trial: &Trial) -> Option<&'static str> {
     let has_code = |code: &str| trial.findings.iter().any(|finding| finding["code"] == code);
     let has_error = trial.findings.iter().any(|finding| finding["severity"] == "error");
     let is_reported = trial.findings.iter().any(|finding| finding["severity"] != "info");
 
     let has_right_finding = match &trial.outcome {
+        // Whether an edit with no plan has left a value behind is known only for a removal.
+        Outcome::Converges if !trial.is_planned && trial.mutant.stage == Stage::Edit => trial
+            .findings
+            .iter()
+            .all(|finding| finding["severity"] == "info" || finding["code"] == "never-applied"),
         Outcome::Converges if is_reported => return Some("false alarm"),
         Outcome::Converges if trial.changes_object => has_code("pending-change"),
         Outcome::Converges => true,
@@ -63,6 +74,7 @@ fn disagreement(trial: &Trial) -> Option<&'static str> {
         Outcome::NeverConverges => {
             has_code("perpetual-diff") || has_code("immutable-field") || has_code("unknown-field")
         }
+        Outcome::NeverApplied => has_code("never-applied") && !has_code("pending-change"),
         Outcome::LosesField => has_code("unknown-field"),
         // An error in the field that forces the replacement takes precedence over `data-loss`.
         Outcome::LosesData => has_code("data-loss") || has_error,

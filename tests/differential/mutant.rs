@@ -7,6 +7,10 @@ use serde_json::{Value, json};
 
 use crate::mutation::Mutation;
 
+/// The server fills these in, or they are chosen once and for all, so nothing is left behind.
+const NOT_MISSED: [&str; 2] = ["api_group", "storage_class_name"];
+
+#[derive(Clone)]
 pub struct Mutant {
     /// The resource, its file and its object all have this name.
     pub name: String,
@@ -26,6 +30,8 @@ pub enum Stage {
     Create,
     /// The configuration is edited after an apply.
     Edit,
+    /// A block is deleted or a string is emptied after an apply.
+    Removal,
     /// Another manager changes the live object after an apply.
     Drift,
 }
@@ -56,8 +62,36 @@ impl Mutant {
         mutant
     }
 
+    /// Makes a mutant, as yet unnamed, for each removal from a sample of `removal_samples.yaml`.
+    pub fn removals(sample: &Value) -> Vec<Mutant> {
+        let mut sample = sample.clone();
+        let fields = sample.as_object_mut().unwrap();
+        fields.entry("namespace").or_insert("mutants".into());
+        fields.entry("options").or_insert(json!({}));
+        let valid = Mutant {
+            name: String::new(),
+            stage: Stage::Removal,
+            mutation: None,
+            random: Rng::with_seed(0),
+            family: Family::Typed,
+            sample,
+        };
+        let removals = Mutation::removals(&valid.body()).into_iter();
+        removals.map(|mutation| Mutant { mutation: Some(mutation), ..valid.clone() }).collect()
+    }
+
+    /// A sample for removals is known by its resource type.
     pub fn kind(&self) -> &str {
-        self.sample["kind"].as_str().unwrap()
+        self.sample["kind"].as_str().or(self.sample["type"].as_str()).unwrap()
+    }
+
+    pub fn holds_data(&self) -> bool {
+        self.sample["type"].as_str().is_some_and(|name| name.contains("persistent_volume"))
+    }
+
+    pub fn takes_a_value_away(&self) -> bool {
+        let is_missed = |mutation: &Mutation| !NOT_MISSED.contains(&mutation.step());
+        self.stage == Stage::Removal && self.mutation.as_ref().is_some_and(is_missed)
     }
 
     /// The arguments that select the mutant's object in kubectl.
@@ -95,13 +129,15 @@ impl Mutant {
     /// provider's own arguments.
     fn body(&self) -> Value {
         let mut body = self.sample[if self.is_typed() { "typed" } else { "object" }].clone();
-        body["metadata"] = json!({ "labels": { "team": "shop" } });
+        if self.sample["target"].is_null() {
+            body["metadata"] = json!({ "labels": { "team": "shop" } });
+        }
         body
     }
 
     fn configuration(&self, mut body: Value) -> String {
         let sample = &self.sample;
-        body["metadata"]["name"] = json!(self.name);
+        body["metadata"]["name"] = json!(sample["name"].as_str().unwrap_or(&self.name));
         if sample["namespace"].is_string() {
             body["metadata"]["namespace"] = sample["namespace"].clone();
         }
@@ -125,7 +161,15 @@ impl Mutant {
                 }),
             ),
         };
-        format!("{:#}", json!({ "resource": { resource_type: { &self.name: arguments } } }))
+        let mut resources = json!({ resource_type: { &self.name: arguments } });
+        if let Some(target) = sample.get("target") {
+            let name = format!("{}_target", self.name);
+            resources[resource_type][&self.name]["depends_on"] =
+                json!([format!("kubectl_manifest.{name}")]);
+            resources["kubectl_manifest"] =
+                json!({ name: { "yaml_body": target.to_string(), "wait_for_rollout": false } });
+        }
+        format!("{:#}", json!({ "resource": resources })).replace("{name}", &self.name)
     }
 }
 

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+#[derive(Clone)]
 pub struct Mutation {
     /// A JSON pointer to the object or list that changes.
     parent: String,
@@ -11,6 +12,7 @@ pub struct Mutation {
     change: Change,
 }
 
+#[derive(Clone)]
 enum Change {
     Remove,
     Replace(Value),
@@ -95,6 +97,32 @@ impl Mutation {
             _ => Change::Replace(with_other_value(value, random)),
         };
         Mutation { parent, step, change }
+    }
+
+    /// Lists the deletion of each block and map, and the emptying of each string that is no list item.
+    pub fn removals(tree: &Value) -> Vec<Mutation> {
+        let mut places = Vec::new();
+        collect(tree, String::new(), &mut places);
+        let mut removals = Vec::new();
+        for (parent, step, value) in places {
+            let siblings = tree.pointer(&parent).unwrap().as_array();
+            let change = match value {
+                _ if parent.is_empty() && step == "metadata" => continue,
+                Value::String(_) if siblings.is_none() => Change::Replace(json!("")),
+                Value::Array(items) if items[0].is_object() => Change::Remove,
+                // To delete the only block of a type is to delete the list.
+                Value::Object(_) if siblings.is_none_or(|blocks| blocks.len() > 1) => {
+                    Change::Remove
+                }
+                _ => continue,
+            };
+            removals.push(Mutation { parent, step, change });
+        }
+        removals
+    }
+
+    pub fn step(&self) -> &str {
+        &self.step
     }
 
     fn of_unset_field(

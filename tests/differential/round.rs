@@ -14,6 +14,7 @@ pub struct Trial {
     pub findings: Vec<Value>,
     /// Whether the mutation is an edit whose apply changed the live object.
     pub changes_object: bool,
+    pub is_planned: bool,
     pub outcome: Outcome,
 }
 
@@ -22,6 +23,8 @@ pub enum Outcome {
     Converges,
     Fails(String),
     NeverConverges,
+    /// The plan is empty, though a value has been taken away.
+    NeverApplied,
     LosesField,
     LosesData,
     UndoesChange,
@@ -54,7 +57,7 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
     let mut before_edit = BTreeMap::new();
     for mutant in &mut mutants {
         match mutant.stage {
-            Stage::Create => {}
+            Stage::Create | Stage::Removal => {}
             Stage::Edit => {
                 before_edit.insert(mutant.name.clone(), live_content(plane, mutant));
             }
@@ -74,24 +77,25 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
     for mutant in mutants {
         let action = planned.actions.get(&mutant.name).map(String::as_str);
         let outcome = match errors.remove(&mutant.name) {
-            _ if action == Some("replace") && mutant.kind().starts_with("PersistentVolume") => {
-                Outcome::LosesData
-            }
+            _ if action == Some("replace") && mutant.holds_data() => Outcome::LosesData,
             Some(error) => Outcome::Fails(error),
             None if next.actions.contains_key(&mutant.name) => Outcome::NeverConverges,
             None if mutant.stage == Stage::Drift && action.is_some() => Outcome::UndoesChange,
+            None if action.is_none() && mutant.takes_a_value_away() => Outcome::NeverApplied,
             None if has_lost_key(plane, &mutant) => Outcome::LosesField,
             None => Outcome::Converges,
         };
         let findings = found.iter().filter(|finding| finding["file"] == mutant.file());
         let changes_object = outcome == Outcome::Converges
             && action.is_some()
-            && before_edit
-                .get(&mutant.name)
-                .is_some_and(|before| *before != live_content(plane, &mutant));
+            && match before_edit.get(&mutant.name) {
+                Some(before) => *before != live_content(plane, &mutant),
+                None => mutant.stage == Stage::Removal,
+            };
         trials.push(Trial {
             findings: findings.cloned().collect(),
             changes_object,
+            is_planned: action.is_some(),
             outcome,
             mutant,
         });

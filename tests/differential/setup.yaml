@@ -42,3 +42,7 @@ spec:
                       weight: {type: integer, default: 1}
                 tags: {type: array, items: {type: string}}
                 options: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: web, namespace: mutants}}
+---
+{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: mutants}, value: 5}

@@ -80,7 +80,7 @@ fn two_roots_and_a_terragrunt_unit() {
     helix.type_line(&format!(":open {BLOG}"));
     helix.wait_for("\"prod\"");
     helix.type_line(&format!(":open {MODULE}"));
-    helix.wait_for("apply would create it (in blog)");
+    helix.wait_for("app) (in blog)");
 
     take_action(&helix, 1, "Use the unit shop");
     helix.wait_for("using the unit shop");

@@ -149,7 +149,10 @@ fn without_git_a_sibling_root_that_symlinks_the_file_counts() {
 
 #[test]
 fn a_report_lists_fewer_fixes_where_each_is_judged_in_many_units() {
-    let project = Project::with(&[("app/main.tf", &service("\"shop\"", "\"tcp\""))]);
+    let faulty = service("\"shop\"", "\"tcp\"");
+    let services: String =
+        (0..8).map(|index| faulty.replace("\"a\"", &format!("\"a{index}\""))).collect();
+    let project = Project::with(&[("app/main.tf", &services)]);
     for index in 0..21 {
         project.write(
             format!("envs/{index}/main.tf"),

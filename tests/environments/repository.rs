@@ -136,8 +136,9 @@ impl Repository {
             Layout::VariableFiles => vec!["--var-file", &file],
             Layout::Configured => vec!["--env", environment],
         };
-        self.project
-            .kubetf(&[&["check", &root, "--trust", "--no-dry-run"], &choice[..], flags].concat())
+        self.project.kubetf(
+            &[&["check", &root, "--trust", "--no-dry-run", "--all"], &choice[..], flags].concat(),
+        )
     }
 
     fn start_editor(&self, environment: &str) -> LspClient {

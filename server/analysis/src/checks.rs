@@ -1,5 +1,6 @@
 //! The list of checks. Each check has a file of its own, with its tests at the end.
 
+mod autoscaled_replicas;
 mod chart;
 mod cluster;
 mod dangling_reference;
@@ -9,6 +10,7 @@ mod dropped_object;
 mod dry_run_rejection;
 mod dry_run_rewrite;
 mod duplicate_object;
+mod early_token;
 mod edited_setting;
 mod failing_update;
 mod handover;
@@ -18,6 +20,7 @@ mod metadata;
 mod missing_dependency;
 mod missing_object;
 mod namespace;
+mod never_applied;
 mod null_selector;
 mod overwritten_part;
 mod pending_create;
@@ -25,6 +28,7 @@ mod pending_destroy;
 mod pending_edit;
 mod pending_unknown;
 mod pending_update;
+mod pod_security;
 mod provider_quirk;
 mod provider_rule;
 mod refused_move;
@@ -32,6 +36,7 @@ mod release_status;
 mod renamed;
 mod replacement;
 mod replacing_field;
+mod rollout_wait;
 mod scale_down;
 mod schema;
 mod server_warning;
@@ -40,6 +45,7 @@ mod ssa_conflict;
 mod state_id;
 mod syntax;
 mod unawaited;
+mod unbound_claim;
 mod unhealthy;
 mod unknown_value;
 mod unmanaged_object;
@@ -87,10 +93,18 @@ pub(crate) const CHECKS: &[Check] = &[
     Check { name: "ssa_conflict", run: CheckFn::Object(ssa_conflict::check) },
     Check { name: "scale_down", run: CheckFn::Object(scale_down::check) },
     Check { name: "failing_update", run: CheckFn::Object(failing_update::check) },
+    Check { name: "never_applied", run: CheckFn::Object(never_applied::check) },
+    // What goes wrong after the object is written.
+    Check { name: "rollout_wait", run: CheckFn::Object(rollout_wait::check) },
+    Check { name: "unbound_claim", run: CheckFn::Object(unbound_claim::check) },
+    Check { name: "early_token", run: CheckFn::Object(early_token::check) },
+    Check { name: "pod_security", run: CheckFn::Object(pod_security::check) },
+    Check { name: "autoscaled_replicas", run: CheckFn::Object(autoscaled_replicas::check) },
     // What only the server knows.
     Check { name: "dry_run_rewrite", run: CheckFn::DryRun(dry_run_rewrite::check) },
     Check { name: "dry_run_rejection", run: CheckFn::DryRun(dry_run_rejection::check) },
     Check { name: "missing_dependency", run: CheckFn::DryRun(missing_dependency::check) },
+    Check { name: "unbound_stored_claim", run: CheckFn::DryRun(unbound_claim::check_stored) },
     Check { name: "server_warning", run: CheckFn::DryRun(server_warning::check) },
     // The object among the others.
     Check { name: "shared_manager", run: CheckFn::Object(shared_manager::check) },

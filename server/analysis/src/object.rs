@@ -260,6 +260,15 @@ impl Object {
         Some(ObjectRef::namespace(self.object_ref.as_ref()?.namespace.clone()?))
     }
 
+    /// Whether apply may create or change the object.
+    pub(crate) fn may_be_written(&self) -> bool {
+        match &self.planned_change {
+            _ if self.is_created() => true,
+            Some(planned) => !planned.diffs.is_empty(),
+            None => self.state.is_none() || !self.edits.is_empty(),
+        }
+    }
+
     /// The skip of an object that was not checked against a schema.
     pub fn skip(&self) -> Option<Skip> {
         let skip = Skip::of_object(self.address().clone(), self.schema_skip()?);

@@ -108,6 +108,12 @@ const RULES: &[Rule] = &[
         losers: &["dry_run_rewrite"],
         applies: overlaps,
     },
+    Rule {
+        winners: &["pod_security"],
+        losers: &["server_warning", "unhealthy"],
+        applies: is_about_pod_security,
+    },
+    Rule { winners: &["unbound_claim"], losers: &["unbound_stored_claim"], applies: always },
     Rule { winners: &["deprecated"], losers: &["server_warning"], applies: is_deprecation },
     Rule {
         winners: &["missing_dependency"],
@@ -245,6 +251,10 @@ fn is_removed_by_misspelling(pair: &Pair<'_>) -> bool {
             && diff.cause == DiffCause::Edited
             && pair.loser.path.as_ref() == Some(&diff.path)
     })
+}
+
+fn is_about_pod_security(pair: &Pair<'_>) -> bool {
+    pair.loser.message.contains("PodSecurity")
 }
 
 fn is_deprecation(pair: &Pair<'_>) -> bool {

@@ -256,6 +256,13 @@ fn reported_findings(
     let located = locate_findings(unit);
     let indexes = index_files(&located);
     let snippets = LazyCell::new(|| Snippets::new(analysis));
+    // GitHub shows nothing on a path that is a symlink.
+    let is_for_github = matches!(arguments.format, ReportFormat::Sarif | ReportFormat::Github);
+    let range_of = |location: &Location| {
+        let path = &location.file.path;
+        let file = if is_for_github { run.real_name(path) } else { run.name(path) };
+        FileRange::of(file, location, &indexes[path.as_path()])
+    };
     let mut safe_fixer = SafeFixer::new(unit, &run.repository, &run.unit_cache);
 
     let mut reported = Vec::new();
@@ -267,7 +274,7 @@ fn reported_findings(
         let is_switched_off = unit.is_switched_off(finding);
         let snippet = || snippets.of(finding, is_switched_off, location, lines);
         reported.push(ReportedFinding {
-            range: FileRange::of(location, &indexes, run),
+            range: range_of(location),
             code: finding.code,
             severity: finding.severity,
             message: finding.message.clone(),
@@ -275,7 +282,7 @@ fn reported_findings(
             environments: environments_of(unit),
             related: related
                 .iter()
-                .map(|(location, note)| (FileRange::of(location, &indexes, run), note.to_string()))
+                .map(|(location, note)| (range_of(location), note.to_string()))
                 .collect(),
             also_in: Vec::new(),
             is_in_full,
@@ -319,10 +326,9 @@ fn index_files<'a>(findings: &'a [LocatedFinding<'_>]) -> HashMap<&'a Path, Line
 }
 
 impl FileRange {
-    fn of(location: &Location, indexes: &HashMap<&Path, LineIndex<'_>>, run: &Run) -> FileRange {
-        let lines = &indexes[location.file.path.as_path()];
+    fn of(file: String, location: &Location, lines: &LineIndex<'_>) -> FileRange {
         FileRange {
-            file: run.name(&location.file.path),
+            file,
             start: lines.position(location.range.start),
             end: lines.position(location.range.end),
         }

@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
 use kubetf_hcl::parallel;
+use kubetf_repository::files::real_path;
 use kubetf_repository::schemas::CrdCatalog;
 use kubetf_repository::wording::unknown_name;
 use kubetf_repository::{
@@ -91,6 +92,11 @@ impl Run {
     /// Names a path as reports do: relative to the current directory.
     pub fn name(&self, path: &Path) -> String {
         relative(&self.current_dir, path)
+    }
+
+    /// Like [`Self::name`], with the symlinks resolved.
+    pub fn real_name(&self, path: &Path) -> String {
+        relative(&real_path(&self.current_dir), &real_path(path))
     }
 
     /// Says that something kept the command from doing all that was asked for a unit.

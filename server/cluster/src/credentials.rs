@@ -10,7 +10,7 @@ use crate::exec_plugin::{self, ExecPluginError};
 use crate::kubeconfig::OIDC_PROVIDER;
 use crate::oidc::{self, OidcError};
 use crate::rest_config::RestConfig;
-use crate::transport::{ClientError, build_client, kube_config};
+use crate::transport::{ClientError, build_client};
 
 pub(crate) struct AuthenticatedClient {
     pub client: Client,
@@ -34,10 +34,11 @@ pub(crate) enum CredentialsError {
 
 impl AuthenticatedClient {
     pub async fn new(rest_config: &RestConfig) -> Result<AuthenticatedClient, CredentialsError> {
-        let mut config = kube_config(rest_config)?;
-        let expiry = resolve_credentials(&mut config.auth_info, rest_config).await?;
-        let auth_info = config.auth_info.clone();
-        Ok(AuthenticatedClient { client: build_client(config).await?, auth_info, expiry })
+        let mut auth_info = serde_json::from_value(rest_config.user.clone().into())
+            .map_err(|_| ClientError::MalformedCredentials)?;
+        let expiry = resolve_credentials(&mut auth_info, rest_config).await?;
+        let client = build_client(rest_config.cluster.clone(), auth_info.clone()).await?;
+        Ok(AuthenticatedClient { client, auth_info, expiry })
     }
 
     /// Builds a new client with the same credentials.
@@ -45,10 +46,8 @@ impl AuthenticatedClient {
         &self,
         rest_config: &RestConfig,
     ) -> Result<AuthenticatedClient, ClientError> {
-        let mut config = kube_config(rest_config)?;
-        config.auth_info = self.auth_info.clone();
         Ok(AuthenticatedClient {
-            client: build_client(config).await?,
+            client: build_client(rest_config.cluster.clone(), self.auth_info.clone()).await?,
             auth_info: self.auth_info.clone(),
             expiry: self.expiry,
         })
@@ -93,10 +92,13 @@ async fn resolve_credentials(
     if user.client_certificate.is_some() || user.client_certificate_data.is_some() {
         return Ok(None);
     }
-    let status = exec_plugin::run(&plugin, rest_config.exec_plugin_dir.as_deref()).await?;
-    user.token = status.token.map(Into::into);
-    user.client_certificate_data =
-        status.client_certificate_data.map(|pem| BASE64_STANDARD.encode(pem));
-    user.client_key_data = status.client_key_data.map(|pem| BASE64_STANDARD.encode(pem).into());
+    let status = exec_plugin::run(&plugin, rest_config).await?;
+    // Many plugins print every field, and leave the unused ones empty.
+    let [token, certificate, key] =
+        [status.token, status.client_certificate_data, status.client_key_data]
+            .map(|field| field.filter(|text| !text.is_empty()));
+    user.token = token.map(Into::into);
+    user.client_certificate_data = certificate.map(|pem| BASE64_STANDARD.encode(pem));
+    user.client_key_data = key.map(|pem| BASE64_STANDARD.encode(pem).into());
     Ok(status.expiration_timestamp.map(|time| time.0.into()))
 }

@@ -52,6 +52,11 @@ impl RequestError {
         matches!(self, RequestError::Status { code, .. } if *code == status.as_u16())
     }
 
+    /// Whether the server no longer has the version that a list or a watch was to go on from.
+    pub fn is_expired(&self) -> bool {
+        self.has_status(StatusCode::GONE)
+    }
+
     /// Whether the user may not do this, or the kind does not support the verb.
     pub fn is_not_allowed(&self) -> bool {
         self.has_status(StatusCode::FORBIDDEN) || self.has_status(StatusCode::METHOD_NOT_ALLOWED)

@@ -7,12 +7,15 @@ use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::config::ExecConfig;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::process::Command;
 use tokio::time::timeout;
+
+use crate::rest_config::{KubeconfigFields, RestConfig};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -55,13 +58,13 @@ pub(crate) enum RunError {
 
 pub(crate) async fn run(
     plugin: &ExecConfig,
-    working_dir: Option<&Path>,
+    rest_config: &RestConfig,
 ) -> Result<ExecCredentialStatus, ExecPluginError> {
     let program = plugin.command.as_deref().ok_or(ExecPluginError::NoCommand)?;
     let name = Path::new(program).file_name().unwrap_or_default().display().to_string();
 
     let start = Instant::now();
-    let result = read_credential(command(program, plugin, working_dir)).await;
+    let result = read_credential(command(program, plugin, rest_config)).await;
     tracing::info!(took = ?start.elapsed(), is_ok = result.is_ok(), "ran a credential plugin");
     result.map_err(|error| ExecPluginError::Run { name, error })
 }
@@ -83,16 +86,16 @@ async fn read_credential(mut command: Command) -> Result<ExecCredentialStatus, R
     Ok(credential.status)
 }
 
-fn command(program: &str, plugin: &ExecConfig, working_dir: Option<&Path>) -> Command {
-    let mut command = Command::new(program);
+fn command(program: &str, plugin: &ExecConfig, rest_config: &RestConfig) -> Command {
+    let mut command = Command::new(kubetf_platform::program(program));
     command.args(plugin.args.as_deref().unwrap_or_default());
     for variable in plugin.env.as_deref().unwrap_or_default() {
         if let (Some(name), Some(value)) = (variable.get("name"), variable.get("value")) {
             command.env(name, value);
         }
     }
-    command.env("KUBERNETES_EXEC_INFO", exec_info(plugin).to_string());
-    if let Some(working_dir) = working_dir {
+    command.env("KUBERNETES_EXEC_INFO", exec_info(plugin, &rest_config.cluster).to_string());
+    if let Some(working_dir) = &rest_config.exec_plugin_dir {
         command.current_dir(working_dir);
     }
 
@@ -102,12 +105,29 @@ fn command(program: &str, plugin: &ExecConfig, working_dir: Option<&Path>) -> Co
     command
 }
 
-fn exec_info(plugin: &ExecConfig) -> Value {
+fn exec_info(plugin: &ExecConfig, cluster: &KubeconfigFields) -> Value {
     let mut spec = json!({ "interactive": false });
-    if let Some(cluster) = &plugin.cluster {
-        spec["cluster"] = json!(cluster);
+    if plugin.provide_cluster_info {
+        spec["cluster"] = cluster_info(cluster).into();
     }
     json!({ "apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec })
+}
+
+/// Mirrors `ConfigToExecCluster` in client-go's `rest`.
+fn cluster_info(cluster: &KubeconfigFields) -> KubeconfigFields {
+    let mut info = cluster.clone();
+    if let Some(Value::String(path)) = info.remove("certificate-authority")
+        && let Ok(pem) = std::fs::read(path)
+    {
+        info.entry("certificate-authority-data").or_insert(BASE64_STANDARD.encode(pem).into());
+    }
+    let extensions = info.remove("extensions").unwrap_or_default();
+    let mut extensions = extensions.as_array().into_iter().flatten();
+    if let Some(own) = extensions.find(|named| named["name"] == "client.authentication.k8s.io/exec")
+    {
+        info.insert("config".into(), own["extension"].clone());
+    }
+    info
 }
 
 /// Kills a plugin that is given up on, and all that it started. Many plugins are scripts around

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use url::{Position, Url};
 
 use crate::error::root_cause;
-use crate::rest_config::{KubeconfigFields, RestConfig};
+use crate::rest_config::KubeconfigFields;
 use crate::transport::{self, ClientError, TIMEOUT};
 
 const MAX_RESPONSE_BYTES: usize = 1 << 20;
@@ -57,9 +57,8 @@ impl HttpClient {
         let url = Url::parse(url).map_err(|_| HttpError::InvalidUrl)?;
         let mut cluster = tls;
         cluster.insert("server".into(), url.origin().ascii_serialization().into());
-        let config = transport::kube_config(&RestConfig { cluster, ..RestConfig::default() })?;
         Ok(HttpClient {
-            client: transport::build_client(config).await?,
+            client: transport::build_client(cluster, Default::default()).await?,
             path_and_query: url[Position::BeforePath..Position::AfterQuery].to_owned(),
         })
     }

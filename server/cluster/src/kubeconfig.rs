@@ -1,5 +1,7 @@
 //! Reads and merges kubeconfig files, and resolves a context to a [`RestConfig`].
 
+mod file;
+
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -7,6 +9,7 @@ use kube::config::{self, AuthInfo};
 use serde::Serialize;
 use serde_json::Value;
 
+pub(crate) use self::file::read_file;
 use crate::rest_config::{KubeconfigFields, KubeconfigUser, RestConfig};
 
 /// The name of the auth-provider that kubetf implements itself.
@@ -109,7 +112,7 @@ impl Kubeconfig {
         }
 
         let mut rest_config = RestConfig::default();
-        if let Some(name) = cluster_name {
+        if let Some(name) = cluster_name.filter(|name| !name.is_empty()) {
             rest_config.cluster = self.cluster(name)?;
         }
         if let Some(name) = user_name
@@ -144,36 +147,12 @@ impl Kubeconfig {
     }
 }
 
-pub(crate) fn read_file(path: &Path) -> Result<config::Kubeconfig, KubeconfigError> {
-    // Reading a pipe or a device might never end.
-    if !path.is_file() {
-        return Err(unreadable(path, "it is not a regular file"));
-    }
-    let mut config = config::Kubeconfig::read_from(path)
-        .map_err(|error| unreadable(path, describe_read_error(error)))?;
-    // kubectl writes an empty name for "none", which must not hide a later file's choice.
-    config.current_context.take_if(|name| name.is_empty());
-    Ok(config)
-}
-
-fn describe_read_error(error: config::KubeconfigError) -> String {
-    match error {
-        config::KubeconfigError::ReadConfig(error, _) => error.to_string(),
-        // The parser's own message quotes the lines around the error, which may hold tokens.
-        config::KubeconfigError::Parse(error) => match error.location() {
-            Some(location) => format!("line {} is not valid in a kubeconfig", location.line()),
-            None => "it is not a kubeconfig".into(),
-        },
-        other => other.to_string(),
-    }
-}
-
 fn unreadable(path: &Path, reason: impl Display) -> KubeconfigError {
     KubeconfigError::Unreadable { path: path.to_owned(), reason: reason.to_string() }
 }
 
 /// Leaves out the fields that are not set.
-fn to_fields(entry: &impl Serialize) -> KubeconfigFields {
+pub(crate) fn to_fields(entry: &impl Serialize) -> KubeconfigFields {
     let Ok(Value::Object(mut fields)) = serde_json::to_value(entry) else {
         return KubeconfigFields::new();
     };

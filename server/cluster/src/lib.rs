@@ -9,11 +9,13 @@
 //! - `reflector`, `metadata_reflector`, `schema_cache` and `dry_run` are those tasks.
 //! - `list_watch`, `discovery` and `api_client` speak the API's protocols.
 //! - `kubeconfig`, `credentials`, `exec_plugin` and `oidc` authenticate.
+//! - `connector`, `proxy` and `tls` open the connections.
 
 mod aggregation;
 mod api_client;
 mod backoff;
 mod cluster;
+mod connector;
 mod credentials;
 mod discovery;
 mod disk_cache;
@@ -27,6 +29,7 @@ mod metadata_reflector;
 mod oidc;
 mod options;
 mod paths;
+mod proxy;
 mod publisher;
 mod reflector;
 mod requests;
@@ -37,6 +40,7 @@ mod session;
 mod session_handle;
 mod supervisor;
 mod task;
+mod tls;
 mod transport;
 
 pub use cluster::Cluster;
@@ -46,4 +50,5 @@ pub use oidc::finish_token_refreshes;
 pub use options::{ClusterOptions, FetchMode};
 pub use requests::RequesterId;
 pub use rest_config::{KubeconfigFields, KubeconfigUser, RestConfig, normalise_server};
+pub use tls::crypto_provider;
 pub use transport::ClientError;

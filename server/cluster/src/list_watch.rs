@@ -37,6 +37,9 @@ const METADATA_LIST: &str =
 const WATCH_IDLE_TIMEOUT: Duration = Duration::from_secs(90);
 const MIN_WATCH_INTERVAL: Duration = Duration::from_secs(1);
 
+/// How often a list is started again because its continue token has expired.
+pub(crate) const MAX_LIST_RESTARTS: usize = 3;
+
 #[derive(Clone, Debug)]
 pub(crate) struct ListWatch {
     collection: kube::core::Request,

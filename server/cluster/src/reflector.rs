@@ -17,7 +17,7 @@ use tokio::time::Instant;
 use crate::api_client::get_request;
 use crate::backoff::Backoff;
 use crate::error::RequestError;
-use crate::list_watch::{ListPage, ListWatch, ObjectMeta, WatchEvent};
+use crate::list_watch::{ListPage, ListWatch, MAX_LIST_RESTARTS, ObjectMeta, WatchEvent};
 use crate::paths::object_path;
 use crate::scope::{MAX_LISTED_PER_REQUESTED, MAX_SEPARATE_REQUESTS, Scope};
 use crate::session_handle::{SessionHandle, Update};
@@ -162,8 +162,18 @@ impl Reflector {
         }
     }
 
-    /// Replaces the store only when the list is whole, so that an error never reads as a deletion.
     async fn list(&mut self) -> Result<String, Stop> {
+        for _ in 0..MAX_LIST_RESTARTS {
+            match self.list_pages().await {
+                Err(Stop::Failed(error)) if error.is_expired() => {}
+                result => return result,
+            }
+        }
+        self.list_pages().await
+    }
+
+    /// Replaces the store only when the list is whole, so that an error never reads as a deletion.
+    async fn list_pages(&mut self) -> Result<String, Stop> {
         let start = Instant::now();
         let max_size = self.requested.len() * MAX_LISTED_PER_REQUESTED;
         let page_size = max_size.min(MAX_PAGE_SIZE);

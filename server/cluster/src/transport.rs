@@ -5,21 +5,17 @@ use std::time::Duration;
 use http::HeaderValue;
 use http::header::USER_AGENT;
 use http_body_util::BodyExt;
-use hyper_util::client::legacy::Builder;
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::{TokioExecutor, TokioTimer};
-use kube::client::{Body, ConfigExt};
-use kube::config::Kubeconfig;
+use kube::client::Body;
+use kube::config::AuthInfo;
 use kube::{Client, Config};
-use serde_json::json;
+use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
-use tower::{BoxError, ServiceBuilder};
-use tower_http::decompression::DecompressionLayer;
 
-use crate::error::{RequestError, root_cause};
-use crate::rest_config::RestConfig;
+use crate::error::RequestError;
+use crate::rest_config::KubeconfigFields;
+use crate::{connector, normalise_server, proxy, tls};
 
 pub(crate) const JSON: &str = "application/json";
 /// How long to wait for the start of a response, and for each further chunk of it.
@@ -34,8 +30,10 @@ pub enum ClientError {
     InvalidServer,
     #[error("the credentials are malformed")]
     MalformedCredentials,
-    #[error("{0}")]
-    InvalidConfig(String),
+    #[error("`tls-server-name` is not a host's name")]
+    InvalidServerName,
+    #[error("the proxy's address is not a URL")]
+    InvalidProxy,
     #[error("the token or the auth-provider cannot be used")]
     Auth,
     #[error("the proxy's protocol is not supported")]
@@ -46,65 +44,39 @@ pub enum ClientError {
     Timeout,
 }
 
-pub(crate) fn kube_config(rest_config: &RestConfig) -> Result<Config, ClientError> {
-    let server = rest_config.server().ok_or(ClientError::InvalidServer)?;
-    let mut cluster = rest_config.cluster.clone();
-    cluster.insert("server".into(), server.into());
-    let kubeconfig = json!({
-        "clusters": [{ "name": "only", "cluster": cluster }],
-        "users": [{ "name": "only", "user": rest_config.user }],
-        "contexts": [{ "name": "only", "context": { "cluster": "only", "user": "only" } }],
-        "current-context": "only",
-    });
-    let kubeconfig: Kubeconfig =
-        serde_json::from_value(kubeconfig).map_err(|_| ClientError::MalformedCredentials)?;
-
-    let mut config = Config::try_from(kubeconfig)
-        .map_err(|error| ClientError::InvalidConfig(error.to_string()))?;
-    // kube's own retries can take minutes.
-    config.default_retry = false;
-    let user_agent = HeaderValue::from_static(concat!("kubetf/", env!("CARGO_PKG_VERSION")));
-    config.headers.push((USER_AGENT, user_agent));
-    Ok(config)
-}
-
 /// Building a client reads files and may run a legacy `auth-provider` command. Neither can be
 /// interrupted, so it happens on a thread that can be abandoned.
-pub(crate) async fn build_client(config: Config) -> Result<Client, ClientError> {
+pub(crate) async fn build_client(
+    cluster: KubeconfigFields,
+    user: AuthInfo,
+) -> Result<Client, ClientError> {
     let (sender, receiver) = oneshot::channel();
     let runtime = Handle::current();
     std::thread::spawn(move || {
         let _entered = runtime.enter();
-        let has_proxy = config.proxy_url.is_some();
-        let _ = sender.send(if has_proxy { Client::try_from(config) } else { direct(&config) });
+        let _ = sender.send(build_now(&cluster, user));
     });
-
     let Ok(Ok(built)) = timeout(BUILD_TIMEOUT, receiver).await else {
         return Err(ClientError::Timeout);
     };
-    built.map_err(|error| match error {
-        // kube's message quotes what the command printed.
-        kube::Error::Auth(_) => ClientError::Auth,
-        kube::Error::ProxyProtocolUnsupported { .. } => ClientError::UnsupportedProxy,
-        error => ClientError::Certificates(root_cause(&error)),
-    })
+    built
 }
 
-/// kube's own client leaves Nagle's algorithm on, which holds up the first request of each
-/// connection for 40 ms. Apart from that, this one is the same.
-fn direct(config: &Config) -> kube::Result<Client> {
-    let mut connector = HttpConnector::new();
-    connector.enforce_http(false);
-    connector.set_nodelay(true);
-    let connector = config.rustls_https_connector_with_connector(connector)?;
-    let service = ServiceBuilder::new()
-        .layer(config.base_uri_layer())
-        .layer(DecompressionLayer::new().gzip(!config.disable_compression))
-        .option_layer(config.auth_layer()?)
-        .layer(config.extra_headers_layer()?)
-        .map_err(BoxError::from)
-        .service(Builder::new(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(connector));
-    Ok(Client::new(service, &config.default_namespace))
+fn build_now(cluster: &KubeconfigFields, user: AuthInfo) -> Result<Client, ClientError> {
+    let text = |name: &str| cluster.get(name).and_then(Value::as_str);
+    let server = text("server").and_then(normalise_server).ok_or(ClientError::InvalidServer)?;
+    let url = server.parse().map_err(|_| ClientError::InvalidServer)?;
+    let proxy = proxy::proxy_for(&url, text("proxy-url"), |name| std::env::var(name).ok())?;
+    let tls = tls::client_config(cluster, &crate::kubeconfig::to_fields(&user))
+        .map_err(|error| ClientError::Certificates(error.to_string()))?;
+
+    let mut config = Config::new(server.parse().map_err(|_| ClientError::InvalidServer)?);
+    config.auth_info = user;
+    config.tls_server_name = text("tls-server-name").map(String::from);
+    config.disable_compression = cluster.get("disable-compression") == Some(&Value::Bool(true));
+    let user_agent = HeaderValue::from_static(concat!("kubetf/", env!("CARGO_PKG_VERSION")));
+    config.headers.push((USER_AGENT, user_agent));
+    connector::client(&config, tls, proxy.as_ref())
 }
 
 pub(crate) async fn read_body(mut body: Body) -> Result<Vec<u8>, RequestError> {

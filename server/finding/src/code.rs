@@ -71,6 +71,7 @@ codes! {
     Release "release" Error,
     UnknownValue "unknown-value" Warning,
     PerpetualDiff "perpetual-diff" Warning,
+    NeverApplied "never-applied" Warning,
     Drift "drift" Warning,
     MissingObject "missing-object" Warning,
     DataLoss "data-loss" Warning,

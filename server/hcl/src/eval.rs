@@ -11,6 +11,7 @@ mod calls;
 mod changes;
 mod collections;
 mod declarations;
+mod dependencies;
 mod expansion;
 mod expression;
 mod frame;
@@ -18,6 +19,7 @@ mod identical;
 mod instance_set;
 mod memo;
 mod module_instances;
+mod module_sources;
 mod module_tree;
 mod operators;
 mod planned_changes;
@@ -42,6 +44,7 @@ use std::sync::Arc;
 
 use self::cache::EvalCache;
 use self::frame::Frame;
+pub(crate) use self::module_sources::computed_folders;
 pub use self::result::Evaluation;
 use self::run::Run;
 pub use self::scenario::Scenario;
@@ -74,6 +77,11 @@ impl Evaluator {
         resources: &dyn ResourceResolver,
     ) -> Evaluation {
         self.sources.set_overlay(inputs.overlay.clone());
+
+        // No memo records what a computed source depends on.
+        if self.cache.modules.values().any(|module| module.has_computed_source()) {
+            self.cache = Arc::default();
+        }
 
         // The first pass trusts the memos that no edit affects. If that may have given another
         // result than a fresh evaluation would, a second pass validates them all.

@@ -76,6 +76,8 @@ pub struct Lifecycle {
     pub ignore_changes: Vec<Vec<TraversalStep>>,
     pub prevent_destroy: bool,
     pub create_before_destroy: bool,
+    /// With `destroy = false`, Terraform drops an instance from the state and leaves its object.
+    pub forgets: bool,
     pub replace_trigger: Option<ReplaceTrigger>,
 }
 
@@ -215,4 +217,11 @@ pub enum EvalErrorKind {
     Limit,
     /// A file of the configuration cannot be read.
     Unreadable,
+}
+
+impl ResourceBlock {
+    /// Whether Terraform leaves the object of an instance that the block no longer has.
+    pub fn forgets(&self) -> bool {
+        crate::module::statements::forgets(&self.block) == Some(true)
+    }
 }

@@ -94,6 +94,8 @@ pub struct Inputs {
     pub overlay: Option<Arc<Overlay>>,
     /// With a scenario, the root is any module by itself, and no variable has a value.
     pub scenario: Option<Scenario>,
+    /// OpenTofu applies the configuration, and not Terraform.
+    pub is_opentofu: bool,
     pub home: Option<PathBuf>,
     /// The value of `TF_DATA_DIR`, if it replaces `.terraform`.
     pub data_dir: Option<PathBuf>,

@@ -53,6 +53,8 @@ pub(crate) struct Declarations {
     pub required_providers: BTreeMap<SmolStr, SmolStr>,
     /// The `version` of each required provider, by its local name.
     pub version_constraints: BTreeMap<SmolStr, SmolStr>,
+    /// The state's encryption or its backend may depend on variables.
+    pub has_computed_settings: bool,
     /// What each of `files` declares.
     pub by_file: Vec<Arc<FileDeclarations>>,
     pub blocks: HashTrieMapSync<Symbol, MergedBlock, FxBuildHasher>,
@@ -238,8 +240,18 @@ impl Declarations {
         }
     }
 
+    /// Whether a call's `source` or `version` is no literal.
+    pub fn has_computed_source(&self) -> bool {
+        self.by_file.iter().any(|file| file.has_computed_source)
+    }
+
     fn add_settings(&mut self, settings: &Block) {
         for block in &settings.body.blocks {
+            let is_early = matches!(block.kind.text.as_str(), "backend" | "encryption");
+            self.has_computed_settings |= is_early
+                && crate::references::in_block(block)
+                    .iter()
+                    .any(|reference| matches!(reference.root.as_str(), "var" | "local"));
             match block.kind.text.as_str() {
                 "backend" | "cloud" => self.backend = Some(block.clone()),
                 "required_providers" => {

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use kubetf_analysis::Analysis;
 use kubetf_hcl::Evaluation;
-use kubetf_hcl::host::VariableArgument;
 use kubetf_provider::State;
 use kubetf_repository::binding::DestinationFinder;
 use kubetf_repository::files::PathSet;
@@ -81,21 +80,13 @@ impl JobContext {
             bail!("the environment `{name}` does not apply to this root");
         }
         let mut terraform = spec.terraform()?;
+        if self.evaluation().needs_early_variables() {
+            terraform.early_variables = spec.variable_flags();
+        }
         if let Some(terragrunt) = &mut terraform.terragrunt {
             terragrunt.may_init = self.has_every_module();
         }
         Ok(terraform)
-    }
-
-    /// Returns the flags that give Terraform the variables that the analysis has.
-    pub(crate) fn variable_flags(&self) -> Vec<String> {
-        let arguments = self.spec.own_arguments.iter();
-        arguments
-            .map(|argument| match argument {
-                VariableArgument::Value { name, text } => format!("-var={name}={text}"),
-                VariableArgument::File(path) => format!("-var-file={}", path.display()),
-            })
-            .collect()
     }
 
     /// A module that an automatic `init` downloads could have providers that kubetf has not seen.

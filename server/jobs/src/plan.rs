@@ -61,7 +61,7 @@ impl SavedPlan {
 }
 
 pub(crate) fn task(cx: &JobContext, preface: &Preface, scope: &PlanScope) -> JobTask {
-    let mut flags = cx.variable_flags();
+    let mut flags = cx.spec.variable_flags();
     flags.extend(scope.flags());
     JobTask::Plan(PlanTask {
         flags,

@@ -61,7 +61,7 @@ impl Repair {
         Ok(self.preconditions.job_spec(JobTask::Repair {
             address: self.address.to_string(),
             import_id: self.import_id.clone(),
-            flags: cx.variable_flags(),
+            flags: cx.spec.variable_flags(),
             backup: backup_folder.join(format!("{name}-{time}.tfstate")),
         }))
     }

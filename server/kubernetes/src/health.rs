@@ -52,6 +52,11 @@ pub fn assess(gvk: &Gvk, live: &Json) -> Option<Health> {
     }
 }
 
+/// Returns the controller's own words on why it cannot create pods. They may quote a secret.
+pub fn why_no_pods(live: &Json) -> Option<&str> {
+    true_condition(&Field::root(live), "ReplicaFailure")?.get("message").text()
+}
+
 fn terminating(object: &Field<'_>) -> Health {
     let finalizers: Vec<_> =
         object.select("metadata.finalizers.*").iter().filter_map(Field::text).collect();

@@ -25,6 +25,7 @@ mod message;
 mod omitempty;
 pub mod ownership;
 pub mod path;
+pub mod pod_security;
 mod quantity;
 pub mod references;
 pub mod releases;

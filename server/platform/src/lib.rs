@@ -1,4 +1,4 @@
-//! Everything that differs between operating systems. Only Linux is tested.
+//! Everything that differs between operating systems. Only on Linux does it meet the real programs.
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(not(unix), path = "windows.rs")]
@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 pub use system::{
-    interrupt, kill_process_group, limit_cpu_time, process_tree, raise_open_file_limit,
-    start_new_session, take_stdio, use_own_process_group,
+    CAN_INTERRUPT, LOCKS_BLOCK_READS, interrupt, kill_process_group, limit_cpu_time, process_tree,
+    raise_open_file_limit, start_new_session, take_stdio, use_own_process_group,
 };
 
 /// One member of a [`process_tree`].
@@ -44,11 +44,22 @@ pub fn private_temporary_folder() -> io::Result<TempDir> {
     Ok(folder)
 }
 
-/// Finds a program by its name.
+/// Finds a program by its name. On Windows that may lack its extension, such as `.exe` or `.cmd`.
 pub fn find_on_path(name: &str) -> Option<PathBuf> {
-    let file_name = format!("{name}{}", std::env::consts::EXE_SUFFIX);
     let search_path = std::env::var_os("PATH")?;
     // A relative entry would find a program that the repository ships.
-    let folders = std::env::split_paths(&search_path).filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(&file_name)).find(|path| path.is_file())
+    let mut folders = std::env::split_paths(&search_path).filter(|folder| folder.is_absolute());
+    folders.find_map(|folder| with_extension(&folder.join(name)))
+}
+
+/// Returns the program at an absolute path, to which Windows may add an extension.
+pub fn with_extension(path: &Path) -> Option<PathBuf> {
+    which::which(path).ok()
+}
+
+/// Returns what to start for a program's name or path. `Command` by itself finds no `.cmd` file.
+pub fn program(name: &str) -> PathBuf {
+    let is_bare = Path::new(name).components().count() == 1;
+    let found = if cfg!(windows) && is_bare { find_on_path(name) } else { None };
+    found.unwrap_or_else(|| name.into())
 }

@@ -14,6 +14,9 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use crate::ProcessInfo;
 
+pub const CAN_INTERRUPT: bool = true;
+pub const LOCKS_BLOCK_READS: bool = false;
+
 pub fn with_private_folder_mode(builder: &mut DirBuilder) -> &mut DirBuilder {
     builder.mode(0o700)
 }

@@ -8,6 +8,13 @@ use std::process::Command;
 
 use crate::ProcessInfo;
 
+/// Windows cannot interrupt a single process, and a killed Terraform loses track of what it was
+/// creating.
+pub const CAN_INTERRUPT: bool = false;
+
+/// While Terraform has locked a state file, nothing else can read it.
+pub const LOCKS_BLOCK_READS: bool = true;
+
 pub fn with_private_folder_mode(builder: &mut DirBuilder) -> &mut DirBuilder {
     builder
 }
@@ -22,8 +29,6 @@ pub fn make_folder_private(_folder: &Path) -> io::Result<()> {
 
 pub fn start_new_session() {}
 
-/// Windows cannot interrupt a single process, and a killed Terraform loses track of what it was
-/// creating.
 pub fn interrupt(_process: u32) {}
 
 /// Returns only the process itself, since descendants are needed only for [`interrupt`].

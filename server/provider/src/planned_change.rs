@@ -68,7 +68,7 @@ pub enum DiffEffect {
     /// The patch merges a new list item into a live one, because it tells items apart by fewer keys
     /// than the API does.
     MergeKeyCollision,
-    /// No plan shows the difference, and no upgrade of the object's release ends it.
+    /// No plan shows the difference, and no apply ends it.
     Kept,
 }
 

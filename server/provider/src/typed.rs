@@ -12,10 +12,12 @@ mod hidden;
 mod identity;
 mod nested;
 mod partial;
+mod plan_rules;
 mod quirks;
 mod reference;
 mod rewrites;
 pub mod schema;
+mod server_defaults;
 mod to_hcl;
 mod uncompared;
 mod update;
@@ -35,7 +37,7 @@ pub(crate) use reference::{reference, reference_to_outdated};
 pub(crate) use rewrites::{check_rewritten_on_create, check_undone_on_update};
 pub(crate) use to_hcl::{argument_name, to_argument};
 pub(crate) use uncompared::uncompared_fields;
-pub(crate) use update::{field_manager, plan};
+pub(crate) use update::{field_manager, kept_values, plan};
 
 use self::schema::{ResourceSchema, Role};
 use crate::desired::{DesiredObject, Family, PreparedObject};
@@ -57,6 +59,7 @@ pub(crate) fn desired_object(
     let (mut written, quirk_findings) = expand::expand(resource, instance, &body);
     if has_known_quirks(provider_version) {
         findings.extend(quirk_findings);
+        findings.extend(plan_rules::check(&instance.address.resource_type, &body));
     }
     if resource.role == Role::Partial {
         written = partial::arrange(resource, &body, &written);

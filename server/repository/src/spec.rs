@@ -195,6 +195,7 @@ impl UnitSpec {
             external_variables: unknowns.environments.is_some() || variables.is_incomplete(),
             arguments: variables.arguments,
             scenario: None,
+            is_opentofu: is_opentofu(settings, terragrunt.as_ref(), folder, &view),
             overlay: terragrunt
                 .as_ref()
                 .map(|terragrunt| Arc::new(terragrunt.unit.overlay.clone())),
@@ -354,6 +355,15 @@ impl UnitSpec {
         }
     }
 
+    /// Returns the flags that give Terraform the variables that the analysis has.
+    pub fn variable_flags(&self) -> Vec<String> {
+        let flag = |argument: &VariableArgument| match argument {
+            VariableArgument::Value { name, text } => format!("-var={name}={text}"),
+            VariableArgument::File(path) => format!("-var-file={}", path.display()),
+        };
+        self.own_arguments.iter().map(flag).collect()
+    }
+
     /// Finds the Terraform or OpenTofu program, and runs nothing.
     pub fn terraform(&self) -> Result<Terraform, ProgramNotFound> {
         let setting = self.runner.program.as_deref();
@@ -496,4 +506,20 @@ fn selected_workspace(
         !join(&location.id.folder, file).starts_with(&location.repository_folder)
             || access.allows(&real_path(file))
     })
+}
+
+/// This looks for no program, so that a check gives the same result on a machine that has none.
+fn is_opentofu(
+    settings: &Settings,
+    terragrunt: Option<&TerragruntSpec>,
+    folder: &Path,
+    view: &FileView<'_>,
+) -> bool {
+    view.watch(&folder.join(".terraform.lock.hcl"));
+    let named =
+        settings.terraform.as_deref().or(terragrunt.and_then(|spec| spec.unit.binary.as_deref()));
+    match named.and_then(|name| Path::new(name).file_name()) {
+        Some(name) => name.to_string_lossy().contains("tofu"),
+        None => kubetf_terraform::uses_opentofu(folder),
+    }
 }

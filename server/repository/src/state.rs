@@ -141,6 +141,7 @@ impl StateLoader {
         let settings = StateSettings {
             backend: spec.backend(evaluation),
             uses_kubernetes: self.has_used_kubernetes,
+            needs_early_variables: evaluation.needs_early_variables(),
         };
         if self.located_for.as_ref() == Some(&settings) {
             return;

@@ -14,6 +14,6 @@ mod working_dir;
 
 pub use diagnostic::{Diagnostic, Position};
 pub use plan::{PlanSummary, PlanWarning, PlanWarningKind, ResourceAction};
-pub use program::{CommandError, ProgramNotFound, Terraform};
+pub use program::{CommandError, ProgramNotFound, Terraform, uses_opentofu};
 pub use terragrunt::Terragrunt;
 pub use working_dir::{Backend, DEFAULT_WORKSPACE, StateLocation, WorkingDir};

@@ -1,6 +1,6 @@
 //! Finds `terraform` or `tofu`, and runs those of its commands that only read.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
@@ -31,6 +31,9 @@ pub struct Terraform {
     pub workspace: String,
     /// If this is set, every command goes through it.
     pub terragrunt: Option<Terragrunt>,
+    /// The `-var` and `-var-file` flags for the commands that make no plan. Older programs refuse
+    /// those, so there are some only where the configuration needs them.
+    pub early_variables: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -72,7 +75,13 @@ impl Terraform {
             Some(name) => find_program(name, root)
                 .ok_or_else(|| ProgramNotFound::NamedInSetting(name.to_owned()))?,
         };
-        Ok(Terraform { program, root: root.into(), workspace: workspace.into(), terragrunt: None })
+        Ok(Terraform {
+            program,
+            root: root.into(),
+            workspace: workspace.into(),
+            terragrunt: None,
+            early_variables: Vec::new(),
+        })
     }
 
     /// Returns the folder that the user knows the unit by.
@@ -88,6 +97,25 @@ impl Terraform {
     /// The program's name, such as `tofu`.
     pub fn name(&self) -> String {
         self.program.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn is_opentofu(&self) -> bool {
+        self.name().contains("tofu")
+    }
+
+    /// Puts the early variables after the subcommand, if that takes them.
+    pub(crate) fn with_early_variables(&self, arguments: &[impl AsRef<OsStr>]) -> Vec<OsString> {
+        let mut arguments: Vec<OsString> =
+            arguments.iter().map(|word| word.as_ref().into()).collect();
+        let position = match arguments.first().and_then(|word| word.to_str()) {
+            Some("init") => 1,
+            Some("state") => 2,
+            Some("show" | "apply") if self.is_opentofu() => 1,
+            Some("workspace") if self.is_opentofu() => 2,
+            _ => return arguments,
+        };
+        arguments.splice(position..position, self.early_variables.iter().map(OsString::from));
+        arguments
     }
 
     pub(crate) fn command(&self) -> Command {
@@ -133,7 +161,7 @@ impl Terraform {
     ) -> Result<T, CommandError> {
         let name = format!("{} {}", self.command_name(), subcommand.join(" "));
         let mut command = self.command();
-        command.args(subcommand).arg("-no-color").args(arguments);
+        command.args(self.with_early_variables(subcommand)).arg("-no-color").args(arguments);
         // An automatic `init` would download, and on some backends create the state.
         command.env(terragrunt::NO_AUTO_INIT, "true");
         for variable in PG_READ_ONLY_VARIABLES {
@@ -204,13 +232,13 @@ fn find_default_program(root: &Path) -> Option<PathBuf> {
 pub(crate) fn find_program(name: &str, root: &Path) -> Option<PathBuf> {
     if Path::new(name).components().count() > 1 {
         let path = root.join(name);
-        return path.is_file().then_some(path);
+        return kubetf_platform::with_extension(&path).or(path.is_file().then_some(path));
     }
     kubetf_platform::find_on_path(name)
 }
 
 /// Only OpenTofu reads `.tofu` files, and each program names itself in the lock file's header.
-pub(crate) fn uses_opentofu(root: &Path) -> bool {
+pub fn uses_opentofu(root: &Path) -> bool {
     has_tofu_file(root)
         || read_regular_file(&root.join(".terraform.lock.hcl"))
             .is_some_and(|lock_file| lock_file.contains("\"tofu init\""))

@@ -20,7 +20,8 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     let Some(health) = health::assess(&comparison.kind.gvk, comparison.live) else { return };
     let is_awaited = health.status == HealthStatus::Progressing && object.desired.awaits_rollout();
     if health.status == HealthStatus::Failed || is_awaited {
-        let summary = object.secrets().redact(&health.summary);
+        let why = health::why_no_pods(comparison.live).map(|why| format!(": {why}"));
+        let summary = object.secrets().redact(&(health.summary + &why.unwrap_or_default()));
         let message = format!("{} is not ready: {summary}", object.label());
         cx.report(object.finding(Code::Unhealthy, message));
     }

@@ -1,8 +1,8 @@
 //! Makes findings that are about an object, and puts each on the text that is responsible.
 
-use kubetf_finding::{Action, Code, Finding};
+use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_hcl::Span;
-use kubetf_kubernetes::{FieldEdit, FieldPath, Step};
+use kubetf_kubernetes::{FieldEdit, FieldPath, Json, Step};
 use kubetf_provider::planned_change::FieldDiff;
 
 use super::Object;
@@ -44,6 +44,15 @@ impl Object {
             finding.set_value_origin(origin);
         }
         finding
+    }
+
+    /// Sets one of the resource's own arguments to false.
+    pub(crate) fn switch_off_fix(&self, argument: &str) -> ProposedFix {
+        let action = match self.instance().body.entry(argument) {
+            Some(entry) => ProposedFix::set_at(entry.key_span, Json::Bool(false)).action,
+            None => ProposedFix::insert_at(self.header(), argument, Json::Bool(false)).action,
+        };
+        ProposedFix::new(format!("Set `{argument} = false`"), action)
     }
 
     /// What the provider's own rules have found, as far as it bears on the next apply.

@@ -67,6 +67,9 @@ fn lost_with_state_object(object: &StateObject, gvk: &Gvk, live: &Live) -> Optio
 impl Object {
     /// What is lost when the resource's current object gives way to a new one.
     pub(crate) fn lost_on_replacement(&self) -> Option<Loss> {
+        if self.instance().lifecycle.forgets {
+            return None;
+        }
         let resource_type = &self.address().resource_type;
         let state = self.state.as_deref();
         let is_kept = state.is_some_and(|state| !kubetf_provider::deletes(resource_type, state));

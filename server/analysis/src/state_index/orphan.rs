@@ -81,6 +81,10 @@ pub(crate) fn is_forgotten(evaluation: &Evaluation, object: &StateObject) -> boo
     if !kubetf_provider::deletes(&address.resource_type, &object.state) {
         return true;
     }
+    let block = address.without_key();
+    if evaluation.resources.iter().any(|resource| resource.address == block && resource.forgets()) {
+        return true;
+    }
     let mut without_destroy = evaluation.removals.iter().filter(|removal| !removal.destroy);
     without_destroy.any(|removal| match &removal.from {
         MoveEndpoint::Module(module) => {

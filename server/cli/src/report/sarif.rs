@@ -7,7 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{FileRange, Report, ReportedFinding};
-use crate::explain::summary;
+use crate::explain::{description, summary};
 
 const ESCAPED_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -68,7 +68,8 @@ fn result(
         "message": { "text": report.full_message(finding) },
         "locations": [location],
         "relatedLocations": related,
-        "partialFingerprints": { "kubetf/v1": fingerprint },
+        // GitHub reads only the first of these.
+        "partialFingerprints": { "primaryLocationLineHash": fingerprint, "kubetf/v1": fingerprint },
     });
     if !finding.environments.is_empty() {
         result["properties"] = json!({ "environments": finding.environments });
@@ -81,6 +82,7 @@ fn rule(code: Code) -> Value {
     json!({
         "id": code.name(),
         "shortDescription": { "text": summary(code) },
+        "fullDescription": { "text": description(code) },
         "help": { "text": page, "markdown": page },
         "defaultConfiguration": { "level": level(code.default_severity()) },
     })

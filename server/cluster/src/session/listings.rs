@@ -12,7 +12,7 @@ use tokio::time::sleep;
 use super::served::list_watch_for;
 use crate::backoff::Backoff;
 use crate::error::RequestError;
-use crate::list_watch::{ListPage, ListWatch, ObjectMeta};
+use crate::list_watch::{ListPage, ListWatch, MAX_LIST_RESTARTS, ObjectMeta};
 use crate::publisher::{ChangeLevel, Publisher};
 use crate::session_handle::{SessionHandle, Update};
 use crate::task::Task;
@@ -119,6 +119,19 @@ async fn reflect(session: SessionHandle, listing_ref: ListingRef, list_watch: Li
 
 /// Returns the names and the resource version to watch from, or `None` if there are too many.
 async fn list(
+    session: &SessionHandle,
+    list_watch: &ListWatch,
+) -> Result<Option<(BTreeSet<SmolStr>, String)>, RequestError> {
+    for _ in 0..MAX_LIST_RESTARTS {
+        match list_pages(session, list_watch).await {
+            Err(error) if error.is_expired() => {}
+            result => return result,
+        }
+    }
+    list_pages(session, list_watch).await
+}
+
+async fn list_pages(
     session: &SessionHandle,
     list_watch: &ListWatch,
 ) -> Result<Option<(BTreeSet<SmolStr>, String)>, RequestError> {

@@ -63,6 +63,7 @@ fn has_same_calls_and_providers(old: &Declarations, new: &Declarations) -> bool 
         statements: _,
         backend: _,
         version_constraints: _,
+        has_computed_settings: _,
         // These only serve to load the next version.
         by_file: _,
         unreadable: _,

@@ -10,7 +10,7 @@ use super::query::{Answer, Aspect, Input, QueryKind, ResourceContext};
 use super::variables::type_sample;
 use super::walk;
 use crate::address::{InstanceKey, ResourceMode};
-use crate::ast::{Block, ExprKind};
+use crate::ast::Block;
 use crate::evaluation::Instance;
 use crate::limits::STEP;
 use crate::module::statements::{bool_argument, lifecycle};
@@ -38,8 +38,10 @@ impl Frame<'_, '_> {
             QueryKind::Interface => Answer::Interface(self.interface().map(Arc::new)),
             QueryKind::ResourceContext(name) => {
                 let module = self.run.module_instance(&self.module).ok()?;
+                let (provider, is_provider_keyed) = providers::resolve(&module, name);
                 Answer::ResourceContext(Arc::new(ResourceContext {
-                    provider: providers::resolve(&module, name),
+                    provider,
+                    is_provider_keyed,
                     remote_call: self.remote_call(&module),
                 }))
             }
@@ -140,8 +142,9 @@ impl Frame<'_, '_> {
         self.enter_instance(symbol, key);
 
         // OpenTofu can pick a provider instance by a key, and each may lead to another cluster.
-        let provider = block.body.attribute("provider").map(|argument| &argument.value.kind);
-        let picks_provider = matches!(provider, Some(ExprKind::Index(..)));
+        let provider = block.body.attribute("provider");
+        let picks_provider =
+            context.is_provider_keyed || provider.is_some_and(|own| providers::has_key(&own.value));
         let has_unknown_key = *key == InstanceKey::Unknown
             || address.module.0.iter().any(|step| step.key == InstanceKey::Unknown);
 

@@ -13,7 +13,7 @@ use crate::files::relative;
 use crate::host::FileError;
 use crate::limits::{MAX_MODULE_DEPTH, MAX_MODULE_INSTANCES};
 use crate::module::Declarations;
-use crate::module::calls::{InstalledModules, local_folder};
+use crate::module::calls::InstalledModules;
 use crate::span::Span;
 use crate::symbol::Symbol;
 
@@ -105,7 +105,7 @@ impl Run<'_> {
         Ok(ModuleInstance {
             path: path.clone(),
             declarations,
-            is_downloaded: local_folder(&caller.declarations.folder, &call).is_none(),
+            is_downloaded: self.local_folder(&caller, &call).is_none(),
             caller: Some((caller, call)),
             inputs_read,
         })
@@ -137,7 +137,7 @@ impl Run<'_> {
             return Err(self.skip_module(call, reason));
         }
 
-        let reason = match local_folder(&caller.declarations.folder, call) {
+        let reason = match self.local_folder(caller, call) {
             None if self.inputs.overlay.is_some() => {
                 "it is not downloaded; run `terragrunt init`".into()
             }

@@ -2,8 +2,8 @@
 
 use super::run::ModuleInstance;
 use crate::address::ProviderAddress;
-use crate::ast::{Block, ExprKind};
-use crate::module::statements::provider_name;
+use crate::ast::{Block, Expr, ExprKind};
+use crate::module::statements::{provider_name, string_literal};
 use crate::symbol::{ProviderName, Symbol};
 
 /// Returns the resource's `provider` argument, or else the first word of its type.
@@ -17,16 +17,18 @@ pub(super) fn provider_of(resource_type: &str, resource: &Block) -> ProviderName
 
 /// Finds a provider's configuration. In each module it follows the call's `providers` argument if
 /// that passes the provider, else takes the module's own block, else looks for the same provider
-/// in the caller.
-pub(super) fn resolve(mut module: &ModuleInstance, name: &ProviderName) -> ProviderAddress {
+/// in the caller. It also tells whether a call picks one of the provider's instances by a key.
+pub(super) fn resolve(mut module: &ModuleInstance, name: &ProviderName) -> (ProviderAddress, bool) {
+    let mut is_keyed = false;
     let source = module.declarations.source_of(&name.name);
     let mut wanted = name.clone();
     while let Some((caller, call)) = &module.caller {
         if let Some(local_name) = module.declarations.local_name(&source, &wanted.name) {
             wanted.name = local_name;
-            let passed = passed_providers(call).find(|(inside, _)| *inside == wanted);
-            if let Some((_, Some(outside))) = passed {
+            let passed = passed_providers(call).find(|passed| passed.inside == wanted);
+            if let Some(Passed { outside: Some(outside), has_key, .. }) = passed {
                 wanted = outside;
+                is_keyed |= has_key;
             } else if configures(module, &wanted) {
                 break;
             }
@@ -35,7 +37,10 @@ pub(super) fn resolve(mut module: &ModuleInstance, name: &ProviderName) -> Provi
     }
 
     let name = module.declarations.local_name(&source, &wanted.name).unwrap_or(wanted.name);
-    ProviderAddress { module: (*module.path).clone(), name, alias: wanted.alias, source }
+    (
+        ProviderAddress { module: (*module.path).clone(), name, alias: wanted.alias, source },
+        is_keyed,
+    )
 }
 
 fn configures(module: &ModuleInstance, name: &ProviderName) -> bool {
@@ -53,13 +58,32 @@ pub(super) fn has_settings(provider: &Block) -> bool {
         || names.any(|name| !matches!(name, "alias" | "version"))
 }
 
-/// Returns the items of a call's `providers`: each name in the called module, and in the caller.
-pub(super) fn passed_providers(
-    call: &Block,
-) -> impl Iterator<Item = (ProviderName, Option<ProviderName>)> {
+/// An item of a call's `providers`: the name in the called module, and that in the caller.
+#[derive(PartialEq)]
+pub(super) struct Passed {
+    inside: ProviderName,
+    outside: Option<ProviderName>,
+    has_key: bool,
+}
+
+pub(super) fn passed_providers(call: &Block) -> impl Iterator<Item = Passed> {
     let items = match call.body.attribute("providers").map(|providers| &providers.value.kind) {
         Some(ExprKind::Object(items)) => &items[..],
         _ => &[],
     };
-    items.iter().filter_map(|item| Some((provider_name(&item.key)?, provider_name(&item.value))))
+    items.iter().filter_map(|item| {
+        Some(Passed {
+            inside: provider_name(&item.key)?,
+            outside: provider_name(&item.value),
+            has_key: has_key(&item.value),
+        })
+    })
+}
+
+/// Whether a reference picks one instance of a provider with `for_each`, as OpenTofu allows.
+pub(super) fn has_key(reference: &Expr) -> bool {
+    match &reference.kind {
+        ExprKind::Index(..) => true,
+        _ => string_literal(reference).is_some_and(|text| text.contains('[')),
+    }
 }

@@ -145,6 +145,8 @@ pub(super) struct ModuleInterface {
 /// What a resource instance inherits from the modules around it.
 #[derive(PartialEq, Eq)]
 pub(super) struct ResourceContext {
+    /// A module call picks one of the provider's instances.
+    pub is_provider_keyed: bool,
     pub provider: ProviderAddress,
     pub remote_call: Option<Span>,
 }

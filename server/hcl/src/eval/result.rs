@@ -149,6 +149,14 @@ impl Evaluation {
         })
     }
 
+    /// Whether the commands that make no plan need the variables too.
+    pub fn needs_early_variables(&self) -> bool {
+        self.cache
+            .modules
+            .values()
+            .any(|module| module.has_computed_settings || module.has_computed_source())
+    }
+
     /// Lists the version constraints that any of the modules has for a provider.
     pub fn version_constraints<'a>(&'a self, source: &'a str) -> impl Iterator<Item = &'a str> {
         self.cache.modules.values().flat_map(move |module| {
@@ -188,7 +196,7 @@ impl Evaluation {
     }
 }
 
-fn symbol_of(address: &Address) -> Symbol {
+pub(super) fn symbol_of(address: &Address) -> Symbol {
     Symbol::Resource(address.mode, address.resource_type.clone(), address.name.clone())
 }
 

@@ -6,7 +6,7 @@ use super::frame::{Frame, unknown_from};
 use crate::address::ModulePath;
 use crate::ast::Block;
 use crate::evaluation::{Import, Move, MoveEndpoint, Removal};
-use crate::module::statements::{bool_argument, literal_key, move_endpoint};
+use crate::module::statements::{forgets, literal_key, move_endpoint};
 use crate::value::Value;
 
 pub(super) fn moved(module: &ModulePath, block: &Block) -> Option<Move> {
@@ -15,10 +15,9 @@ pub(super) fn moved(module: &ModulePath, block: &Block) -> Option<Move> {
     Some(Move { header: block.header, from, to })
 }
 
-pub(super) fn removed(module: &ModulePath, block: &Block) -> Option<Removal> {
-    let mut lifecycles = block.body.blocks_of("lifecycle");
-    let destroy =
-        lifecycles.all(|lifecycle| bool_argument(&lifecycle.body, "destroy") != Some(false));
+/// Where the block does not say, Terraform destroys and OpenTofu forgets.
+pub(super) fn removed(module: &ModulePath, block: &Block, is_opentofu: bool) -> Option<Removal> {
+    let destroy = !forgets(block).unwrap_or(is_opentofu);
     Some(Removal { from: endpoint(module, block, "from")?, destroy })
 }
 

@@ -253,7 +253,10 @@ impl Walk<'_, '_, '_> {
     fn statement(&mut self, module: &Arc<ModulePath>, block: &Block) {
         match block.kind.text.as_str() {
             "moved" => self.tree.moves.extend(statements::moved(module, block)),
-            "removed" => self.tree.removals.extend(statements::removed(module, block)),
+            "removed" => {
+                let is_opentofu = self.frame.run.inputs.is_opentofu;
+                self.tree.removals.extend(statements::removed(module, block, is_opentofu));
+            }
             _ => {
                 let imports = self.frame.in_subframe(module.clone(), |frame| frame.imports(block));
                 self.tree.imports.extend(imports);

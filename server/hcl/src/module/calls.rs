@@ -17,7 +17,7 @@ use crate::sources::Sources;
 use crate::syntax;
 
 /// Returns the folders that the `module` blocks of `folder` name by a relative path, whatever their
-/// `count`. It evaluates nothing.
+/// `count`. It evaluates only the sources that are no literals.
 pub fn called_folders(folder: &Path, host: &dyn Host) -> Vec<PathBuf> {
     let Ok(entries) = host.list(folder) else { return Vec::new() };
     let mut calls = BTreeMap::new();
@@ -29,12 +29,16 @@ pub fn called_folders(folder: &Path, host: &dyn Host) -> Vec<PathBuf> {
                 && call.body.attribute("source").is_some()
                 && (is_override(&path) || !calls.contains_key(&name.text))
             {
-                calls.insert(name.text.clone(), local_folder(folder, call));
+                calls.insert(name.text.clone(), source_of(call));
             }
         }
     }
 
-    let mut folders: Vec<_> = calls.into_values().flatten().collect();
+    let mut folders: Vec<_> =
+        calls.values().flatten().filter_map(|source| relative_folder(folder, source)).collect();
+    if calls.values().any(Option::is_none) {
+        folders.extend(crate::eval::computed_folders(folder, host));
+    }
     folders.sort();
     folders.dedup();
     folders
@@ -62,9 +66,14 @@ pub(crate) fn source_of(call: &Block) -> Option<SmolStr> {
     string_literal(&call.body.attribute("source")?.value)
 }
 
-/// Returns the called folder if the call's source is a relative path.
-pub(crate) fn local_folder(caller: &Path, call: &Block) -> Option<PathBuf> {
-    let source = source_of(call)?.replace('\\', "/");
+pub(crate) fn has_computed_source(call: &Block) -> bool {
+    let arguments = ["source", "version"].into_iter().filter_map(|name| call.body.attribute(name));
+    arguments.map(|argument| &argument.value).any(|value| string_literal(value).is_none())
+}
+
+/// Returns the called folder if a call's source is a relative path.
+pub(crate) fn relative_folder(caller: &Path, source: &str) -> Option<PathBuf> {
+    let source = source.replace('\\', "/");
     let is_relative = source.starts_with("./") || source.starts_with("../");
     if is_relative { Some(join(caller, source)) } else { None }
 }

@@ -28,6 +28,7 @@ pub(crate) struct FileDeclarations {
     pub statements: Vec<Arc<Block>>,
     /// The `terraform` blocks.
     pub settings: Vec<Arc<Block>>,
+    pub has_computed_source: bool,
 }
 
 /// Neighbouring resources or module calls of one file, which are listed and checked together.
@@ -66,6 +67,8 @@ impl FileDeclarations {
             }
         }
 
+        declarations.has_computed_source =
+            calls.iter().any(|(_, call)| super::calls::has_computed_source(call));
         declarations.resources =
             batches(path, &resources, RESOURCE_BATCH_SIZE, &previous.resources);
         declarations.calls = batches(path, &calls, CALL_BATCH_SIZE, &previous.calls);

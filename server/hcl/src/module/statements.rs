@@ -98,8 +98,15 @@ pub(crate) fn lifecycle(resource: &Block, replace_trigger: Option<ReplaceTrigger
         ignore_changes: ignore_changes(&block.body),
         prevent_destroy: bool_argument(&block.body, "prevent_destroy") == Some(true),
         create_before_destroy: bool_argument(&block.body, "create_before_destroy") == Some(true),
+        forgets: forgets(resource) == Some(true),
         replace_trigger,
     }
+}
+
+/// Whether a `resource` or `removed` block has `destroy = false`. Gives `None` if it does not say.
+pub fn forgets(block: &Block) -> Option<bool> {
+    let mut lifecycles = block.body.blocks_of("lifecycle");
+    lifecycles.find_map(|lifecycle| bool_argument(&lifecycle.body, "destroy")).map(|flag| !flag)
 }
 
 /// A path that cannot be read may ignore anything, so it becomes the empty path, which means `all`.

@@ -20,7 +20,17 @@ pub(super) fn autoscaler(autoscaler: &Field<'_>, errors: &mut ErrorList<'_>) {
     }
 
     errors.at_least(&spec.get("targetCPUUtilizationPercentage"), 1);
-    Syntax::PathSegment.check(&spec.get("scaleTargetRef.name"), errors);
+    let target = spec.get("scaleTargetRef");
+    Syntax::PathSegment.check(&target.get("name"), errors);
+
+    // Only a ReplicationController is in the core group.
+    if target.get("kind").text().is_some_and(|kind| kind != "ReplicationController") {
+        let api_version = target.get("apiVersion");
+        errors.require(&api_version);
+        if api_version.text().is_some_and(|text| !text.contains('/')) {
+            errors.invalid(&api_version, "name an API group, as \"apps/v1\" does");
+        }
+    }
 }
 
 /// A feature gate lets an autoscaler with an object or external metric scale to zero.

@@ -91,8 +91,11 @@ fn check_go_value(field: &Field<'_>, schema: &Schema, errors: &mut ErrorList<'_>
     check_duplicate_items(field, schema, FieldErrorKind::DuplicateKey, errors);
 }
 
+/// An aggregated API publishes every field with no `omitempty` as required, and enforces what it
+/// likes.
 fn enforced_required_fields(schema: &Schema) -> impl Iterator<Item = &str> {
-    let names = schema.required.iter().map(|name| name.as_str());
+    let is_builtin = schema.name.starts_with("io.k8s.");
+    let names = schema.required.iter().filter(move |_| is_builtin).map(|name| name.as_str());
     names.filter(|name| !NOT_ENFORCED.contains(&(schema.short_name(), name)))
 }
 

@@ -75,9 +75,11 @@ pub(super) fn report(
 pub(super) fn cancel(client: &Client, job: &StartedJob) {
     job.cancel();
     let (unit, name) = (&job.unit_title, job.kind().name());
-    client.show_info(&format!(
-        "{unit}: stopping the {name}. Terraform first finishes what it has begun"
-    ));
+    client.show_info(&if kubetf_platform::CAN_INTERRUPT {
+        format!("{unit}: stopping the {name}. Terraform first finishes what it has begun")
+    } else {
+        format!("{unit}: the {name} goes on, since kubetf cannot interrupt Terraform on Windows")
+    });
 }
 
 pub fn cancel_from_progress_bar(server: &ServerHandle, token: &ProgressToken) {

@@ -3,7 +3,7 @@
 use kubetf_conversion::to_field_path;
 use kubetf_hcl::Value;
 use kubetf_hcl::evaluation::TraversalStep;
-use kubetf_kubernetes::{ApiResource, FieldPath, LiveObject, Step};
+use kubetf_kubernetes::{ApiResource, FieldPath, Json, LiveObject, Step};
 
 use crate::desired::{DesiredObject, Family, PreparedObject};
 use crate::planned_change::{DiffCause, FieldDiff, PlanInput, PlannedChange};
@@ -52,6 +52,38 @@ impl DesiredObject {
         let mut diffs = self.plan(prepared, &input).diffs;
         diffs.retain(|diff| diff.cause == DiffCause::Edited);
         diffs
+    }
+
+    /// Lists the live values that the configuration has dropped or emptied, and that no plan shows.
+    /// Each has a value that would take it away, if there is one.
+    pub fn kept_values(
+        &self,
+        prepared: &PreparedObject,
+        live: &Json,
+        state: &InstanceState,
+    ) -> Vec<FieldDiff> {
+        if self.family != Family::Typed {
+            return Vec::new();
+        }
+        typed::kept_values(self, prepared, live, state)
+    }
+
+    /// Whether the resource lets others change a field that it sets.
+    pub fn leaves_to_cluster(&self, path: &FieldPath) -> bool {
+        let lists = ["computed_fields", "ignore_fields"].map(|name| self.instance.body.get(name));
+        let is_listed = lists.into_iter().flatten().filter(|list| !list.is_null()).any(|list| {
+            crate::arguments::strings(list).is_none_or(|entries| {
+                entries.iter().any(|entry| path.starts_with(&FieldPath::from_dotted(entry)))
+            })
+        });
+        // A whole manifest or YAML text is often ignored at once.
+        let is_ignored = match self.to_argument(path, None) {
+            Some((argument, _)) => {
+                crate::ignore_changes::overlaps(&self.instance.lifecycle, &argument.0)
+            }
+            None => !self.instance.lifecycle.ignore_changes.is_empty(),
+        };
+        is_listed || is_ignored
     }
 
     /// Whether `ignore_changes` keeps a change to the object's name, namespace, kind or version out

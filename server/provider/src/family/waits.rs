@@ -4,7 +4,7 @@ use kubetf_hcl::Span;
 use kubetf_kubernetes::{ApiResource, FieldPath, Json};
 
 use crate::desired::{DesiredObject, Family};
-use crate::manifest;
+use crate::{arguments, manifest};
 
 impl DesiredObject {
     /// Returns the first part of the resource's wait that the live object does not meet.
@@ -29,6 +29,25 @@ impl DesiredObject {
             | Family::Release
             | Family::Rendered => false,
         }
+    }
+
+    /// Returns the argument of a typed resource's wait, if that wait is on. It is on by default.
+    pub fn wait_switch(&self) -> Option<&'static str> {
+        let name = match self.gvk.as_ref().ok()?.kind.as_str() {
+            _ if self.family != Family::Typed => return None,
+            "Deployment" | "StatefulSet" => "wait_for_rollout",
+            "PersistentVolumeClaim" => "wait_until_bound",
+            _ => return None,
+        };
+        let body = &self.instance.body;
+        let is_on =
+            arguments::non_null(body, name).is_none() || arguments::flag(body, name) == Some(true);
+        is_on.then_some(name)
+    }
+
+    /// Whether apply waits as `kubectl rollout status` does, by default or because it is asked to.
+    pub fn follows_rollout(&self) -> bool {
+        self.awaits_rollout() || self.wait_switch() == Some("wait_for_rollout")
     }
 
     /// Returns the entry that `wait.fields` lacks for this field. Returns `None` if apply may

@@ -4,6 +4,7 @@
 mod blocks;
 mod cause;
 mod effect;
+mod kept;
 
 use kubetf_conversion::{entries, is_closed_object, non_null, to_json};
 use kubetf_hcl::Value;
@@ -46,6 +47,18 @@ impl FieldPaths {
             desired: self.desired.key(key),
             live: self.live.key(key),
         }
+    }
+
+    fn item(&self, field: &FieldSchema, index: usize, live_index: usize) -> FieldPaths {
+        let mut paths = self.clone();
+        if field.container.is_some() {
+            paths.argument = paths.argument.index(index);
+        }
+        if field.has(FieldFlag::ApiList) {
+            paths.desired = paths.desired.index(index);
+            paths.live = paths.live.index(live_index);
+        }
+        paths
     }
 
     fn field(&self, field: &FieldSchema) -> FieldPaths {
@@ -176,7 +189,10 @@ impl Comparison<'_> {
             }
             let configured = wire::to_api(field, &to_json(&member.value));
             let live = values.live.and_then(|map| map.get(key));
-            if live.is_some_and(|live| wire::is_equal(field, &configured, live)) {
+            if live.is_some_and(|live| {
+                wire::is_equal(field, &configured, live)
+                    || kept::is_emptied(field, &member.value, live)
+            }) {
                 continue;
             }
             let matches_state = values.state.and_then(|map| map.get(key)).is_some_and(|in_state| {

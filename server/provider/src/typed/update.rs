@@ -8,11 +8,12 @@ use smol_str::SmolStr;
 
 use super::compare::{Comparison, FieldPaths, FieldValues};
 use super::schema::{BlockSchema, FieldFlag, FieldSchema, Role};
-use super::{arguments, is_never_refreshed, partial, resource_of, role, wire};
+use super::{arguments, has_known_quirks, is_never_refreshed, partial, resource_of, role, wire};
 use crate::desired::{DesiredObject, PreparedObject};
 use crate::planned_change::{
     DiffCause, DiffEffect, FieldDiff, PlanInput, PlannedChange, UpdateRequest, merge_patch,
 };
+use crate::state::InstanceState;
 
 /// The API server takes this name from the provider's user agent. Mirrors `providerConfigure` in
 /// the provider's `kubernetes/provider.go`.
@@ -37,16 +38,11 @@ pub(crate) fn plan(
     let Some(resource) = resource_of(instance) else { return PlannedChange::default() };
     let (body, _) = arguments::read(resource, instance, desired.provider_version);
     let state = input.state.map(|state| &state.attributes);
+    let field_manager = field_manager(instance);
     let comparison = Comparison {
-        lifecycle: &instance.lifecycle,
         provider: input.provider,
-        desired: &prepared.object,
-        live: &input.live.body,
-        field_manager: &field_manager(instance),
-        is_partial: resource.role == Role::Partial,
-        hides_in_templates: desired.provider_version.is_some_and(|version| version < (2, 25)),
         has_state: state.is_some(),
-        pairs_by_index: false,
+        ..comparison(desired, prepared, &input.live.body, &field_manager)
     };
     if comparison.is_partial {
         return partial::plan(&comparison, resource, &body, state);
@@ -69,6 +65,49 @@ pub(crate) fn plan(
         planned.request = update_request(sent, comparison.live);
     }
     planned
+}
+
+/// Lists the live values that the configuration has dropped or emptied, and that no plan shows.
+pub(crate) fn kept_values(
+    desired: &DesiredObject,
+    prepared: &PreparedObject,
+    live: &Json,
+    state: &InstanceState,
+) -> Vec<FieldDiff> {
+    let mut kept = Vec::new();
+    if let Some(resource) = resource_of(&desired.instance)
+        && resource.role == Role::Owns
+        && has_known_quirks(desired.provider_version)
+    {
+        let (body, _) = arguments::read(resource, &desired.instance, desired.provider_version);
+        let values = FieldValues {
+            configured: Some(&body),
+            state: Some(&state.attributes),
+            live: Some(live),
+        };
+        let comparison = comparison(desired, prepared, live, FIELD_MANAGER);
+        comparison.kept_in_block(resource.block(), &FieldPaths::default(), values, &mut kept);
+    }
+    kept
+}
+
+fn comparison<'a>(
+    desired: &'a DesiredObject,
+    prepared: &'a PreparedObject,
+    live: &'a Json,
+    field_manager: &'a str,
+) -> Comparison<'a> {
+    Comparison {
+        lifecycle: &desired.instance.lifecycle,
+        provider: None,
+        desired: &prepared.object,
+        live,
+        field_manager,
+        is_partial: role(&desired.instance.address.resource_type) == Some(Role::Partial),
+        hides_in_templates: desired.provider_version.is_some_and(|version| version < (2, 25)),
+        has_state: true,
+        pairs_by_index: false,
+    }
 }
 
 /// `state` holds the attributes in the state.

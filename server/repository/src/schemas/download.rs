@@ -1,7 +1,6 @@
 //! Downloads schemas from the CRD catalogue into the cache.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -83,11 +82,9 @@ impl SchemaFetch {
 }
 
 fn agent() -> Agent {
-    #[expect(deprecated, reason = "kube uses ring too, and a second library would slow each build")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(provider)
+        .unversioned_rustls_crypto_provider(kubetf_cluster::crypto_provider())
         .build();
     Agent::config_builder().tls_config(tls).timeout_global(Some(TIMEOUT)).build().into()
 }

@@ -38,6 +38,7 @@ pub(super) type StateResult = Result<Arc<State>, UnknownState>;
 pub(crate) struct StateSettings {
     pub backend: Option<Backend>,
     pub uses_kubernetes: bool,
+    pub needs_early_variables: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -82,6 +83,11 @@ impl StateSource {
                 StateSource::Unknown(why.into())
             }
             StateLocation::File(path) if view.exists(&path) => {
+                // The state can be read again once the file that tells of its lock has gone.
+                if kubetf_platform::LOCKS_BLOCK_READS {
+                    let name = path.file_name().unwrap_or_default().display();
+                    view.watch(&path.with_file_name(format!(".{name}.lock.info")));
+                }
                 StateSource::File { path, terraform: program(spec, settings, offline, view).ok() }
             }
             StateLocation::File(path) if awaits_first_apply(spec, settings, view) => {
@@ -168,6 +174,9 @@ fn program(
     ensure!(!offline, "kubetf is offline");
     ensure!(settings.uses_kubernetes, "the root has no Kubernetes resources");
     let mut terraform = spec.terraform()?;
+    if settings.needs_early_variables {
+        terraform.early_variables = spec.variable_flags();
+    }
 
     // Where Terragrunt might create a state or a workspace on the way, Terraform is run by itself in
     // the working copy.

@@ -210,6 +210,7 @@ fn locate_state(
     let settings = StateSettings {
         backend: backend.as_ref().map(UnitSpec::backend_of),
         uses_kubernetes: true,
+        needs_early_variables: false,
     };
     StateSource::locate(&spec, &settings, repository.settings.offline, view)
 }

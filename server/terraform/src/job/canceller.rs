@@ -135,7 +135,7 @@ impl Interrupter {
             && !self.seen.contains(terraform)
         {
             kubetf_platform::interrupt(terraform.id);
-            self.has_sent = true;
+            self.has_sent = kubetf_platform::CAN_INTERRUPT;
             self.seen.extend(tree);
         }
     }

@@ -65,6 +65,7 @@ impl Runner {
             return false;
         }
 
+        let arguments = &self.terraform.with_early_variables(arguments);
         let mut command = self.terraform.command();
         if let Some(context) = &self.context {
             command.env("KUBE_CTX", context);
@@ -80,14 +81,14 @@ impl Runner {
         let stderr = read_in_background(child.stderr.take());
         let mut canceller = None;
         if self.is_cancellable {
-            let arguments = arguments.iter().map(|argument| argument.as_ref().to_owned()).collect();
+            let arguments = arguments.clone();
             let is_wrapped = self.terraform.terragrunt.is_some();
             let cancel_file = self.folder.file(CANCEL);
             canceller = Some(Canceller::start(child.id(), arguments, is_wrapped, cancel_file));
         }
 
         let errors_before = self.error_count();
-        let mut has_started = !arguments.iter().any(|argument| argument.as_ref() == "-json");
+        let mut has_started = !arguments.iter().any(|argument| argument == "-json");
         for line in BufReader::new(stdout).split(b'\n').map_while(Result::ok) {
             let Ok(mut event) = serde_json::from_slice::<Event>(&line) else { continue };
             has_started |= !event.r#type.is_empty();

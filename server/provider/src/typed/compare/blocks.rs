@@ -176,15 +176,7 @@ impl Comparison<'_> {
 
 impl BlockLists<'_> {
     fn item_paths(&self, index: usize, live_index: usize) -> FieldPaths {
-        let mut paths = self.paths.clone();
-        if self.field.container.is_some() {
-            paths.argument = paths.argument.index(index);
-        }
-        if self.field.has(FieldFlag::ApiList) {
-            paths.desired = paths.desired.index(index);
-            paths.live = paths.live.index(live_index);
-        }
-        paths
+        self.paths.item(self.field, index, live_index)
     }
 
     fn length_matches_state(&self) -> bool {

@@ -26,7 +26,7 @@ pub(super) async fn has_gcs_default(settings: &Json) -> Result<bool> {
         bail!("`gcloud` would read its `prefix` as a pattern");
     }
 
-    let mut command = Command::new("gcloud");
+    let mut command = Command::new(kubetf_platform::program("gcloud"));
     command.args(["storage", "objects", "describe", &object, "--format=value(size)", "--quiet"]);
     let variables = ["GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT"];
     if let Some(endpoint) = setting(settings, "storage_custom_endpoint", &variables) {
@@ -47,7 +47,7 @@ pub(super) async fn has_azure_default(settings: &Json) -> Result<bool> {
         arguments.push(format!("--{flag}={}", required_setting(settings, name)?));
     }
 
-    let mut command = Command::new("az");
+    let mut command = Command::new(kubetf_platform::program("az"));
     // These variables would take the place of the account that the backend names.
     command.env_remove("AZURE_STORAGE_CONNECTION_STRING");
     command.env_remove("AZURE_STORAGE_SERVICE_ENDPOINT");
