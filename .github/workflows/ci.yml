@@ -21,3 +21,17 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup update stable
       - run: .ci/run
+
+  # These tests need no cluster and no Terraform.
+  quick:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-15, windows-2025]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup update stable
+      - run: cargo test --locked --lib -p kubetf-analysis -p kubetf-chart -p kubetf-cli -p kubetf-ide
+      - run: cargo run --locked -- check examples/demo --offline --fail-on never

@@ -1,7 +1,9 @@
 //! Validates `--format sarif` against the parts of the SARIF 2.1.0 schema that kubetf uses.
 
+use kubetf_testkit::{Project, config_map};
 use serde_json::{Value, json};
 
+use crate::TYPO;
 use crate::formats::mixed_project;
 
 #[derive(Clone, Copy)]
@@ -40,6 +42,7 @@ const LOCATION: Shape = Object(&[
 const RULE: Shape = Object(&[
     ("!id", Text),
     ("shortDescription", MESSAGE),
+    ("!fullDescription", MESSAGE),
     ("help", MESSAGE),
     ("defaultConfiguration", Object(&[("level", LEVEL)])),
 ]);
@@ -129,4 +132,20 @@ fn a_clean_run_has_an_empty_list_of_results() {
         .json();
     assert_valid(&log, LOG);
     assert_eq!(log["runs"][0]["results"], json!([]));
+}
+
+#[test]
+fn github_gets_the_path_behind_a_symlink_and_the_fingerprint_that_it_reads() {
+    let project =
+        Project::with(&[("shared/common.tf", &config_map("a", TYPO)), ("prod/own.tf", "")]);
+    std::os::unix::fs::symlink("../shared/common.tf", project.path("prod/common.tf")).unwrap();
+    let check = |format| project.kubetf(&["check", "--offline", "--format", format, "prod"]);
+
+    let result = &check("sarif").json()["runs"][0]["results"][0];
+    assert_eq!(
+        result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
+        "shared/common.tf"
+    );
+    assert!(result["partialFingerprints"]["primaryLocationLineHash"].is_string());
+    assert!(check("github").stdout.starts_with("::error file=shared/common.tf,"));
 }

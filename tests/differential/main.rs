@@ -67,10 +67,14 @@ fn disagreement(trial: &Trial) -> Option<&'static str> {
             .iter()
             .all(|finding| finding["severity"] == "info" || finding["code"] == "never-applied"),
         Outcome::Converges if is_reported => return Some("false alarm"),
-        Outcome::Converges if trial.changes_object => has_code("pending-change"),
+        Outcome::Converges if trial.changes_object => {
+            has_code("pending-change") || trial.is_skipped
+        }
         Outcome::Converges => true,
         _ if !is_reported => return Some("miss"),
         Outcome::Fails(_) => has_error || has_code("perpetual-diff"),
+        // A value that the server would refuse in a new object is an error, even if it is not sent.
+        Outcome::NeverConverges if trial.mutant.stage == Stage::Removal && has_error => true,
         Outcome::NeverConverges => {
             has_code("perpetual-diff") || has_code("immutable-field") || has_code("unknown-field")
         }

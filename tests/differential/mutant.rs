@@ -10,6 +10,9 @@ use crate::mutation::Mutation;
 /// The server fills these in, or they are chosen once and for all, so nothing is left behind.
 const NOT_MISSED: [&str; 2] = ["api_group", "storage_class_name"];
 
+/// The provider plans a change here once, and neither sends it nor reads the field.
+const NEVER_SENT: &str = "/allowed_topologies";
+
 #[derive(Clone)]
 pub struct Mutant {
     /// The resource, its file and its object all have this name.
@@ -89,9 +92,12 @@ impl Mutant {
         self.sample["type"].as_str().is_some_and(|name| name.contains("persistent_volume"))
     }
 
-    pub fn takes_a_value_away(&self) -> bool {
-        let is_missed = |mutation: &Mutation| !NOT_MISSED.contains(&mutation.step());
-        self.stage == Stage::Removal && self.mutation.as_ref().is_some_and(is_missed)
+    pub fn leaves_a_value_behind(&self, is_planned: bool) -> bool {
+        let removal = self.mutation.as_ref().filter(|_| self.stage == Stage::Removal);
+        removal.map(Mutation::path).is_some_and(|path| {
+            path.starts_with(NEVER_SENT)
+                || !is_planned && !NOT_MISSED.iter().any(|name| path.ends_with(name))
+        })
     }
 
     /// The arguments that select the mutant's object in kubectl.

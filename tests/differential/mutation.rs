@@ -121,8 +121,8 @@ impl Mutation {
         removals
     }
 
-    pub fn step(&self) -> &str {
-        &self.step
+    pub fn path(&self) -> String {
+        self.pointer(&self.step)
     }
 
     fn of_unset_field(
@@ -175,7 +175,7 @@ impl Mutation {
     }
 
     pub fn as_patch(&self) -> Value {
-        let path = self.pointer(&self.step);
+        let path = self.path();
         json!([match &self.change {
             Change::Remove => json!({ "op": "remove", "path": path }),
             Change::Replace(value) => json!({ "op": "replace", "path": path, "value": value }),

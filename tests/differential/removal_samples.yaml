@@ -40,6 +40,7 @@ parts:
         image: "web:1"
         image_pull_policy: Always
         working_dir: /srv
+        termination_message_path: /tmp/why
         termination_message_policy: FallbackToLogsOnError
         resources: {limits: {memory: 1Gi}, requests: {memory: 64Mi}}
         port: [{name: http, container_port: 8080, protocol: UDP}]
@@ -96,7 +97,7 @@ samples:
         pod_management_policy: Parallel
         selector: *selector
         update_strategy: {type: RollingUpdate, rolling_update: {partition: 2}}
-        persistent_volume_claim_retention_policy: {when_deleted: Delete, when_scaled: Retain}
+        persistent_volume_claim_retention_policy: {when_deleted: Retain, when_scaled: Delete}
         volume_claim_template: [{metadata: {name: data}, spec: {access_modes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]
         template: *template
   - {type: kubernetes_replication_controller_v1, typed: {spec: {replicas: 0, selector: {app: web}, template: *template}}}

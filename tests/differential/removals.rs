@@ -21,10 +21,17 @@ const MUTANTS_PER_ROUND: usize = 70;
 /// One provider process sends only five requests a second.
 const CONCURRENT_ROUNDS: usize = 3;
 
+/// Each of these gets a round of its own, which is quicker than to find it by its crash.
+const MAY_CRASH: [&str; 2] = ["image_pull_secrets/0/name", "on_exit_codes/container_name"];
+
 #[test]
 fn findings_agree_with_what_a_removal_does() {
     let Some(plane) = set_up() else { return };
-    let pending = Mutex::new(chosen_mutants().chunks(MUTANTS_PER_ROUND).map(Vec::from).collect());
+    let (alone, together): (Vec<_>, Vec<_>) = chosen_mutants()
+        .into_iter()
+        .partition(|mutant| MAY_CRASH.iter().any(|path| mutant.to_string().contains(path)));
+    let rounds = alone.chunks(1).chain(together.chunks(MUTANTS_PER_ROUND));
+    let pending = Mutex::new(rounds.map(Vec::from).collect());
     let trials = Mutex::new(Vec::new());
     std::thread::scope(|scope| {
         for _ in 0..CONCURRENT_ROUNDS {
@@ -71,7 +78,7 @@ fn run_rounds(plane: &ControlPlane, pending: &Mutex<Vec<Vec<Mutant>>>, done: &Mu
         let (crashed, mut trials): (Vec<_>, Vec<_>) =
             round::run(plane, mutants).into_iter().partition(has_crashed);
 
-        // A crash of the provider fails every resource that is under way, so they are taken apart.
+        // Smaller rounds show which of them makes the provider crash.
         if crashed.len() > 1 {
             let mutants: Vec<_> = crashed.into_iter().map(|trial| trial.mutant).collect();
             let parts = mutants.chunks(mutants.len().div_ceil(4));
@@ -88,6 +95,5 @@ fn run_rounds(plane: &ControlPlane, pending: &Mutex<Vec<Vec<Mutant>>>, done: &Mu
 }
 
 fn has_crashed(trial: &Trial) -> bool {
-    matches!(&trial.outcome, Outcome::Fails(error)
-        if error.starts_with("Plugin did not respond") || error.starts_with("Request cancelled"))
+    trial.outcome == Outcome::Fails(round::CRASH.into())
 }

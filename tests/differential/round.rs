@@ -9,12 +9,17 @@ use serde_json::{Value, json};
 use crate::mutant::{Mutant, Stage};
 use crate::mutation::Mutation;
 
+/// A crash of the provider names no resource, so every mutant of the round fails with this.
+pub const CRASH: &str = "the provider has crashed";
+
 pub struct Trial {
     pub mutant: Mutant,
     pub findings: Vec<Value>,
     /// Whether the mutation is an edit whose apply changed the live object.
     pub changes_object: bool,
     pub is_planned: bool,
+    /// kubetf has said that it did not compare all of the resource.
+    pub is_skipped: bool,
     pub outcome: Outcome,
 }
 
@@ -23,7 +28,7 @@ pub enum Outcome {
     Converges,
     Fails(String),
     NeverConverges,
-    /// The plan is empty, though a value has been taken away.
+    /// The cluster keeps a value that has been taken away, and the next plan is empty.
     NeverApplied,
     LosesField,
     LosesData,
@@ -35,6 +40,7 @@ pub enum Outcome {
 struct TerraformRun {
     actions: BTreeMap<String, String>,
     errors: BTreeMap<String, String>,
+    has_crashed: bool,
 }
 
 pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
@@ -65,12 +71,17 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
         }
         project.write(mutant.file(), mutant.mutated_configuration());
     }
-    let found = project.check(&["--fail-on=never", "--require-cluster"]).findings();
+    let check = project.check(&["--fail-on=never", "--require-cluster"]);
+    let (found, skipped) = (check.findings(), check.json()["skipped"].to_string());
 
     let mut errors = BTreeMap::new();
     let planned =
         plan_without_failing_mutants(&project, &mutants, &mut errors, &["plan", "-out=saved"]);
-    errors.extend(terraform(&project, &["apply", "saved"]).errors);
+    let applied = terraform(&project, &["apply", "saved"]);
+    errors.extend(applied.errors);
+    if applied.has_crashed {
+        errors.extend(mutants.iter().map(|mutant| (mutant.name.clone(), CRASH.to_owned())));
+    }
     let next = plan_without_failing_mutants(&project, &mutants, &mut errors, &["plan"]);
 
     let mut trials = Vec::new();
@@ -81,7 +92,7 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
             Some(error) => Outcome::Fails(error),
             None if next.actions.contains_key(&mutant.name) => Outcome::NeverConverges,
             None if mutant.stage == Stage::Drift && action.is_some() => Outcome::UndoesChange,
-            None if action.is_none() && mutant.takes_a_value_away() => Outcome::NeverApplied,
+            None if mutant.leaves_a_value_behind(action.is_some()) => Outcome::NeverApplied,
             None if has_lost_key(plane, &mutant) => Outcome::LosesField,
             None => Outcome::Converges,
         };
@@ -96,6 +107,7 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
             findings: findings.cloned().collect(),
             changes_object,
             is_planned: action.is_some(),
+            is_skipped: skipped.contains(&format!(".{}\"", mutant.name)),
             outcome,
             mutant,
         });
@@ -161,7 +173,8 @@ fn remove_from_state(project: &Project, mutant: &Mutant) {
 fn terraform(project: &Project, command: &[&str]) -> TerraformRun {
     let output =
         project.terraform(&[&command[..1], &["-json", "-parallelism=20"], &command[1..]].concat());
-    let mut report = TerraformRun::default();
+    let has_crashed = output.stderr.contains("plugin crashed!");
+    let mut report = TerraformRun { has_crashed, ..TerraformRun::default() };
     for event in output.stdout.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
         let change = &event["change"];
         let diagnostic = &event["diagnostic"];
@@ -169,7 +182,7 @@ fn terraform(project: &Project, command: &[&str]) -> TerraformRun {
             report
                 .actions
                 .insert(text(&change["resource"]["resource_name"]), text(&change["action"]));
-        } else if diagnostic["severity"] == "error" {
+        } else if diagnostic["severity"] == "error" && !has_crashed {
             let error =
                 format!("{}: {}", text(&diagnostic["summary"]), text(&diagnostic["detail"]));
             let mutant_name = mutant_name(diagnostic)

@@ -24,6 +24,8 @@ fn aggregated_api(fixture: &Fixture<'_>, group: &str) -> MockServer {
     });
     let schema = json!({
         "type": "object",
+        // Such a server publishes this list from its Go types, and does not enforce it.
+        "required": ["spec"],
         "x-kubernetes-preserve-unknown-fields": true,
         "x-kubernetes-group-version-kind": [{ "group": group, "version": "v1", "kind": "Project" }],
     });
@@ -147,4 +149,14 @@ fn a_crd_gets_dry_runs_and_an_aggregated_api_gets_none_whatever_the_user_may_rea
     wait_until("the editor's dry runs", || dry_runs() > before);
     fixture.kubectl(&["delete", "apiservice", &format!("v1.{group}")]);
     assert_eq!(api.writes().len(), 0, "{:?}", api.writes());
+}
+
+#[test]
+fn what_an_aggregated_api_publishes_as_required_may_be_left_out() {
+    let Some(fixture) = Fixture::shared() else { return };
+    let group = format!("required.{}", fixture.group());
+    aggregated_api(&fixture, &group);
+    fixture.append(&manifest(&format!("{group}/v1"), "Project", &fixture.namespace, ""));
+    wait_until("the schema", || fixture.project.check(&[]).json()["checked"] == 2);
+    assert_eq!(fixture.check_codes(&[]), ["drift"]);
 }

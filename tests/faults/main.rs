@@ -3,6 +3,8 @@
 
 mod aggregation;
 mod bindings;
+mod certificates;
+mod connecting;
 mod credentials;
 mod discovery;
 mod fixture;

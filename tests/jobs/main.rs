@@ -1,6 +1,7 @@
 //! Plan, apply and the other jobs, with the real binary, API server, Terraform and OpenTofu.
 
 mod clusters;
+mod early_variables;
 mod gateway;
 mod helm_values;
 mod plan_validity;

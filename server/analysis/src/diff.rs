@@ -179,6 +179,7 @@ fn field_lines(object: &CheckedObject, diff: &FieldDiff) -> String {
         | DiffEffect::Kept
         | DiffEffect::NotRemovable
         | DiffEffect::PatchFails
+        | DiffEffect::RemovalFails
         | DiffEffect::PlanFails
         | DiffEffect::MergeKeyCollision => "; apply does not change it",
         _ => "",

@@ -107,6 +107,7 @@ fn rule_for_kind(kind: &str) -> Option<Rule> {
         "Pod" => pod::pod,
         "PriorityClass" => scheduling::priority_class,
         "ReplicaSet" => workloads::replica_set,
+        "ReplicationController" => workloads::replication_controller,
         "Role" => rbac::role,
         "RoleBinding" => rbac::role_binding,
         "RuntimeClass" => scheduling::runtime_class,

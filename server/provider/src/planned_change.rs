@@ -62,6 +62,8 @@ pub enum DiffEffect {
     NotRemovable,
     /// The plan shows an update, and the server cannot apply its patch.
     PatchFails,
+    /// The plan shows a removal, and the provider sends an empty block, which the server refuses.
+    RemovalFails,
     /// The plan fails, because a free-form value under `computed_fields` has another shape in the
     /// cluster.
     PlanFails,

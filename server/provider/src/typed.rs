@@ -33,6 +33,7 @@ use smol_str::SmolStr;
 pub(crate) use from_state::{body_in_state, last_applied};
 pub(crate) use identity::{format_id, import_id, imported_object, object_in_state, state_error};
 pub(crate) use partial::container_name_path;
+pub(crate) use quirks::CRASHES_ON_CREATE;
 pub(crate) use reference::{reference, reference_to_outdated};
 pub(crate) use rewrites::{check_rewritten_on_create, check_undone_on_update};
 pub(crate) use to_hcl::{argument_name, to_argument};
@@ -109,7 +110,8 @@ pub(crate) fn prepare(desired: &DesiredObject, kind: Option<&ApiResource>) -> Pr
     {
         object = partial::with_scope(object, kind);
     }
-    let findings = quirks::check_limit_range(desired, &object);
+    let mut findings = quirks::check_limit_range(desired, &object);
+    findings.extend(quirks::check_controller_labels(desired, &object));
     PreparedObject { object, findings, null_objects: Vec::new() }
 }
 

@@ -42,3 +42,57 @@ pub(super) fn check(cx: &CheckContext<'_>, autoscaler: &Object) {
     finding.related.push((autoscaler.header(), "the autoscaler".into()));
     cx.report(Finding { severity: Severity::Info, ..finding });
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::fixture::check;
+
+    fn scaled(replicas: &str, arguments: &str, target: &str) {
+        check(&format!(
+            r#"
+resource "kubernetes_manifest" "web" {{
+  {arguments}
+  manifest = {{
+    apiVersion = "apps/v1"
+    kind       = "Deployment"
+    metadata   = {{ name = "web", namespace = "shop" }}
+    spec = {{
+      {replicas}
+      selector = {{ matchLabels = {{ app = "web" }} }}
+      template = {{
+        metadata = {{ labels = {{ app = "web" }} }}
+        spec     = {{ containers = [{{ name = "web", image = "web" }}] }}
+      }}
+    }}
+  }}
+}}
+resource "kubernetes_horizontal_pod_autoscaler_v2" "web" {{
+  metadata {{
+    name      = "web"
+    namespace = "shop"
+  }}
+  spec {{
+    max_replicas = 5
+    scale_target_ref {{ {target}
+      kind = "Deployment"
+      name = "web"
+    }}
+  }}
+}}"#
+        ));
+    }
+
+    #[test]
+    fn replicas_beside_an_autoscaler_get_a_note_unless_they_are_left_to_it() {
+        let target = "\napi_version = \"apps/v1\"";
+        scaled("replicas = 2 # expect: perpetual-diff", "", target);
+        scaled("", "", target);
+        scaled("replicas = 2", "computed_fields = [\"spec.replicas\"]", target);
+        scaled("replicas = 2", "lifecycle { ignore_changes = [manifest.spec.replicas] }", target);
+    }
+
+    #[test]
+    fn a_target_needs_its_api_version() {
+        scaled("", "", "# expect: missing-field");
+    }
+}

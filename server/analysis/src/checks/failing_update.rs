@@ -51,6 +51,14 @@ fn failed(update: Comparison<'_>, diff: &FieldDiff) -> Option<Finding> {
                  add to, so every apply fails: add one item with kubectl, or replace the object"
             )
         }
+        DiffEffect::RemovalFails => {
+            fixes.push(object.plan_replacement_fix());
+            fixes.extend(update.take_live_fix(diff));
+            format!(
+                "the provider sends an empty `{live_path}` in place of none, so every apply fails: \
+                 remove it with kubectl, or replace the object"
+            )
+        }
         DiffEffect::PlanFails => {
             fixes.extend(update.take_live_fix(diff));
             format!(

@@ -9,12 +9,10 @@ use crate::object::Object;
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     let (Some(update), Some(state)) = (object.update_in_place(), &object.state) else { return };
     for kept in object.desired.kept_values(&object.prepared, update.live, state) {
-        let is_emptied = object.prepared.object.at(&kept.path).is_some();
-        let cause = if is_emptied { "an empty value" } else { "its removal" };
-        let message = format!(
-            "{}, and stays so: the provider never plans {cause}",
-            update.describe_live(&kept)
-        );
+        let is_emptied =
+            object.prepared.object.at(&kept.path).is_some_and(|value| value.as_str() == Some(""));
+        let live = update.describe_live(&kept);
+        let message = format!("{live}, and stays so: the provider never sends this change");
 
         let reset = kept.desired.clone().map(|value| {
             let title = format!("Set `{}` to {}", kept.path, value.to_short_string());

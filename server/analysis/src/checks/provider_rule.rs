@@ -221,4 +221,34 @@ mod tests {
         check(&typed_pod("", "image_pull_secrets { name = \"\" } # expect: invalid-value"));
         check(&typed_pod("", "image_pull_secrets { name = uuid() }"));
     }
+
+    #[test]
+    fn the_providers_rules_between_arguments_are_checked() {
+        check(
+            r#"
+resource "kubernetes_annotations" "a" { # expect: missing-field
+  api_version = "v1"
+  kind        = "Namespace"
+  metadata { name = "a" }
+}
+resource "kubernetes_secret_v1" "a" {
+  metadata { name = "a" }
+  data_wo_revision = 1 # expect: missing-field
+}
+resource "kubernetes_persistent_volume_v1" "a" {
+  metadata { name = "a" }
+  spec {
+    capacity     = { storage = "1Gi" }
+    access_modes = ["ReadWriteOnce"]
+    persistent_volume_source {
+      azure_disk {
+        caching_mode  = "None"
+        disk_name     = "a"
+        data_disk_uri = "/subscriptions/a/providers/Microsoft.Compute/disks/a" # expect: invalid-value
+      }
+    }
+  }
+}"#,
+        );
+    }
 }

@@ -62,7 +62,9 @@ impl Object {
             let Some(path) = &finding.path else { return true };
             !(is_update && self.desired.updates_with_applied_value(path))
         });
-        self.desired.findings.iter().chain(of_values)
+        let own = self.desired.findings.iter();
+        own.filter(move |finding| !(is_update && self.desired.is_only_for_create(finding)))
+            .chain(of_values)
     }
 
     /// Completes a finding of the provider's rules, which do not know the object as a whole.

@@ -123,6 +123,9 @@ fn dns_config(spec: &Field<'_>, errors: &mut ErrorList<'_>) {
         errors.invalid(&nameservers, "have at most 3 items");
     }
     Syntax::Ip.check_each(&nameservers, "*", errors);
+    for option in spec.select("dnsConfig.options.*") {
+        errors.require(&option.key("name"));
+    }
 }
 
 fn all_containers<'a>(spec: &Field<'a>) -> impl Iterator<Item = Field<'a>> + use<'a> {

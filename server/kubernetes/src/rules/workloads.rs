@@ -101,6 +101,11 @@ pub(super) fn stateful_set(stateful_set: &Field<'_>, errors: &mut ErrorList<'_>)
     }
 }
 
+/// Its selector is a plain map, and defaults to the pods' labels.
+pub(super) fn replication_controller(controller: &Field<'_>, errors: &mut ErrorList<'_>) {
+    pod::mounted_volumes(&controller.get("spec.template.spec"), None, errors);
+}
+
 /// Checks what is common to the kinds that keep pods running. Upstream repeats it for each kind.
 fn controller_spec(
     spec: &Field<'_>,

@@ -38,6 +38,11 @@ impl DesiredObject {
         }
     }
 
+    /// Whether one of the object's own findings does not hold for an update in place.
+    pub fn is_only_for_create(&self, finding: &Finding) -> bool {
+        self.family == Family::Typed && finding.message.starts_with(typed::CRASHES_ON_CREATE)
+    }
+
     /// Whether an update plans with the applied value of this field, and not with the written one.
     pub fn updates_with_applied_value(&self, path: &FieldPath) -> bool {
         match self.family {

@@ -338,9 +338,12 @@ fn is_compared(
 
     // A state without the attribute was written by a release that has no such argument.
     let is_too_new = state.is_some_and(|state| state.get(field.name).is_none());
+    let was_written = state
+        .and_then(|state| state.get(field.name))
+        .is_some_and(|blocks| !blocks.items().is_empty());
     is_closed_object(body)
         && !is_too_new
-        && !field.has(FieldFlag::ReadIfWritten)
+        && (!field.has(FieldFlag::ReadIfWritten) || was_written)
         && !has_never_sent_block(block, body)
 }
 

@@ -9,7 +9,7 @@ use kubetf_hcl::evaluation::Lifecycle;
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Entry, Span, Value};
 use kubetf_kubernetes::additions::{self, Addition};
-use kubetf_kubernetes::{FieldPath, Json, Step};
+use kubetf_kubernetes::{Field, FieldPath, Json, Step};
 
 use super::nested::as_blocks;
 use super::schema::{FieldFlag, FieldSchema};
@@ -19,6 +19,9 @@ use crate::desired::DesiredObject;
 use crate::ignore_changes;
 
 const NEVER_CONVERGES: &str = "so every plan will show this change again";
+
+/// An update gets such a block with its keys, and survives.
+pub(crate) const CRASHES_ON_CREATE: &str = "the provider crashes at apply";
 
 /// Checks a resource's body while `expand` walks through it.
 pub(super) struct BodyQuirks<'a> {
@@ -90,6 +93,8 @@ impl<'a> BodyQuirks<'a> {
                     quirks.check_map_member(field, member, span);
                 });
             }
+        } else if entry.value.as_str() == Some("") {
+            self.check_empty(field, entry.key_span);
         } else {
             self.check_spelling(field, &entry.value, entry.key_span);
         }
@@ -97,10 +102,27 @@ impl<'a> BodyQuirks<'a> {
 
     /// Checks a field that the block at `header` leaves out.
     pub(super) fn check_unset(&mut self, field: &FieldSchema, header: Span) {
-        let (Some(value), Some(_)) = (field.filled_in, field.api) else { return };
-        let cause = format!("the server sets `{}` to \"{value}\" where it is left out", field.name);
-        let fix = ProposedFix::insert_at(header, field.name, value);
-        self.within_field(field, |quirks| quirks.report(header, &cause, Some(fix)));
+        let name = field.name;
+        if field.has(FieldFlag::CrashesIfUnset) {
+            self.findings.push(crash_on_read(name, header));
+        } else if field.has(FieldFlag::NeverAbsent) {
+            let cause = format!("the provider reads a `{name}` block back where none is written");
+            self.within_field(field, |quirks| quirks.report(header, &cause, None));
+        } else if let (Some(value), Some(_), None) = (field.filled_in, field.api, &field.default) {
+            let cause = format!("the server sets `{name}` to \"{value}\" where it is left out");
+            let fix = ProposedFix::insert_at(header, name, value);
+            self.within_field(field, |quirks| quirks.report(header, &cause, Some(fix)));
+        }
+    }
+
+    fn check_empty(&mut self, field: &FieldSchema, span: Span) {
+        if field.has(FieldFlag::CrashesIfUnset) {
+            self.findings.push(crash_on_read(field.name, span));
+        } else if let Some(value) = field.filled_in {
+            let cause =
+                format!("the server sets `{}` to \"{value}\" where it is empty", field.name);
+            self.report(span, &cause, Some(ProposedFix::set_at(span, value)));
+        }
     }
 
     /// Checks a field that the provider does not send, or does not read back.
@@ -139,9 +161,8 @@ impl<'a> BodyQuirks<'a> {
 
         for (index, body) in bodies.iter().enumerate() {
             if field.has(FieldFlag::CrashesIfEmpty) && has_only_zeros(field, body) {
-                let message = format!(
-                    "the provider crashes at apply on a `{name}` block whose values are all empty"
-                );
+                let message =
+                    format!("{CRASHES_ON_CREATE} on a `{name}` block whose values are all empty");
                 self.findings.push(Finding::new(Code::InvalidValue, body.origin, message));
             }
             if let Some((cause, fix)) = why_read_back_differently(field, body) {
@@ -187,6 +208,11 @@ impl<'a> BodyQuirks<'a> {
     }
 }
 
+fn crash_on_read(name: &str, span: Span) -> Finding {
+    let message = format!("with no `{name}`, the provider crashes whenever it reads the object");
+    Finding::new(Code::MissingField, span, message)
+}
+
 /// Returns why the provider reads a block back in another form, and a fix if there is one.
 fn why_read_back_differently(
     field: &FieldSchema,
@@ -196,6 +222,17 @@ fn why_read_back_differently(
     if field.has(FieldFlag::EmptyIsAbsent) && is_closed_object(body) && entries(body).is_empty() {
         let cause = format!("the provider reads an empty `{name}` back as none");
         return Some((cause, Some(safe_removal(body.origin))));
+    }
+    if field.has(FieldFlag::DroppedIfEmpty) && has_only_zeros(field, body) {
+        let cause = format!("the provider never reads back a `{name}` whose values are all empty");
+        return Some((cause, Some(safe_removal(body.origin))));
+    }
+    if field.has(FieldFlag::NeedsABlock) && has_no_block(body) {
+        return Some((format!("the server gives a `{name}` with no source an `empty_dir`"), None));
+    }
+    if field.has(FieldFlag::Spread) && has_no_block(body) {
+        let cause = format!("the provider never reads an empty `{name}` back");
+        return Some((cause, Some(ProposedFix::remove_at(body.origin))));
     }
     // Mirrors `flattenProjectedVolumeSource` in the provider's `kubernetes/structures_pod.go`.
     if field.has(FieldFlag::Spread) && is_closed_object(body) && count_known_blocks(body) > 1 {
@@ -208,6 +245,14 @@ fn why_read_back_differently(
         return Some((cause.to_owned(), None));
     }
     None
+}
+
+/// Whether the block has only its name, or nothing. A `dynamic` block may have given none.
+fn has_no_block(body: &Value) -> bool {
+    is_closed_object(body)
+        && entries(body).iter().all(|member| {
+            member.key == "name" || matches!(as_blocks(&member.value), Some((ListKind::Blocks, [])))
+        })
 }
 
 /// Counts the nested blocks of the types whose number is known.
@@ -256,4 +301,29 @@ pub(super) fn check_limit_range(desired: &DesiredObject, object: &Json) -> Vec<F
         }
     }
     findings
+}
+
+/// The server gives a ReplicationController with no labels those of its pods. Mirrors
+/// `SetDefaults_ReplicationController` in Kubernetes' `pkg/apis/core/v1`.
+pub(super) fn check_controller_labels(desired: &DesiredObject, object: &Json) -> Option<Finding> {
+    let fields = Field::root(object);
+    let (labels, of_pods) =
+        (fields.get("metadata.labels"), fields.get("spec.template.metadata.labels"));
+    let is_ignored = || {
+        let argument = to_argument(desired, &labels.path(), None);
+        argument
+            .is_none_or(|(path, _)| ignore_changes::overlaps(&desired.instance.lifecycle, &path.0))
+    };
+    let is_copied = fields.key("kind").is("ReplicationController")
+        && labels.is_null()
+        && !of_pods.value.entries().is_empty()
+        && has_known_quirks(desired.provider_version)
+        && !is_ignored();
+    is_copied.then(|| {
+        let message = format!(
+            "the server copies the pods' labels to a controller that has none, {NEVER_CONVERGES}"
+        );
+        let finding = desired.finding_at(Code::PerpetualDiff, &labels.path(), message);
+        finding.with_fix(ProposedFix::set_field(&labels.path(), of_pods.value.clone()))
+    })
 }

@@ -118,7 +118,7 @@ pub struct FieldSchema {
     #[serde(rename = "most")]
     pub max_items: Option<usize>,
     pub default: Option<Json>,
-    /// The server puts this value in if the field is left out, and the provider does not expect it.
+    /// The server puts this value in if the field is left out or empty, and the provider does not expect it.
     pub filled_in: Option<&'static str>,
     #[serde(default)]
     pub one_of: Vec<String>,
@@ -261,6 +261,18 @@ pub enum FieldFlag {
     AddedByIndex,
     /// The provider panics on a block that holds nothing but zeros.
     CrashesIfEmpty,
+    /// The provider panics when it reads an object that lacks the field.
+    CrashesIfUnset,
+    /// An empty string is refused, and does not count as unset.
+    NotEmpty,
+    /// The provider does not read a block back that holds nothing but zeros.
+    DroppedIfEmpty,
+    /// The server adds a block to one that has none inside it.
+    NeedsABlock,
+    /// The provider reads the block back even if none is written.
+    NeverAbsent,
+    /// Deleting the block sends an empty one, which the server refuses.
+    RemovalFails,
 }
 
 #[derive(Deserialize)]

@@ -5,19 +5,17 @@ use kubetf_kubernetes::Json;
 use serde_json::json;
 
 /// The server chooses these, or they are left to others on purpose.
-const NEVER_MISSED: [&str; 12] = [
+const NEVER_MISSED: [&str; 10] = [
     "apiGroup",
     "clusterIP",
     "clusterIPs",
     "healthCheckNodePort",
     "ipFamilies",
-    "labels",
     "nodePort",
     "replicas",
     "selector",
     "storageClassName",
     "volumeName",
-    "namespace",
 ];
 
 /// Whether the field `name` of `parent` may have this value though it was never written.
@@ -31,6 +29,7 @@ pub(super) fn explains(name: &str, value: &Json, parent: &Json, object: &Json) -
     };
     match name {
         _ if NEVER_MISSED.contains(&name) => true,
+        "labels" => is_copied_from(value, &[object.at_dotted("spec.template.metadata.labels")]),
         "requests" if kind(object) == "Pod" => is_copied_from(value, &[parent.get("limits")]),
         "defaultRequest" => is_copied_from(value, &[parent.get("default"), parent.get("min")]),
         "ipFamilyPolicy" if parent.get("selector").is_none() => true,

@@ -23,6 +23,10 @@ pub(super) struct Rejection {
 pub(super) fn validate(field: &FieldSchema, value: &Value) -> Option<Rejection> {
     let (code, expected, suggestion) = match to_json(value) {
         Json::Int(number) => (Code::InvalidValue, expected_range(field, number)?, None),
+        Json::String(text) if text.is_empty() && field.has(FieldFlag::NotEmpty) => {
+            let reason = "must not be empty: use `null` to leave it out".to_owned();
+            return Some(Rejection { code: Code::InvalidValue, reason, suggestion: None });
+        }
         // Mirrors `validateTypeStringNullableInt` in the provider's `kubernetes/validators.go`.
         Json::String(text) if field.wire == Some(WireFormat::Integer) && !text.is_empty() => {
             match text.parse() {

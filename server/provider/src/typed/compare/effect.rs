@@ -20,6 +20,8 @@ pub(super) fn of_change(
         || contains_replacing_value(field, desired.or(live))
     {
         DiffEffect::Replace
+    } else if field.has(FieldFlag::RemovalFails) && desired.is_none() {
+        DiffEffect::RemovalFails
     } else if field.has(FieldFlag::UpdateIgnored) {
         DiffEffect::NeverSent
     } else {

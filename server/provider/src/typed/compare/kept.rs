@@ -27,6 +27,11 @@ impl Comparison<'_> {
         let (Some(body), Some(parent)) = (values.configured, values.live) else { return };
         for field in &block.fields {
             let member = values.field(field);
+            // Such a change is planned once, and is then in the state but not in the cluster.
+            if field.has(FieldFlag::NeverRefreshed) && field.has(FieldFlag::UpdateIgnored) {
+                let diffs = self.diff_field(field, &paths.field(field), member, &|_| true);
+                kept.extend(diffs.into_iter().map(|diff| FieldDiff { desired: None, ..diff }));
+            }
             let Some(live) = member.live else { continue };
             if field.has(FieldFlag::ReadOnly)
                 || !is_compared(block, field, paths, body, values.state)
