@@ -63,6 +63,6 @@ fn a_message_names_the_argument_first_and_a_shortened_address_last() {
     );
     let findings = Project::with(&[("main.tf", &binding)]).check(&["--offline"]).findings();
     let message = findings[0]["message"].as_str().unwrap();
-    assert!(message.starts_with("`role_ref.api_group`"), "{message}");
+    assert!(message.starts_with("`api_group`"), "{message}");
     assert!(message.ends_with("kkk...\"])") && message.len() < 250, "{message}");
 }

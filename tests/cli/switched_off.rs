@@ -147,8 +147,8 @@ locals { metadata = { name = "login", namespace = "shop" } }
 
 #[test]
 fn a_bound_cluster_gives_the_schema_of_a_block_that_is_off() {
-    let Some(plane) = ControlPlane::shared() else { return };
-    let project = Project::on(plane);
+    let Some(plane) = ControlPlane::private() else { return };
+    let project = Project::on(&plane);
     let off = shelf("a", "widht = 1").replace("  manifest = {", "  count = 0\n  manifest = {");
     project.write("main.tf", off + &config_map("beside-a-shelf", ""));
     // A hidden folder is not searched for CRDs.

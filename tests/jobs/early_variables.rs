@@ -30,6 +30,7 @@ module "app" { source = "./modules/${var.flavour}" }
 fn assert_whole_loop_works(project: &Project) {
     let mut client = open_with(project, Editor::Neovim, json!({ "varFiles": ["env/prod.tfvars"] }));
     run_job(&mut client, "kubetf.init", json!({})).unwrap();
+    client.answer_prompts("Apply");
     let planned = plan(&mut client);
     apply(&mut client, &planned).unwrap();
 

@@ -27,11 +27,11 @@ fn every_release_with_no_chart_is_a_skip_also_in_a_root_with_nothing_else() {
     let project =
         Project::with(&[("main.tf", &main.concat()), ("inner/main.tf", &release("inner", ""))]);
     let report = Report { json: project.check(&["--offline"]).json() };
-    report.assert_skipped(r#"one each["a"] each["b"] unknown inner"#);
+    report.assert_skipped(r#"one each["a"] each["b"] unknown inner off"#);
 
     let text = project.kubetf(&["check", "--offline"]).ok();
     assert!(text.contains("skipped helm_release.one and 4 more: the chart shop has no"), "{text}");
-    assert!(text.contains("5 objects and 1 group of checks skipped"), "{text}");
+    assert!(text.contains("1 object checked only in part; 5 objects and 1 group"), "{text}");
     let diff = project.kubetf(&["diff"]).stdout;
     assert!(diff.contains("@@ helm_release.one: ") && diff.contains("5 not compared"), "{diff}");
 }

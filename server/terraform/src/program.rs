@@ -108,9 +108,9 @@ impl Terraform {
         let mut arguments: Vec<OsString> =
             arguments.iter().map(|word| word.as_ref().into()).collect();
         let position = match arguments.first().and_then(|word| word.to_str()) {
-            Some("init") => 1,
+            Some("init" | "show") => 1,
             Some("state") => 2,
-            Some("show" | "apply") if self.is_opentofu() => 1,
+            Some("apply") if self.is_opentofu() => 1,
             Some("workspace") if self.is_opentofu() => 2,
             _ => return arguments,
         };

@@ -4,7 +4,7 @@
 use kubetf_finding::{Code, Finding, ProposedFix, Severity};
 use kubetf_kubernetes::pod_security::{Policy, Violation};
 use kubetf_kubernetes::references::pod_spec_path;
-use kubetf_kubernetes::{Field, Json, Live};
+use kubetf_kubernetes::{Json, Live, ObjectRef, health};
 
 use crate::check::CheckContext;
 use crate::object::Object;
@@ -13,39 +13,36 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     let Some(gvk) = object.gvk().filter(|gvk| pod_spec_path(gvk).is_some()) else { return };
     // A Pod's dry run gives the server's own verdict.
     let has_verdict = gvk.kind == "Pod" && object.schema.is_served && cx.options().dry_run;
-    if !object.is_whole() || has_verdict || is_known_to_run(object) {
+    let Some(name) = object.certain_ref().and_then(|own| own.namespace.clone()) else { return };
+    if !object.is_whole() || has_verdict {
         return;
     }
-    let Some(policy) = policy_of(cx, object) else { return };
+
+    // An exemption or a mutating webhook may let pods in. So what is applied already is reported only
+    // if the controller says that it is refused, or if the namespace changes.
+    let namespace = ObjectRef::namespace(name);
+    let creator = cx.creator_of(&namespace, object);
+    let live = object.live_object().map(|live| &live.body);
+    let is_in_doubt = creator.is_some_and(Object::may_be_written)
+        || live.and_then(health::why_no_pods).is_some_and(|why| why.contains("PodSecurity"));
+    if !is_in_doubt && !object.may_be_written() {
+        return;
+    }
+
+    let policy = match creator {
+        Some(creator) => Policy::of(&creator.prepared.object),
+        None => match cx.live(&object.instance().provider, &namespace) {
+            Live::Present(namespace) => Policy::of(&namespace.body),
+            Live::Absent | Live::Unobserved(_) => None,
+        },
+    };
+    let Some(policy) = policy else { return };
+    let admitted = live.filter(|_| !is_in_doubt).map(|live| policy.violations(gvk, live));
     for violation in policy.violations(gvk, &object.prepared.object) {
-        cx.report(finding(object, policy, &violation));
+        if admitted.iter().flatten().all(|known| known.path != violation.path) {
+            cx.report(finding(object, policy, &violation));
+        }
     }
-}
-
-/// An exemption or a mutating webhook may let pods in, so what is applied is reported only with
-/// evidence that they are refused.
-fn is_known_to_run(object: &Object) -> bool {
-    let is_refused = object.live_object().is_some_and(|live| {
-        let conditions = Field::root(&live.body).select("status.conditions.*.message");
-        conditions.iter().filter_map(Field::text).any(|message| message.contains("PodSecurity"))
-    });
-    let has_no_pods = object.live_object().is_some_and(|live| {
-        let status = Field::root(&live.body).key("status");
-        let counts = ["replicas", "currentNumberScheduled", "active", "succeeded", "failed"];
-        status.key("phase").is_null()
-            && status.key("lastSuccessfulTime").is_null()
-            && counts.iter().all(|count| status.key(count).int().unwrap_or(0) == 0)
-    });
-    !object.may_be_written() && !is_refused && !has_no_pods
-}
-
-fn policy_of(cx: &CheckContext<'_>, object: &Object) -> Option<Policy> {
-    let namespace = object.required_namespace()?;
-    if let Some(creator) = cx.creator_of(&namespace, object) {
-        return Policy::of(&creator.prepared.object);
-    }
-    let Live::Present(live) = cx.live(&object.instance().provider, &namespace) else { return None };
-    Policy::of(&live.body)
 }
 
 fn finding(

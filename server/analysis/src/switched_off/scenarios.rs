@@ -8,6 +8,9 @@ use smol_str::SmolStr;
 /// Each literal that a variable is compared with costs one more evaluation of the module.
 const MAX_LITERALS: usize = 12;
 
+/// With more switches than this, none gets a scenario in which it alone is unset.
+const MAX_SINGLE_SWITCHES: usize = 24;
+
 pub struct Scenarios {
     pending: VecDeque<Scenario>,
     has_guesses: bool,
@@ -52,7 +55,12 @@ impl Iterator for Scenarios {
 
     fn next(&mut self) -> Option<Scenario> {
         if self.pending.is_empty() {
-            self.pending.extend(mixed(&self.switches.take()?).map(Scenario::Mixed));
+            let switches = self.switches.take()?;
+            let mut sets = BTreeSet::from_iter(mixed(&switches));
+            if (2..=MAX_SINGLE_SWITCHES).contains(&switches.len()) {
+                sets.extend(switches.into_iter().map(|switch| BTreeSet::from([switch])));
+            }
+            self.pending.extend(sets.into_iter().map(Scenario::Mixed));
         }
         self.pending.pop_front()
     }

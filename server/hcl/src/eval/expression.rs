@@ -61,6 +61,7 @@ impl Frame<'_, '_> {
         let value = match &base.data {
             Data::Unknown(_) => self.as_switch(unknown_from(base, at), name),
             Data::Object(object) => match object.entry(name) {
+                Some(entry) if object.is_open => self.as_switch(entry.value.clone(), name),
                 Some(entry) => entry.value.clone(),
                 None if object.is_open => {
                     Value::unknown(format!("`{name}` is not known before apply"), at)
@@ -99,14 +100,12 @@ impl Frame<'_, '_> {
             Ok(None) => return unknown_from(key, at),
             Err(reason) => return self.error(reason, at),
         };
-        match object.entry(&name) {
+        let member = match object.entry(&name) {
             Some(entry) => entry.value.clone(),
-            None if object.is_open => {
-                let member = Value::unknown("the map is only partly known", at);
-                if key.sensitive { member } else { self.as_switch(member, &name) }
-            }
-            None => self.error("the map has no such key", at),
-        }
+            None if object.is_open => Value::unknown("the map is only partly known", at),
+            None => return self.error("the map has no such key", at),
+        };
+        if object.is_open && !key.sensitive { self.as_switch(member, &name) } else { member }
     }
 
     fn index_list(&mut self, items: &[Value], key: &Value, at: Span) -> Value {

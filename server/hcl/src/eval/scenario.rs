@@ -83,10 +83,10 @@ impl Frame<'_, '_> {
 
     /// In a scenario, each member of an unknown or open object is a switch of its own.
     pub fn as_switch(&self, member: Value, name: &str) -> Value {
-        match member.unknown_reason() {
-            Some(reason) if self.in_scenario() => {
-                Value::unknown(format!("{reason} (`{name}`)"), member.origin)
-                    .sensitive_if(member.sensitive)
+        match &member.data {
+            Data::Unknown(unknown) if self.in_scenario() && unknown.partial.is_none() => {
+                let reason = format!("{} (`{name}`)", unknown.reason);
+                Value::unknown(reason, member.origin).sensitive_if(member.sensitive)
             }
             _ => member,
         }

@@ -175,7 +175,10 @@ fn member_from_api(field: &FieldSchema, object: &Json) -> Option<Json> {
         && (!field.is_block()
             || field.has(FieldFlag::Computed)
             || field.has(FieldFlag::EmptyIsAbsent));
-    if is_default && may_be_left_out {
+    // A computed map keeps its live value unless it is written as empty.
+    let clears_map =
+        field.has(FieldFlag::Computed) && !field.is_block() && value.as_map().is_some();
+    if is_default && may_be_left_out && !clears_map {
         return None;
     }
     field_from_api(field, value)
