@@ -67,9 +67,7 @@ fn disagreement(trial: &Trial) -> Option<&'static str> {
             .iter()
             .all(|finding| finding["severity"] == "info" || finding["code"] == "never-applied"),
         Outcome::Converges if is_reported => return Some("false alarm"),
-        Outcome::Converges if trial.changes_object => {
-            has_code("pending-change") || trial.is_skipped
-        }
+        Outcome::Converges if trial.changes_object => has_code("pending-change"),
         Outcome::Converges => true,
         _ if !is_reported => return Some("miss"),
         Outcome::Fails(_) => has_error || has_code("perpetual-diff"),

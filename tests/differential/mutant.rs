@@ -10,7 +10,7 @@ use crate::mutation::Mutation;
 /// The server fills these in, or they are chosen once and for all, so nothing is left behind.
 const NOT_MISSED: [&str; 2] = ["api_group", "storage_class_name"];
 
-/// The provider plans a change here once, and neither sends it nor reads the field.
+/// The provider plans a change here, and does not send it.
 const NEVER_SENT: &str = "/allowed_topologies";
 
 #[derive(Clone)]

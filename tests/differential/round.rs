@@ -18,8 +18,6 @@ pub struct Trial {
     /// Whether the mutation is an edit whose apply changed the live object.
     pub changes_object: bool,
     pub is_planned: bool,
-    /// kubetf has said that it did not compare all of the resource.
-    pub is_skipped: bool,
     pub outcome: Outcome,
 }
 
@@ -28,7 +26,7 @@ pub enum Outcome {
     Converges,
     Fails(String),
     NeverConverges,
-    /// The cluster keeps a value that has been taken away, and the next plan is empty.
+    /// The cluster keeps a value that has been taken away.
     NeverApplied,
     LosesField,
     LosesData,
@@ -71,8 +69,7 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
         }
         project.write(mutant.file(), mutant.mutated_configuration());
     }
-    let check = project.check(&["--fail-on=never", "--require-cluster"]);
-    let (found, skipped) = (check.findings(), check.json()["skipped"].to_string());
+    let found = project.check(&["--fail-on=never", "--require-cluster"]).findings();
 
     let mut errors = BTreeMap::new();
     let planned =
@@ -90,9 +87,9 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
         let outcome = match errors.remove(&mutant.name) {
             _ if action == Some("replace") && mutant.holds_data() => Outcome::LosesData,
             Some(error) => Outcome::Fails(error),
+            None if mutant.leaves_a_value_behind(action.is_some()) => Outcome::NeverApplied,
             None if next.actions.contains_key(&mutant.name) => Outcome::NeverConverges,
             None if mutant.stage == Stage::Drift && action.is_some() => Outcome::UndoesChange,
-            None if mutant.leaves_a_value_behind(action.is_some()) => Outcome::NeverApplied,
             None if has_lost_key(plane, &mutant) => Outcome::LosesField,
             None => Outcome::Converges,
         };
@@ -107,7 +104,6 @@ pub fn run(plane: &ControlPlane, mut mutants: Vec<Mutant>) -> Vec<Trial> {
             findings: findings.cloned().collect(),
             changes_object,
             is_planned: action.is_some(),
-            is_skipped: skipped.contains(&format!(".{}\"", mutant.name)),
             outcome,
             mutant,
         });

@@ -63,8 +63,10 @@ impl Object {
             !(is_update && self.desired.updates_with_applied_value(path))
         });
         let own = self.desired.findings.iter();
-        own.filter(move |finding| !(is_update && self.desired.is_only_for_create(finding)))
-            .chain(of_values)
+        own.filter(move |finding| {
+            !(self.stays_in_place() && self.desired.is_only_for_create(finding))
+        })
+        .chain(of_values)
     }
 
     /// Completes a finding of the provider's rules, which do not know the object as a whole.

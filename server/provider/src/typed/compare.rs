@@ -61,7 +61,7 @@ impl FieldPaths {
         paths
     }
 
-    fn field(&self, field: &FieldSchema) -> FieldPaths {
+    pub(super) fn field(&self, field: &FieldSchema) -> FieldPaths {
         let argument = self.argument.key(field.name);
         match field.api {
             Some(api) => {
@@ -81,7 +81,7 @@ pub(super) struct FieldValues<'a> {
 }
 
 impl<'a> FieldValues<'a> {
-    fn field(self, field: &FieldSchema) -> FieldValues<'a> {
+    pub(super) fn field(self, field: &FieldSchema) -> FieldValues<'a> {
         let live = match field.api {
             Some(api) => self.live.and_then(|live| live.get(api)),
             None => self.live,

@@ -5,7 +5,7 @@ use kubetf_finding::{Code, Finding};
 use kubetf_hcl::evaluation::Provider;
 use kubetf_kubernetes::{FieldPath, Json, LiveObject};
 
-use super::update::plan;
+use super::update::{is_never_read, plan};
 use crate::desired::{DesiredObject, PreparedObject};
 use crate::planned_change::{DiffEffect, FieldDiff, PlanInput, PlannedChange};
 
@@ -30,7 +30,8 @@ pub(crate) fn check_undone_on_update(
     live: &Json,
     stored: &Json,
 ) -> Vec<Finding> {
-    let undone = planned.diffs.iter().filter(|diff| is_undone(diff, live, stored));
+    let read = planned.diffs.iter().filter(|diff| !is_never_read(&desired.instance, &diff.path));
+    let undone = read.filter(|diff| is_undone(diff, live, stored));
     undone.map(|diff| perpetual_diff(desired, diff)).collect()
 }
 

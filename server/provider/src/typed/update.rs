@@ -8,7 +8,9 @@ use smol_str::SmolStr;
 
 use super::compare::{Comparison, FieldPaths, FieldValues};
 use super::schema::{BlockSchema, FieldFlag, FieldSchema, Role};
-use super::{arguments, has_known_quirks, is_never_refreshed, partial, resource_of, role, wire};
+use super::{
+    arguments, has_known_quirks, is_never_refreshed, last_applied, partial, resource_of, role, wire,
+};
 use crate::desired::{DesiredObject, PreparedObject};
 use crate::planned_change::{
     DiffCause, DiffEffect, FieldDiff, PlanInput, PlannedChange, UpdateRequest, merge_patch,
@@ -48,7 +50,10 @@ pub(crate) fn plan(
         return partial::plan(&comparison, resource, &body, state);
     }
 
-    let diffs = field_diffs(&comparison, resource.block(), &body, state);
+    let has_unread_field = resource.block().fields.iter().any(is_compared_with_state);
+    let applied =
+        input.state.filter(|_| has_unread_field).and_then(|state| last_applied(instance, state));
+    let diffs = field_diffs(&comparison, resource.block(), &body, state, applied.as_ref());
     let mut planned = PlannedChange { diffs, request: None };
     if planned.replaces() {
         // The new object is made from all of the configuration.
@@ -61,7 +66,7 @@ pub(crate) fn plan(
         // In the request, an item that moves takes on the computed values of the one that was in
         // its place.
         let comparison = Comparison { pairs_by_index: true, ..comparison };
-        let sent = field_diffs(&comparison, resource.block(), &body, state);
+        let sent = field_diffs(&comparison, resource.block(), &body, state, applied.as_ref());
         planned.request = update_request(sent, comparison.live);
     }
     planned
@@ -110,15 +115,39 @@ fn comparison<'a>(
     }
 }
 
-/// `state` holds the attributes in the state.
+/// The provider never reads such a field, so a plan compares it with what was last applied.
+fn is_compared_with_state(field: &FieldSchema) -> bool {
+    field.has(FieldFlag::NeverRefreshed) && !field.has(FieldFlag::UpdateIgnored)
+}
+
+/// What the server does to such a field never shows in a plan.
+pub(super) fn is_never_read(instance: &Instance, path: &FieldPath) -> bool {
+    let Some(resource) = resource_of(instance) else { return false };
+    let unread = resource.block().fields.iter().filter(|field| is_compared_with_state(field));
+    unread.filter_map(|field| field.api).any(|api| path.starts_with(&FieldPath::from_dotted(api)))
+}
+
+/// `state` holds the attributes in the state, and `applied` is the same in the API's shape.
 fn field_diffs(
     comparison: &Comparison<'_>,
     block: &BlockSchema,
     body: &Value,
     state: Option<&Json>,
+    applied: Option<&Json>,
 ) -> Vec<FieldDiff> {
     let values = FieldValues { configured: Some(body), state, live: Some(comparison.live) };
     let mut diffs = comparison.diff_block(block, &FieldPaths::default(), values);
+    for field in
+        block.fields.iter().filter(|field| applied.is_some() && is_compared_with_state(field))
+    {
+        let values = FieldValues { live: applied, ..values }.field(field);
+        diffs.extend(comparison.diff_field(
+            field,
+            &FieldPaths::default().field(field),
+            values,
+            &|_| true,
+        ));
+    }
     if let Some(state) = state
         && let Some(field) = block.fields.iter().find(|field| has_new_revision(field, body, state))
         && let Some(api) = field.api
