@@ -42,7 +42,9 @@ fn fetch_downloads_from_a_repository_and_then_no_trust_or_network_is_needed() {
 
     assert_has(&skips(&shop.project.check(&[])), "run `kubetf fetch`");
     assert_has(&skips(&shop.project.check(&["--trust", "--offline"])), "run `kubetf fetch`");
-    assert_eq!(shop.project.kubetf(&["fetch"]).status, Some(2));
+    let untrusted = shop.project.kubetf(&["fetch"]);
+    assert_eq!(untrusted.status, Some(0));
+    assert_has(&untrusted.text(), "Left out the charts, since the folder is not trusted");
     assert_eq!(shop.project.kubetf(&["fetch", "--trust", "--offline"]).status, Some(2));
     assert!(server.requests().is_empty());
 

@@ -95,6 +95,7 @@ fn the_lens_says_that_helm_is_missing_until_the_setting_names_it() {
     shop.write("values = [yamlencode({ replicaCount = -2 })]");
     let mut client = shop.editor();
     wait_for_lens(&mut client, "not created yet · not rendered: helm is not on PATH: install it");
-    client.configure(json!({ "helm": tools::cluster().unwrap().join("bin/helm") }));
+    let helm = tools::cluster().unwrap().join("bin/helm");
+    client.configure(json!({ "trusted": true, "helm": helm }));
     client.wait_for_finding(FILE, "invalid-value");
 }

@@ -196,13 +196,16 @@ fn shows_live_values_managers_events_and_the_plan() {
     assert_eq!(hints(&mut client), ["= shelf", "live: \"5\""]);
 
     let lenses = client.request_all("textDocument/codeLens", FILE);
-    assert_eq!(texts(&lenses.clone().into(), "/command/title")[1..], ["drifted", "Diff", "Plan"]);
-    let command = lenses[3]["command"]["command"].as_str().unwrap();
-    let mut argument = lenses[3]["command"]["arguments"][0].clone();
+    assert_eq!(
+        texts(&lenses.clone().into(), "/command/title")[1..],
+        ["cluster admin · workspace default", "drifted", "Diff", "Plan"]
+    );
+    let command = lenses[4]["command"]["command"].as_str().unwrap();
+    let mut argument = lenses[4]["command"]["arguments"][0].clone();
     argument["wait"] = json!(true);
     assert_eq!(client.execute(command, argument).unwrap()["change"], 1);
     assert_eq!(
-        client.request_all("textDocument/codeLens", FILE)[1]["command"]["title"],
+        client.request_all("textDocument/codeLens", FILE)[2]["command"]["title"],
         "drifted · plan: change"
     );
 

@@ -60,7 +60,7 @@ fn a_plan_is_pinned_to_terraforms_context_when_contexts_share_a_server() {
 
     let planned = plan(&mut client);
     assert_contains(&document(&planned), &["(context admin)"]);
-    assert!(job_actions(&mut client, "data").last().unwrap().ends_with("to admin"));
+    assert!(job_actions(&mut client, "data").last().unwrap().ends_with("to admin, for project"));
     project.kubectl(&["config", "use-context", "other"]).ok();
     assert_refused(apply(&mut client, &planned), &["void", "(context admin)", "(context other)"]);
     assert!(plane.get(&namespace, "configmap/web").is_none());

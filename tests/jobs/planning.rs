@@ -90,9 +90,10 @@ fn a_plan_that_destroys_says_so_first_and_so_does_its_action() {
     );
     assert!(text.starts_with(&opening), "{text}");
     assert_contains(&text, &["-       tier: \"front\"\n+       tier: \"back\"\n"]);
-    let title =
-        format!("Apply DESTRUCTIVE plan {id} (1 to destroy, 1 to change, 1 to add) to admin");
-    assert_eq!(job_actions(&mut client, "apiVersion"), ["Plan", &title]);
+    let title = format!(
+        "Apply DESTRUCTIVE plan {id} (1 to destroy, 1 to change, 1 to add) to admin, for project"
+    );
+    assert_eq!(job_actions(&mut client, "apiVersion"), ["Plan project", &title]);
 
     let lenses = json!(client.request_all("textDocument/codeLens", "main.tf")).to_string();
     assert_contains(&lenses, &["plan: change", "plan: add"]);

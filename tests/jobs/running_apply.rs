@@ -42,7 +42,7 @@ fn an_apply_outlives_a_killed_server_and_the_next_one_follows_it() {
 
     let mut second = open(&project, Editor::Helix);
     second.wait_for_message("is still running");
-    assert_eq!(job_actions(&mut second, "command"), ["Cancel the running apply"]);
+    assert_eq!(job_actions(&mut second, "command"), ["Cancel the running apply of project"]);
     assert_refused(run_job(&mut second, "kubetf.plan", json!({})), &["running"]);
     project.write("go", "");
     second.wait_for_message("succeeded: 2 added");

@@ -54,7 +54,7 @@ fn a_plan_warns_of_data_loss_even_if_the_finding_is_hidden() {
             &[
                 &losses[0],
                 &losses[1],
-                "storageClassName",
+                "`spec.storage_class_name`",
                 &root,
                 "env/prod.tfvars",
                 "terraform.tfvars",
@@ -66,7 +66,7 @@ fn a_plan_warns_of_data_loss_even_if_the_finding_is_hidden() {
         job_actions(&mut client, "count")
             .last()
             .unwrap()
-            .ends_with("[data-loss] to admin, with env/prod.tfvars")
+            .ends_with("[data-loss] to admin, with env/prod.tfvars, for project")
     );
 
     // A plan that leaves the claims alone loses nothing.

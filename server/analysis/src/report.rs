@@ -128,7 +128,7 @@ mod tests {
             "resource \"kubernetes_manifest\" \"a\" {{\n count = 3\n {NO_NAMESPACE} # expect: namespace\n}}"
         ));
         assert_eq!(analysis.findings.len(), 1);
-        assert!(listing(&analysis)[0].contains("kubernetes_manifest.a[0] and 2 more: "));
+        assert!(listing(&analysis)[0].contains("(for kubernetes_manifest.a[0] and 2 more)"));
         assert_eq!(analysis.checked, 3);
     }
 

@@ -1,21 +1,29 @@
 //! Checks the `metadata` of an object that has no schema. It is the same in every kind.
 
-use kubetf_kubernetes::{ApiResource, FieldPath, validate};
+use kubetf_kubernetes::{ApiResource, FieldPath, SchemaSource, validate};
 
 use super::schema;
 use crate::check::CheckContext;
 use crate::object::Object;
 
+/// Nearly every CRD has a schema, and the provider then turns a number in `labels` into a string.
+const ONLY_METADATA: &str = r#"{"type": "object", "properties": {"metadata": {"type": "object"}}}"#;
+
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     let Some(gvk) = object.gvk() else { return };
-    if object.api_resource.is_some() || !object.is_whole() {
+    // A `List` is no object, and has a finding of its own.
+    if object.api_resource.is_some() || !object.is_whole() || gvk.kind == "List" {
         return;
     }
 
     // Kinds that are written in Go may allow more names than a CRD does.
     let is_custom = gvk.group.contains('.')
         && ![".k8s.io", ".openshift.io"].iter().any(|domain| gvk.group.ends_with(domain));
-    let kind = ApiResource { is_custom, ..ApiResource::free_form(gvk.clone()) };
+    let kind = ApiResource {
+        is_custom,
+        source: SchemaSource::Exact,
+        ..ApiResource::from_crd_catalog(gvk.clone(), ONLY_METADATA)
+    };
     let prepared = object.desired.prepare(Some(&kind));
     let metadata = FieldPath::from_dotted("metadata");
     for error in validate(&prepared.object, &kind, None) {

@@ -59,7 +59,7 @@ resource "kubernetes_persistent_volume_claim_v1" "data" {
 {apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: fast}}
 #- state
 kubernetes_persistent_volume_claim_v1.data: {id: default/data, metadata: [{name: data}]}"#), @r#"
-        main.tf:5 data-loss `spec.storageClassName` is "slow" in the cluster and cannot change in place, so apply would delete the live PersistentVolumeClaim, and the data on its volume, to create a new one
+        main.tf:5 data-loss `spec.storage_class_name` is "slow" in the cluster and cannot change in place, so apply would delete the live PersistentVolumeClaim, and the data on its volume, to create a new one
           unsafe fix: Take the live value "slow"
             -|    storage_class_name = "fast"
             +|    storage_class_name = "slow"

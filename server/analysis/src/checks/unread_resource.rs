@@ -74,6 +74,7 @@ mod tests {
     #[test]
     fn each_instance_of_an_unknown_type_is_skipped() {
         insta::assert_snapshot!(describe("resource \"kubernetes_novelty\" \"a\" { count = 2 }"), @r"
+        main.tf:1 unknown-kind `kubernetes_novelty` is not a resource type of hashicorp/kubernetes
         skipped kubernetes_novelty.a[0]: kubetf does not know this resource type
         skipped kubernetes_novelty.a[1]: kubetf does not know this resource type
         ");

@@ -31,6 +31,10 @@ pub(super) fn explains(name: &str, value: &Json, parent: &Json, object: &Json) -
         _ if NEVER_MISSED.contains(&name) => true,
         "labels" => is_copied_from(value, &[object.at_dotted("spec.template.metadata.labels")]),
         "requests" if kind(object) == "Pod" => is_copied_from(value, &[parent.get("limits")]),
+        // The provider sends an empty one unasked, and the server fills it in.
+        "behavior" => {
+            value.entries().iter().all(|(key, rules)| explains(key, rules, value, object))
+        }
         "defaultRequest" => is_copied_from(value, &[parent.get("default"), parent.get("min")]),
         "ipFamilyPolicy" if parent.get("selector").is_none() => true,
         "serviceAccountName" => value.as_str() == Some("default"),
@@ -44,6 +48,12 @@ pub(super) fn reset(name: &str, parent: &Json, object: &Json) -> Option<Json> {
         "resources" => to_json(json!({ "limits": {}, "requests": {} })),
         "limits" | "requests" | "data" | "nodeSelector" => to_json(json!({})),
         "serviceAccountName" => Some("default".into()),
+        // The provider would send a window of zero, where the controller's default is five minutes.
+        "scaleDown" => to_json(json!({
+            "selectPolicy": "Max",
+            "stabilizationWindowSeconds": 300,
+            "policies": [scaling_policy("Percent", 100)],
+        })),
         _ => default(name, parent, object),
     }
 }
@@ -54,7 +64,6 @@ fn default(name: &str, parent: &Json, object: &Json) -> Option<Json> {
         "DaemonSet" => json!({ "maxSurge": 0, "maxUnavailable": 1 }),
         _ => json!({ "maxSurge": "25%", "maxUnavailable": "25%" }),
     };
-    let policy = |kind, value| json!({ "type": kind, "value": value, "periodSeconds": 15 });
     to_json(match name {
         "targetPort" => return parent.get("port").cloned(),
         "imagePullPolicy" => pull_policy(parent.get("image")?.as_str()?).into(),
@@ -76,11 +85,13 @@ fn default(name: &str, parent: &Json, object: &Json) -> Option<Json> {
         "restartPolicy" if parent.get("containers").is_some() => "Always".into(),
         "revisionHistoryLimit" => 10.into(),
         "rollingUpdate" => rolling_update,
-        "scaleDown" => json!({ "selectPolicy": "Max", "policies": [policy("Percent", 100)] }),
+        "scaleDown" => {
+            json!({ "selectPolicy": "Max", "policies": [scaling_policy("Percent", 100)] })
+        }
         "scaleUp" => json!({
             "selectPolicy": "Max",
             "stabilizationWindowSeconds": 0,
-            "policies": [policy("Pods", 4), policy("Percent", 100)],
+            "policies": [scaling_policy("Pods", 4), scaling_policy("Percent", 100)],
         }),
         "schedulerName" => "default-scheduler".into(),
         "sessionAffinityConfig" => json!({ "clientIP": { "timeoutSeconds": 10800 } }),
@@ -94,6 +105,10 @@ fn default(name: &str, parent: &Json, object: &Json) -> Option<Json> {
         "volumeMode" => "Filesystem".into(),
         _ => return None,
     })
+}
+
+fn scaling_policy(kind: &str, value: u32) -> serde_json::Value {
+    json!({ "type": kind, "value": value, "periodSeconds": 15 })
 }
 
 fn pull_policy(image: &str) -> &'static str {
