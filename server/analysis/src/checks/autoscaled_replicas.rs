@@ -46,26 +46,13 @@ pub(super) fn check(cx: &CheckContext<'_>, autoscaler: &Object) {
 #[cfg(test)]
 mod tests {
     use crate::fixture::check;
+    use crate::fixture::samples::deployment;
 
     fn scaled(replicas: &str, arguments: &str, target: &str) {
+        let deployment = deployment(replicas, arguments);
         check(&format!(
             r#"
-resource "kubernetes_manifest" "web" {{
-  {arguments}
-  manifest = {{
-    apiVersion = "apps/v1"
-    kind       = "Deployment"
-    metadata   = {{ name = "web", namespace = "shop" }}
-    spec = {{
-      {replicas}
-      selector = {{ matchLabels = {{ app = "web" }} }}
-      template = {{
-        metadata = {{ labels = {{ app = "web" }} }}
-        spec     = {{ containers = [{{ name = "web", image = "web" }}] }}
-      }}
-    }}
-  }}
-}}
+{deployment}
 resource "kubernetes_horizontal_pod_autoscaler_v2" "web" {{
   metadata {{
     name      = "web"
