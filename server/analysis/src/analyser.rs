@@ -16,7 +16,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use kubetf_finding::{Finding, Skip};
-use kubetf_hcl::{Address, Batches, Evaluation, Instance, Span};
+use kubetf_hcl::{Address, Batches, Evaluation, Instance, ProviderAddress, Span};
 use kubetf_kubernetes::ClusterRequests;
 use kubetf_provider::helm::{HelmOptions, Release};
 use kubetf_provider::refresh::{RefreshResult, RefreshResults};
@@ -29,7 +29,7 @@ use self::releases::Releases;
 use crate::check::{Check, CheckFn, CheckInputs};
 use crate::checked_object::CheckedObject;
 use crate::checks::{CHECKS, TEXT_CHECKS};
-use crate::context::RootContext;
+use crate::context::{KnownResource, RootContext};
 use crate::dependency::Dependencies;
 use crate::input::{AnalysisInput, Connection, Options};
 use crate::neighbours::Question;
@@ -39,6 +39,7 @@ use crate::object_reads::ObjectReadIndex;
 use crate::refresh;
 use crate::report::Report;
 use crate::root_facts::RootFacts;
+use crate::targets::{self, Target};
 
 /// Each pass follows a change one step further along a chain of triggers and data sources.
 const MAX_REFRESH_PASSES: usize = 64;
@@ -59,6 +60,7 @@ pub struct Analysis {
     pub releases: Vec<Arc<Release>>,
     /// The addresses in the state whose objects apply deletes.
     pub(crate) deleted: Vec<Address>,
+    pub(crate) deleted_targets: Arc<[Arc<Target>]>,
     /// What the analysis wants to know of other units.
     pub(crate) questions: Batches<Question>,
     pub(crate) facts: Arc<RootFacts>,
@@ -89,6 +91,11 @@ impl Analysis {
             Some(release) => release.instance().block.header,
             None => object.header(),
         }
+    }
+
+    /// The resources that a Role of this provider configuration could name.
+    pub fn known_resources(&self, provider: &ProviderAddress) -> Vec<KnownResource<'_>> {
+        RootContext::new(&self.facts).known_resources(provider)
     }
 
     /// The objects of the chart of the release at this address.
@@ -167,6 +174,7 @@ impl Analyser {
         let objects = self.all_batches().map(|batch| &batch.objects).collect();
         self.object_index.update(objects, &facts, &mut changed);
         self.object_reads.update(&input.evaluation, &mut changed);
+        self.update_deleted_targets(&facts, &mut changed);
 
         // Run all checks on a new object. On an old one, run only those whose inputs have changed.
         let inputs = CheckInputs::new(&facts, &self.object_index, &self.object_reads);
@@ -230,11 +238,19 @@ impl Analyser {
             requests: output::all_requests(&outputs),
             releases: self.releases.iter().cloned().collect(),
             deleted: root.deleted,
+            deleted_targets: self.object_index.deleted_targets().clone(),
             questions: outputs.iter().map(|output| &output.questions).collect(),
             facts,
             refresh: with_outdated_state(root.refresh, &outputs),
             checked_batches: self.all_batches().map(|batch| batch.checked.clone()).collect(),
         }
+    }
+
+    /// The root module's own checks request the live objects that this reads.
+    fn update_deleted_targets(&mut self, facts: &RootFacts, changed: &mut Dependencies) {
+        let inputs = CheckInputs::new(facts, &self.object_index, &self.object_reads);
+        let deleted = targets::of_deletions(&inputs.context());
+        self.object_index.set_deleted_targets(deleted, changed);
     }
 
     fn all_batches(&self) -> impl Iterator<Item = &Arc<Batch>> {

@@ -3,6 +3,7 @@
 
 mod orphans;
 mod other_objects;
+mod references;
 
 use std::cell::RefCell;
 use std::ops::Deref;
@@ -16,6 +17,7 @@ use kubetf_kubernetes::snapshot::{DryRunOutcome, DryRunResponse};
 pub(crate) use self::orphans::Deletion;
 use self::orphans::Orphan;
 use self::other_objects::Searches;
+pub(crate) use self::references::slip_of;
 use crate::context::{Reads, RootContext};
 use crate::object::Object;
 use crate::object_index::ObjectIndex;

@@ -1,9 +1,11 @@
 //! The list of checks. Each check has a file of its own, with its tests at the end.
 
 mod autoscaled_replicas;
+mod broken_reference;
 mod chart;
 mod cluster;
 mod dangling_reference;
+mod dangling_rule;
 mod deprecated;
 mod drift;
 mod dropped_object;
@@ -54,7 +56,6 @@ mod unsent_edit;
 mod values_schema;
 mod wrong_cluster;
 
-pub(crate) use self::dangling_reference::all_keys;
 pub(crate) use self::unread_resource::unknown_types;
 use crate::check::{Check, CheckFn};
 
@@ -110,7 +111,9 @@ pub(crate) const CHECKS: &[Check] = &[
     Check { name: "shared_manager", run: CheckFn::Object(shared_manager::check) },
     Check { name: "overwritten_part", run: CheckFn::Object(overwritten_part::check) },
     Check { name: "namespace", run: CheckFn::Object(namespace::check) },
+    Check { name: "broken_reference", run: CheckFn::Object(broken_reference::check) },
     Check { name: "dangling_reference", run: CheckFn::Object(dangling_reference::check) },
+    Check { name: "dangling_rule", run: CheckFn::Object(dangling_rule::check) },
     Check { name: "unawaited", run: CheckFn::Block(unawaited::check) },
     // Updates that succeed, and the object's health.
     Check { name: "drift", run: CheckFn::Object(drift::check) },

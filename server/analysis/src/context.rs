@@ -31,6 +31,12 @@ pub(crate) struct RootContext<'a> {
     questions: RefCell<Vec<Question>>,
 }
 
+pub struct KnownResource<'a> {
+    pub group: &'a str,
+    pub kind: &'a str,
+    pub plural: &'a str,
+}
+
 /// What was read through a context.
 #[derive(Debug, Default)]
 pub(crate) struct Reads {
@@ -134,6 +140,19 @@ impl<'a> RootContext<'a> {
     /// The configuration's own CRD for a kind.
     pub fn definition(&self, gvk: &Gvk) -> Option<&'a Definition> {
         self.facts.definitions.read(gvk, &self.recorder)
+    }
+
+    /// The resources that the provider's cluster serves, or else the built-in ones, and those of the
+    /// configuration's own CRDs.
+    pub fn known_resources(&self, provider: &ProviderAddress) -> Vec<KnownResource<'a>> {
+        let catalog = self.catalog(provider).unwrap_or_else(|| Catalog::builtin());
+        let served = catalog.discovered_resources().map(|it| (&it.gvk, &it.plural));
+        let defined = self.facts.definitions.read_all(&self.recorder);
+        let defined = defined.map(|it| (&it.api_resource.gvk, &it.api_resource.plural));
+        served
+            .chain(defined)
+            .map(|(gvk, plural)| KnownResource { group: &gvk.group, kind: &gvk.kind, plural })
+            .collect()
     }
 
     pub fn saved_api_resource(&self, gvk: &Gvk) -> Option<Arc<ApiResource>> {

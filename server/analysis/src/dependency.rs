@@ -93,10 +93,20 @@ impl<K: Eq + Hash, V: PartialEq> TrackedMap<K, V> {
         self.entries.get(key)
     }
 
+    /// The values are in no particular order.
+    pub fn read_all<'a>(
+        &'a self,
+        recorder: &Recorder,
+    ) -> impl Iterator<Item = &'a V> + use<'a, K, V> {
+        recorder.record(self.name);
+        self.entries.values()
+    }
+
     pub fn compare(&self, before: &TrackedMap<K, V>, changed: &mut Dependencies) {
         for key in self.entries.keys().chain(before.entries.keys()) {
             if self.entries.get(key) != before.entries.get(key) {
                 changed.insert((self.name, key));
+                changed.insert(self.name);
             }
         }
     }

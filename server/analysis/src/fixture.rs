@@ -14,6 +14,8 @@ mod cluster;
 mod release;
 #[cfg(test)]
 pub(crate) mod samples;
+#[cfg(test)]
+pub(crate) mod shop;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;

@@ -128,7 +128,8 @@ pub struct Options {
 impl Options {
     /// Gives the finding the severity that the user chose, or `None` if they switched its code off.
     pub fn graded(&self, mut finding: Finding) -> Option<Finding> {
-        if let Some(chosen) = self.severities.get(&finding.code) {
+        let mut codes = [finding.code].into_iter().chain(finding.code.broader());
+        if let Some(chosen) = codes.find_map(|code| self.severities.get(&code)) {
             finding.severity = (*chosen)?;
         }
         Some(finding)

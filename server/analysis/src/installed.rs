@@ -11,7 +11,7 @@ use kubetf_kubernetes::snapshot::{CollectionRef, ConnectionStatus, ListingRef, U
 use kubetf_kubernetes::{Catalog, Gvk, Live, LiveObject, ObjectRef, Snapshot};
 use kubetf_provider::helm::{self, Installed, Revision};
 use rustc_hash::FxHashMap;
-use smol_str::format_smolstr;
+use smol_str::{SmolStr, format_smolstr};
 
 use crate::context::RootContext;
 
@@ -97,7 +97,7 @@ pub(crate) fn installed_ref(
 
 pub(crate) fn listing_of(storage: &Gvk, release: &ObjectRef, selector: &'static str) -> ListingRef {
     let collection = CollectionRef { gvk: storage.clone(), namespace: release.namespace.clone() };
-    ListingRef { collection, selector }
+    ListingRef { collection, selector: SmolStr::new_static(selector) }
 }
 
 /// Gives the number of the release's latest revision in a listing, if it has any there.

@@ -36,6 +36,7 @@ mod schema_lookup;
 mod state_index;
 mod state_match;
 pub mod switched_off;
+mod targets;
 #[cfg(test)]
 mod tests;
 mod text_edit;
@@ -44,6 +45,7 @@ pub mod unit;
 pub use analyser::{Analyser, Analysis, RequestsByConnection};
 pub use checked_object::CheckedObject;
 pub use cluster_id::kube_system;
+pub use context::KnownResource;
 pub use input::{AnalysisInput, Charts, ClusterBinding, Connection, SchemaLibrary};
 pub use kubetf_finding::{
     Action, Code, Command, Finding, ObjectId, ProposedFix, Severity, Skip, SkipCause,

@@ -15,13 +15,15 @@ use std::sync::Arc;
 
 use kubetf_finding::{Finding, Severity};
 use kubetf_hcl::{Address, ByAddress, Location, ProviderAddress};
-use kubetf_kubernetes::{ApiResource, Gvk, Json, ObjectRef};
+use kubetf_kubernetes::references::Selector;
+use kubetf_kubernetes::{ApiResource, Gvk, ObjectRef};
 use rustc_hash::FxHashMap;
 
 pub use self::link::link;
 pub use self::sharing::{ClusterName, ClusterNaming, NamedCluster};
 pub use self::summary::{UnitDescription, UnitSummary};
 use crate::object_index::Identity;
+use crate::targets::Target;
 
 /// The answers to one unit's questions. A question that no other unit answers is left out.
 #[derive(Debug, Default, PartialEq)]
@@ -44,6 +46,10 @@ pub(crate) enum Topic {
     Manager(Identity),
     /// Which resource deletes this object in its next apply?
     Deleter(Identity),
+    /// Which resource deletes this object, or changes what references can see of it?
+    Change(Identity),
+    /// Which resource has an object that this selector matches after apply, or else before?
+    Selected(Box<Selector>),
     /// Which resource has the CRD of this kind?
     Definition(Gvk),
     /// Which Helm release may bring kinds that kubetf cannot see?
@@ -66,8 +72,7 @@ pub(crate) struct Resource {
     pub ownership: Ownership,
     /// The release whose chart has the object.
     pub release: Option<Box<Identity>>,
-    /// The keys of a ConfigMap or a Secret, or the ports of a Service. It holds no data.
-    pub outline: Option<Json>,
+    pub target: Option<Arc<Target>>,
     /// This is set for a CRD.
     pub api_resource: Option<ByAddress<ApiResource>>,
 }
@@ -102,6 +107,10 @@ impl Topic {
         Topic::Creator(Identity::of(object))
     }
 
+    pub fn change(object: &ObjectRef) -> Topic {
+        Topic::Change(Identity::of(object))
+    }
+
     pub fn manager(object: &ObjectRef) -> Topic {
         Topic::Manager(Identity::of(object))
     }
@@ -111,6 +120,10 @@ impl Neighbour {
     /// Names the resource and its unit, as in "`kubernetes_namespace_v1.shop` in stacks/base".
     pub fn label(&self) -> String {
         format!("`{}` in {}", self.resource.address, self.unit)
+    }
+
+    pub fn target(&self) -> Option<&Target> {
+        self.resource.target.as_deref()
     }
 
     /// Makes the finding point to the resource.

@@ -1,9 +1,11 @@
 //! One desired object, with what the state and the cluster have for it. This is the input of a
 //! check, and holds no check's result.
 
+mod bodies;
 mod comparison;
 mod dry_run;
 mod findings;
+mod references;
 mod replacement;
 mod secrets;
 mod stored_data;
@@ -14,7 +16,7 @@ use std::sync::{Arc, OnceLock};
 use kubetf_finding::{ObjectId, Skip, SkipCause};
 use kubetf_hcl::evaluation::Provider;
 use kubetf_hcl::{Address, Anchor, Instance, Span};
-use kubetf_kubernetes::references::{self, Reference};
+use kubetf_kubernetes::references::{Reference, Selection};
 use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Live, LiveObject, ObjectRef};
 use kubetf_provider::desired::PreparedObject;
 use kubetf_provider::helm::{ChartUse, Release};
@@ -29,6 +31,7 @@ pub(crate) use self::stored_data::{lost_on_deletion, lost_on_uninstall, scales_c
 use crate::object_inputs::{FormerObject, ImportStatus, ObjectInputs};
 use crate::schema_lookup::{SchemaError, SchemaLookup};
 use crate::state_index::{StateMatch, StateObject};
+use crate::targets::{self, Target};
 
 pub(crate) const PANICKED: &str = "kubetf failed while checking this object: please report it";
 
@@ -50,6 +53,9 @@ pub struct Object {
     pub planned_change: Option<PlannedChange>,
     /// The fields that name other objects.
     pub references: Vec<Reference>,
+    pub selections: Vec<Selection>,
+    /// What references to the object, or to its products, lead to.
+    pub(crate) targets: Box<[Arc<Target>]>,
     /// This is set if the object is a Helm release.
     pub release: Option<Arc<Release>>,
     /// How the configuration differs from what was last applied, whatever the cluster holds.
@@ -78,10 +84,7 @@ impl Object {
             StateMatch::InState(in_state) => Some(in_state.state.clone()),
             _ => None,
         };
-        let references = match &desired.gvk {
-            Ok(gvk) => references::find(gvk, &prepared.object),
-            Err(_) => Vec::new(),
-        };
+        let (references, selections) = references::of(&desired, &prepared.object);
         let mut object = Object {
             uncompared: kubetf_provider::uncompared_fields(
                 &desired,
@@ -100,6 +103,8 @@ impl Object {
             state,
             planned_change: None,
             references,
+            selections,
+            targets: Box::default(),
             release: inputs.release.map(|release| release.0),
             edits: Vec::new(),
             match_by_identity: inputs.match_by_identity,
@@ -118,6 +123,7 @@ impl Object {
             let kind = object.api_resource.as_deref();
             object.edits = object.desired.edits(&object.prepared, kind, state);
         }
+        object.targets = targets::of_object(&object);
         object
     }
 

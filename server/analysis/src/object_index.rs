@@ -13,6 +13,7 @@ use crate::dependency::{Dependencies, Recorder};
 use crate::object::Object;
 use crate::root_facts::RootFacts;
 use crate::state_index::{StateIndex, StateMatch, StateObject};
+use crate::targets::{Target, TargetIndex};
 
 /// It is cheap to clone.
 #[derive(Clone, Debug, Default)]
@@ -24,10 +25,13 @@ pub(crate) struct ObjectIndex {
     state: Option<ByAddress<StateIndex>>,
     /// The positions of the state's objects that no desired object matches by address.
     unmatched: RedBlackTreeSetSync<usize>,
+    targets: TargetIndex,
+    /// The targets of the objects that have left the configuration.
+    deleted_targets: Arc<[Arc<Target>]>,
 }
 
 /// Tells apart two objects with the same identity.
-type MemoryAddress = usize;
+pub(crate) type MemoryAddress = usize;
 
 /// Names an object in whatever version of the API, and in whatever cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,7 +47,6 @@ pub(crate) struct Identity {
 enum IndexPart<'a> {
     All,
     Writers(&'a Identity),
-    NamesOfKind(&'a str),
     Unnamed,
 }
 
@@ -51,6 +54,16 @@ impl Identity {
     pub fn of(object: &ObjectRef) -> Identity {
         let ObjectRef { gvk, namespace, name } = object.clone();
         Identity { kind: gvk.kind, namespace, name, group: gvk.group }
+    }
+
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
+    /// Sorts before every object of this kind in this namespace.
+    pub fn first_sibling(&self) -> Identity {
+        let (kind, namespace) = (self.kind.clone(), self.namespace.clone());
+        Identity { kind, namespace, ..Identity::default() }
     }
 }
 
@@ -75,6 +88,9 @@ impl ObjectIndex {
         changed.insert(IndexPart::All);
         let before = self.all.clone();
         let [removed, added] = objects.diff_since(&before);
+        let [old_targets, new_targets] = [&removed, &added]
+            .map(|objects| Vec::from_iter(objects.iter().flat_map(|object| &object.targets)));
+        self.targets.replace(&old_targets, &new_targets, changed);
         for object in removed {
             self.remove(object, changed);
         }
@@ -82,6 +98,23 @@ impl ObjectIndex {
             self.insert(object, changed);
         }
         self.all = Arc::new(objects);
+    }
+
+    pub fn set_deleted_targets(&mut self, targets: Vec<Arc<Target>>, changed: &mut Dependencies) {
+        if *self.deleted_targets != *targets {
+            let [old, new] = [&self.deleted_targets[..], &targets].map(Vec::from_iter);
+            self.targets.replace(&old, &new, changed);
+            self.deleted_targets = targets.into();
+        }
+    }
+
+    pub fn deleted_targets(&self) -> &Arc<[Arc<Target>]> {
+        &self.deleted_targets
+    }
+
+    /// The index of targets records its own reads.
+    pub fn targets(&self) -> &TargetIndex {
+        &self.targets
     }
 
     fn insert(&mut self, object: &Arc<Object>, changed: &mut Dependencies) {
@@ -134,27 +167,6 @@ impl ObjectIndex {
         self.named.range(range).map(|(_, object)| object)
     }
 
-    /// The names of the whole objects of the same kind in the same namespace.
-    pub fn sibling_names<'a>(
-        &'a self,
-        identity: &Identity,
-        recorder: &Recorder,
-    ) -> impl Iterator<Item = &'a str> + use<'a> {
-        recorder.record(IndexPart::NamesOfKind(&identity.kind));
-        let first = Identity {
-            kind: identity.kind.clone(),
-            namespace: identity.namespace.clone(),
-            ..Identity::default()
-        };
-        self.named
-            .range((first.clone(), usize::MIN)..)
-            .take_while(move |((other, _), _)| {
-                other.kind == first.kind && other.namespace == first.namespace
-            })
-            .filter(|(_, object)| object.is_whole())
-            .map(|((other, _), _)| other.name.as_str())
-    }
-
     pub fn unnamed<'a>(
         &'a self,
         recorder: &Recorder,
@@ -176,10 +188,7 @@ impl ObjectIndex {
 
 fn mark_changed(identity: Option<&Identity>, changed: &mut Dependencies) {
     match identity {
-        Some(identity) => {
-            changed.insert(IndexPart::Writers(identity));
-            changed.insert(IndexPart::NamesOfKind(&identity.kind));
-        }
+        Some(identity) => changed.insert(IndexPart::Writers(identity)),
         None => changed.insert(IndexPart::Unnamed),
     }
 }

@@ -120,6 +120,7 @@ const RULES: &[Rule] = &[
         losers: &["dangling_reference"],
         applies: names_the_reference,
     },
+    Rule { winners: &["broken_reference"], losers: &["dangling_reference"], applies: overlaps },
     // These differences are not someone's change, or apply cannot undo them.
     Rule {
         winners: &["dry_run_rewrite", "dry_run_rejection"],

@@ -75,9 +75,11 @@ codes! {
     Drift "drift" Warning,
     MissingObject "missing-object" Warning,
     DataLoss "data-loss" Warning,
+    BrokenReference "broken-reference" Warning,
     WrongCluster "wrong-cluster" Warning,
     Limit "limit" Warning,
     PendingChange "pending-change" Info,
+    PendingReplace "pending-replace" Info,
     PendingDestroy "pending-destroy" Info,
     Unawaited "unawaited" Info,
     NullSelector "null-selector" Info,
@@ -92,5 +94,11 @@ codes! {
 impl Code {
     pub fn from_name(name: &str) -> Option<Code> {
         Code::ALL.iter().copied().find(|code| code.name() == name)
+    }
+
+    /// The code that this one is a special case of. Its severity, ignore comments and baseline
+    /// entries cover this one too.
+    pub fn broader(self) -> Option<Code> {
+        (self == Code::PendingReplace).then_some(Code::PendingChange)
     }
 }

@@ -6,6 +6,8 @@ mod kinds;
 mod names;
 mod paths;
 mod quoting;
+mod rules;
+mod selectors;
 mod skeleton;
 mod values;
 
@@ -130,13 +132,16 @@ impl CompletionContext<'_> {
         if self.is_at_value() {
             let mut items = values::complete(self);
             items.extend(names::complete(self, needs));
+            items.extend(selectors::values(self));
+            items.extend(rules::complete(self));
             return items;
         }
-        if self.probe.desired.has_provider_schema() {
-            // terraform-ls offers the arguments and blocks of a typed resource.
-            return Vec::new();
+        let mut items = selectors::keys(self);
+        // terraform-ls offers the arguments and blocks of a typed resource.
+        if !self.probe.desired.has_provider_schema() {
+            items.extend(keys::complete(self));
         }
-        keys::complete(self)
+        items
     }
 
     /// In YAML a scalar may look like the start of a key, and then only the schema tells.

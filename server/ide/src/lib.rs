@@ -10,6 +10,7 @@ mod fields;
 mod hints;
 mod hover;
 mod lenses;
+mod links;
 mod markdown;
 mod navigation;
 mod object_references;

@@ -7,12 +7,13 @@ use kubetf_analysis::{Analysis, CheckedObject, value_behind};
 use kubetf_chart::values::documentation;
 use kubetf_chart::{Chart, ChartFile};
 use kubetf_hcl::{Location, Span};
-use kubetf_kubernetes::references::{Reference, ReferencedPart, pod_spec_path};
-use kubetf_kubernetes::{FieldPath, Json};
+use kubetf_kubernetes::FieldPath;
+use kubetf_kubernetes::references::local_references;
 use kubetf_provider::helm::{in_values, within_values};
 
 use crate::fields::{self, Field};
-use crate::object_references::{self, defined_kinds, may_be_in_namespace, string_at};
+use crate::links::{links, links_at};
+use crate::object_references::string_at;
 
 #[derive(Debug)]
 pub struct Symbol {
@@ -31,7 +32,7 @@ pub fn definitions(analysis: &Analysis, file: &Path, offset: usize) -> Vec<Locat
                 spans.push(link.span_in(analysis, target, &field.path));
             }
         }
-        spans.extend(mounted_volumes(&field));
+        spans.extend(own_parts(&field));
     }
     sorted_locations(analysis, spans)
 }
@@ -57,15 +58,13 @@ pub fn chart_definition<'a>(
     })
 }
 
-/// If the field is the name in a volume mount, this finds the volumes of that name.
-fn mounted_volumes(Field { object, path, .. }: &Field) -> Vec<Span> {
+/// If the field names a volume or a port of its own pod, this finds the declaration.
+fn own_parts(Field { object, path, .. }: &Field) -> Vec<Span> {
     let Some(gvk) = object.gvk() else { return Vec::new() };
-    let body = &object.prepared.object;
-    object_references::volume_names(gvk, body, path)
-        .iter()
-        .filter(|(_, name)| Some(*name) == body.at(path))
-        .map(|(volume, _)| object.desired.locate(volume).key)
-        .collect()
+    let references = local_references(gvk, &object.prepared.object);
+    let Some(reference) = references.iter().find(|it| it.path == *path) else { return Vec::new() };
+    let declared = reference.candidates.iter().filter(|(_, part)| *part == reference.part);
+    declared.map(|(path, _)| object.desired.locate(path).key).collect()
 }
 
 /// Finds the fields that name the object at an offset. The offset may be on the object's `resource`
@@ -146,117 +145,6 @@ fn symbol_name(object: &CheckedObject) -> Option<String> {
         Some(name) => format!("{kind} {name}"),
         None => kind.to_string(),
     })
-}
-
-/// A way in which one object points to others.
-enum Link {
-    /// A field holds the other object's name.
-    Name(Reference),
-    /// The labels at this path select the pods of workloads.
-    Selector(FieldPath),
-    /// The object's kind is defined by a CRD.
-    Crd,
-}
-
-fn links(object: &CheckedObject) -> Vec<Link> {
-    let Some(gvk) = object.gvk() else { return Vec::new() };
-    let references =
-        object_references::find(gvk, &object.prepared.object, object.api_resource.as_deref());
-    let mut links: Vec<_> = references.into_iter().map(Link::Name).collect();
-
-    let selector = match (gvk.group.as_str(), gvk.kind.as_str()) {
-        ("", "Service") => Some("spec.selector"),
-        ("policy", "PodDisruptionBudget") => Some("spec.selector.matchLabels"),
-        ("networking.k8s.io", "NetworkPolicy") => Some("spec.podSelector.matchLabels"),
-        _ => None,
-    };
-    if let Some(selector) = selector {
-        links.push(Link::Selector(FieldPath::from_dotted(selector)));
-    }
-    links.push(Link::Crd);
-    links
-}
-
-fn links_at(field: &Field) -> Vec<Link> {
-    let mut links = links(field.object);
-    links.retain(|link| link.is_at(&field.path));
-    links
-}
-
-impl Link {
-    fn path(&self) -> FieldPath {
-        match self {
-            Link::Name(reference) => reference.path.clone(),
-            Link::Selector(path) => path.clone(),
-            Link::Crd => FieldPath::from_dotted("kind"),
-        }
-    }
-
-    fn is_at(&self, field: &FieldPath) -> bool {
-        match self {
-            Link::Name(reference) => {
-                reference.path == *field
-                    || reference.part.as_ref().is_some_and(|(path, _)| path == field)
-            }
-            Link::Selector(path) => field.starts_with(path),
-            Link::Crd => *field == self.path() || *field == FieldPath::from_dotted("apiVersion"),
-        }
-    }
-
-    fn targets<'a>(&self, analysis: &'a Analysis, from: &CheckedObject) -> Vec<&'a CheckedObject> {
-        let objects = analysis.objects.iter().map(AsRef::as_ref);
-        objects.filter(|to| self.leads_to(analysis, from, to)).collect()
-    }
-
-    fn leads_to(&self, analysis: &Analysis, from: &CheckedObject, to: &CheckedObject) -> bool {
-        let (Some(from_gvk), Some(to_gvk)) = (from.gvk(), to.gvk()) else { return false };
-        if !to.is_whole() {
-            return false;
-        }
-        let is_match = match self {
-            Link::Name(reference) => {
-                to_gvk.is(&reference.gvk.group, &reference.gvk.kind)
-                    && string_at(to, "metadata.name") == Some(&reference.name)
-                    && may_be_in_namespace(to, reference.namespace.as_deref())
-            }
-            Link::Selector(path) => {
-                from.prepared.object.at(path).is_some_and(|selector| selects_pods_of(selector, to))
-                    && may_be_in_namespace(to, string_at(from, "metadata.namespace"))
-            }
-            Link::Crd => {
-                defined_kinds(to).iter().any(|defined| defined.is(&from_gvk.group, &from_gvk.kind))
-            }
-        };
-        is_match
-            && analysis.input.may_share_cluster(&from.instance().provider, &to.instance().provider)
-    }
-
-    /// A field that names a key of the target's data leads to that key, and any other field to the
-    /// target's `resource` line.
-    fn span_in(&self, analysis: &Analysis, target: &CheckedObject, field: &FieldPath) -> Span {
-        if let Link::Name(reference) = self
-            && let Some((path, ReferencedPart::Key(key))) = &reference.part
-            && path == field
-        {
-            let entry = target.desired.locate(&FieldPath::from_dotted("data").key(key.clone()));
-            if entry.is_exact && !entry.key.is_nowhere() {
-                return entry.key;
-            }
-        }
-        analysis.header_of(target)
-    }
-}
-
-fn selects_pods_of(selector: &Json, workload: &CheckedObject) -> bool {
-    let Some(labels) = pod_labels(workload) else { return false };
-    let wanted = selector.entries();
-    !wanted.is_empty()
-        && wanted.iter().all(|(key, value)| value.is_known() && labels.get(key) == Some(value))
-}
-
-fn pod_labels(workload: &CheckedObject) -> Option<&Json> {
-    let template = pod_spec_path(workload.gvk()?)?.strip_suffix("spec")?;
-    workload.prepared.object.at_dotted(&format!("{template}metadata.labels"))
 }
 
 fn sorted_locations(analysis: &Analysis, spans: Vec<Span>) -> Vec<Location> {

@@ -1,8 +1,7 @@
-//! Finds the fields by which an object names other objects, its own volumes, or the kinds that it
-//! defines.
+//! Applies the model of references to the objects of a configuration, and adds guesses to it.
 
 use kubetf_analysis::CheckedObject;
-use kubetf_kubernetes::references::{self, Reference, ReferencedPart, pod_spec_path};
+use kubetf_kubernetes::references::{self, Need, Part, Reference, Selector, labels_path};
 use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Json, Step};
 use smol_str::SmolStr;
 
@@ -71,7 +70,7 @@ impl ReferenceGuesser<'_> {
         if key == "name"
             && let Some(data_key) = parent.get("key").and_then(Json::as_str)
         {
-            part = Some((self.path.key("key"), ReferencedPart::Key(data_key.into())));
+            part = Some((self.path.key("key"), Part::Key(data_key.into())));
         }
 
         let path = self.path.key(key);
@@ -82,7 +81,7 @@ impl ReferenceGuesser<'_> {
             namespace,
             namespaced,
             part,
-            optional: true,
+            need: Need::Optional,
         })
     }
 }
@@ -115,43 +114,47 @@ fn suggested_kind(parent_key: &str, key: &str) -> Option<(Gvk, bool)> {
     Some((Gvk::new(api_version, kind), namespaced))
 }
 
-/// If `path` is the name in a container's mount, this gives the names of the pod's volumes, each
-/// with its path.
-pub(crate) fn volume_names<'a>(
-    gvk: &Gvk,
-    object: &'a Json,
-    path: &FieldPath,
-) -> Vec<(FieldPath, &'a Json)> {
-    /// The number of steps in `containers[0].volumeMounts[0].name`.
-    const STEPS_BELOW_POD_SPEC: usize = 5;
+/// The labels of an object that a selector chooses among, unless they are secret.
+pub(crate) fn labels_for<'a>(selector: &Selector, object: &'a CheckedObject) -> Option<&'a Json> {
+    let body = &object.prepared.object;
+    let (selectable, path) = labels_path(object.gvk()?, body)?;
+    let namespace = string_at(object, "metadata.namespace").map(SmolStr::from);
+    let is_candidate = selectable == selector.selects
+        && object.is_whole()
+        && selector.may_cover(namespace.as_ref())
+        && !object.desired.is_sensitive(&FieldPath::from_dotted(path));
+    body.at_dotted(path).filter(|_| is_candidate)
+}
 
-    let [.., Step::Key(mounts), Step::Index(_), Step::Key(key)] = &path.0[..] else {
+/// An object of the configuration, or a Secret that an operator makes for one.
+pub(crate) struct Named {
+    pub name: SmolStr,
+    /// The field that gives the name.
+    pub path: FieldPath,
+    /// The parts, each with the field that declares it.
+    pub parts: Vec<(FieldPath, Part)>,
+}
+
+/// Lists what a resource brings of one kind, where that may be in the namespace.
+pub(crate) fn named_by(object: &CheckedObject, gvk: &Gvk, namespace: Option<&str>) -> Vec<Named> {
+    let Some(own) = object.gvk().filter(|_| may_be_in_namespace(object, namespace)) else {
         return Vec::new();
     };
-    if key != "name" || !matches!(mounts.as_str(), "volumeMounts" | "volumeDevices") {
-        return Vec::new();
-    }
-    let pod_spec = match pod_spec_path(gvk) {
-        Some(dotted) => FieldPath::from_dotted(dotted),
-        // A custom resource that holds a pod's spec has its volumes beside its containers too.
-        None => path.prefix(path.0.len().saturating_sub(STEPS_BELOW_POD_SPEC)),
-    };
-
-    let mut names = Vec::new();
-    for (list_path, name_field) in [
-        (pod_spec.key("volumes"), "name"),
-        (FieldPath::from_dotted("spec.volumeClaimTemplates"), "metadata.name"),
-    ] {
-        let Some(list) = object.at(&list_path) else { continue };
-        for (index, item) in list.items().iter().enumerate() {
-            if let Some(name @ Json::String(_)) = item.at_dotted(name_field) {
-                let mut name_path = list_path.index(index);
-                name_path.0.extend(FieldPath::from_dotted(name_field).0);
-                names.push((name_path, name));
-            }
+    let body = &object.prepared.object;
+    let mut named = Vec::new();
+    if own.is(&gvk.group, &gvk.kind) && object.is_whole() {
+        named.extend(string_at(object, "metadata.name").map(|name| Named {
+            name: name.into(),
+            path: FieldPath::from_dotted("metadata.name"),
+            parts: references::declared_parts(own, body),
+        }));
+    } else if gvk.is("", "Secret") {
+        for product in references::products(own, body) {
+            let parts = product.key_paths.into_iter().zip(product.outline.parts).collect();
+            named.extend(product.name.map(|name| Named { name, path: product.path, parts }));
         }
     }
-    names
+    named
 }
 
 /// The kinds that an object defines and serves, if it is a CRD.
@@ -178,7 +181,7 @@ pub(crate) fn string_at<'a>(object: &'a CheckedObject, dotted: &str) -> Option<&
 }
 
 /// Where either namespace is unknown, the object may be in the right one.
-pub(crate) fn may_be_in_namespace(object: &CheckedObject, namespace: Option<&str>) -> bool {
+fn may_be_in_namespace(object: &CheckedObject, namespace: Option<&str>) -> bool {
     match (string_at(object, "metadata.namespace"), namespace) {
         (Some(actual), Some(wanted)) => actual == wanted,
         _ => true,

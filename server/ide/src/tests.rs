@@ -3,6 +3,7 @@
 mod completion;
 mod hover_hints_lenses;
 mod navigation;
+mod references;
 mod releases;
 mod typing;
 

@@ -44,7 +44,7 @@ impl CollectionRef {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ListingRef {
     pub collection: CollectionRef,
-    pub selector: &'static str,
+    pub selector: SmolStr,
 }
 
 /// The names of all the objects in a listing, or why they cannot be listed.

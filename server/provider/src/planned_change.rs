@@ -113,7 +113,8 @@ pub(crate) fn merge_patch(diffs: &[FieldDiff], live: &Json) -> Json {
     merge_patch_between(live, &patched)
 }
 
-fn apply_diffs(diffs: &[FieldDiff], live: &Json) -> Json {
+/// Returns the object with the desired values of the diffs in it.
+pub fn apply_diffs(diffs: &[FieldDiff], live: &Json) -> Json {
     let mut object = live.clone();
     let mut removals = Vec::new();
     for diff in diffs

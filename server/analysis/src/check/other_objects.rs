@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use kubetf_finding::ObjectId;
 use kubetf_hcl::{Batches, Evaluation, ProviderAddress};
-use kubetf_kubernetes::{Json, ObjectRef, nearest};
+use kubetf_kubernetes::{Json, ObjectRef};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
@@ -24,6 +24,17 @@ pub(super) struct Searches {
 
 /// The provider configuration, the object, and whether the writers create it whole.
 type WritersKey = (ProviderAddress, Identity, bool);
+
+impl Searches {
+    pub fn nearest_name(
+        &self,
+        missing: Identity,
+        search: impl FnOnce() -> Option<SmolStr>,
+    ) -> Option<SmolStr> {
+        let mut known = self.nearest_names.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(missing).or_insert_with(search).clone()
+    }
+}
 
 impl<'a> CheckContext<'a> {
     /// A check that reads all objects runs again whenever any of them changes. In a check of one
@@ -59,18 +70,6 @@ impl<'a> CheckContext<'a> {
             let unparsable = other.desired.unparsable_yaml();
             may_match || unparsable.is_some_and(|text| text.contains(gvk.kind.as_str()))
         })
-    }
-
-    /// The name that may have been meant, among the objects of that kind in that namespace.
-    pub fn nearest_name(&self, missing: &ObjectRef) -> Option<SmolStr> {
-        let identity = Identity::of(missing);
-        let names = self.inputs.objects.sibling_names(&identity, self.recorder());
-        let searches = &self.inputs.searches;
-        let mut known = searches.nearest_names.lock().unwrap_or_else(PoisonError::into_inner);
-        known
-            .entry(identity)
-            .or_insert_with(|| nearest(&missing.name, names).map(Into::into))
-            .clone()
     }
 
     /// The resources that write the same object in the same way as `object` does, in whole or in

@@ -5,7 +5,6 @@ use kubetf_finding::Skip;
 use kubetf_kubernetes::Live;
 use kubetf_kubernetes::api_status::Rejection;
 
-use super::dangling_reference::target_of;
 use super::dry_run_rejection::{may_be_resolved, rejected};
 use crate::check::{CheckContext, DryRun};
 use crate::neighbours::{Neighbour, Topic};
@@ -37,7 +36,7 @@ fn creator_elsewhere<'a>(
     server_message: &str,
 ) -> Option<&'a Neighbour> {
     let provider = &object.instance().provider;
-    let targets = object.references.iter().filter_map(|reference| target_of(object, reference));
+    let targets = object.references.iter().filter_map(|reference| object.target_of(reference));
     targets
         .filter(|target| server_message.contains(target.name.as_str()))
         .filter(|target| cx.live(provider, target) == Live::Absent)

@@ -142,7 +142,7 @@ resource "kubernetes_manifest" "a" {
   manifest = {
     apiVersion = "v1"
     kind       = "ConfigMap"
-    metadata   = { name = "a", namespace = "lab" } # expect: namespace, pending-change
+    metadata   = { name = "a", namespace = "lab" } # expect: namespace, pending-replace
     data       = { a = "b" }
   }
 }

@@ -1,6 +1,6 @@
-//! Reports a field that differs from the state, as `pending-change`, or as `data-loss` where it
-//! replaces the object. An edit is pending even if the cluster cannot be seen, or has the new value
-//! already.
+//! Reports a field that differs from the state, as `pending-change`. Where it replaces the object,
+//! the code is `pending-replace` or `data-loss`. An edit is pending even if the cluster cannot be
+//! seen, or has the new value already.
 
 use kubetf_finding::{Code, Finding, ProposedFix};
 use kubetf_provider::planned_change::FieldDiff;
@@ -28,9 +28,8 @@ fn replacing(object: &Object, edit: &FieldDiff) -> Finding {
         let cause = format!("`{}` differs from the state and cannot change in place", edit.path);
         return object.replacement_finding(Some(&edit.path), &cause);
     }
-    let mut finding = pending(object, edit);
-    finding.message += ", by replacing the object";
-    finding
+    let message = format!("{}, by replacing the object", object.describe_change(edit));
+    object.finding_at(Code::PendingReplace, &edit.path, message)
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Reports a replacement that no live field causes: a new name, a taint, a trigger, a value that is
 //! known only after apply, or an import of another object. The code is `data-loss` or
-//! `pending-change`.
+//! `pending-replace`.
 
 use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_kubernetes::{FieldPath, Json, Live, ObjectRef};

@@ -1,5 +1,5 @@
 //! Reports a field that differs from the live object, and that the provider changes by replacing
-//! the object. The code is `data-loss`, `drift`, `pending-change` or `immutable-field`.
+//! the object. The code is `data-loss`, `drift`, `pending-replace` or `immutable-field`.
 
 use kubetf_finding::{Code, ProposedFix};
 use kubetf_provider::planned_change::{DiffEffect, FieldDiff};

@@ -8,6 +8,7 @@ use super::sharing::{self, Sharing};
 use super::summary::{ClusterSummary, UnitSummary};
 use super::{Neighbour, Neighbours, Ownership, Question, Resource, Topic};
 use crate::object_index::Identity;
+use crate::targets::Target;
 
 /// Gives the neighbours of each unit. Of two units with an equal right to an object, the later one
 /// is told that it has a duplicate.
@@ -57,7 +58,7 @@ struct Linker<'a> {
     members: Vec<Member<'a>>,
     /// The resources for each topic, those with the best right to the object first.
     offers: FxHashMap<&'a Topic, Vec<Offer<'a>>>,
-    verdicts: FxHashMap<(usize, usize), Sharing>,
+    verdicts: Verdicts,
 }
 
 impl<'a> Linker<'a> {
@@ -78,7 +79,7 @@ impl<'a> Linker<'a> {
         for list in offers.values_mut() {
             list.sort_by_key(|(position, resource)| (resource.ownership, *position));
         }
-        Linker { members, offers, verdicts: FxHashMap::default() }
+        Linker { members, offers, verdicts: Verdicts::default() }
     }
 
     fn answer(&mut self, asker: usize, topic: &Topic) -> Option<Neighbour> {
@@ -89,7 +90,17 @@ impl<'a> Linker<'a> {
                 })
             }
             Topic::Duplicate(_) => None,
-            Topic::Deleter(_) => self.find(asker, topic, Sharing::Yes, |_, _| true),
+            Topic::Deleter(_) | Topic::Change(_) => {
+                self.find(asker, topic, Sharing::Yes, |_, _| true)
+            }
+            Topic::Selected(selector) => self
+                .selected(asker, Sharing::Yes, |target| target.may_be_selected_by(selector))
+                .or_else(|| self.selected(asker, Sharing::Yes, |it| it.was_selected_by(selector)))
+                .or_else(|| {
+                    self.selected(asker, Sharing::Perhaps, |target| {
+                        !target.is_changed() && target.may_be_selected_by(selector)
+                    })
+                }),
             Topic::Creator(_) | Topic::Definition(_) | Topic::Installer => self
                 .find(asker, topic, Sharing::Yes, |_, _| true)
                 .or_else(|| self.find(asker, topic, Sharing::Perhaps, |_, _| true)),
@@ -113,27 +124,49 @@ impl<'a> Linker<'a> {
         needed: Sharing,
         is_wanted: impl Fn(usize, &Resource) -> bool,
     ) -> Option<Neighbour> {
-        let ours = self.members[asker];
-        for &(position, resource) in self.offers.get(topic)? {
-            if !is_wanted(position, resource) {
-                continue;
+        let offers = self.offers.get(topic)?.iter().copied();
+        let mut wanted = offers.filter(|(position, resource)| is_wanted(*position, resource));
+        wanted.find_map(|offer| self.verdicts.accept(&self.members, asker, offer, needed))
+    }
+
+    fn selected(
+        &mut self,
+        asker: usize,
+        needed: Sharing,
+        is_wanted: impl Fn(&Target) -> bool,
+    ) -> Option<Neighbour> {
+        let members = self.members.iter().enumerate();
+        let offers = members.flat_map(|(position, member)| {
+            member.cluster.labelled.iter().map(move |resource| (position, resource))
+        });
+        let mut wanted = offers.filter(|(_, it)| it.target.as_deref().is_some_and(&is_wanted));
+        wanted.find_map(|offer| self.verdicts.accept(&self.members, asker, offer, needed))
+    }
+}
+
+/// Whether two members share their cluster, by their positions.
+#[derive(Default)]
+struct Verdicts(FxHashMap<(usize, usize), Sharing>);
+
+impl Verdicts {
+    /// Gives the offer as an answer, if it is as sure as `needed` to be from the asker's cluster.
+    fn accept(
+        &mut self,
+        members: &[Member<'_>],
+        asker: usize,
+        (position, resource): Offer<'_>,
+        needed: Sharing,
+    ) -> Option<Neighbour> {
+        let (ours, theirs) = (members[asker], members[position]);
+        let pair = (asker.min(position), asker.max(position));
+        let verdict = *self.0.entry(pair).or_insert_with(|| {
+            if ours.may_share(&theirs) {
+                sharing::judge(ours.cluster, theirs.cluster)
+            } else {
+                Sharing::No
             }
-            let theirs = self.members[position];
-            let pair = (asker.min(position), asker.max(position));
-            let verdict = *self.verdicts.entry(pair).or_insert_with(|| {
-                if ours.may_share(&theirs) {
-                    sharing::judge(ours.cluster, theirs.cluster)
-                } else {
-                    Sharing::No
-                }
-            });
-            if verdict >= needed {
-                return Some(Neighbour {
-                    unit: theirs.unit.name.clone(),
-                    resource: resource.clone(),
-                });
-            }
-        }
-        None
+        });
+        (verdict >= needed)
+            .then(|| Neighbour { unit: theirs.unit.name.clone(), resource: resource.clone() })
     }
 }

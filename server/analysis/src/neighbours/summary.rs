@@ -16,7 +16,6 @@ use smol_str::SmolStr;
 use super::sharing::{BoundCluster, ClusterKey, ClusterNaming};
 use super::{Ownership, Question, Resource, Topic};
 use crate::analyser::Analysis;
-use crate::checks::all_keys;
 use crate::cluster_id;
 use crate::context::RootContext;
 use crate::input::ClusterBinding;
@@ -25,6 +24,7 @@ use crate::object::Object;
 use crate::object_index::Identity;
 use crate::report::start_of_root;
 use crate::state_index::{OrphanReason, StateIndex, StateMatch, may_match, orphan_reason};
+use crate::targets::{Target, TargetRole};
 
 /// What an analysis does not know of its own unit.
 #[derive(Clone, Debug, Default)]
@@ -57,6 +57,8 @@ pub(super) struct ClusterSummary {
     pub questions: FxHashSet<Question>,
     /// A `Creator` here also serves the questions for a `Duplicate` and a `Manager`.
     pub resources: FxHashMap<Topic, Arc<Resource>>,
+    /// The resources whose targets a selector can choose.
+    pub labelled: Vec<Arc<Resource>>,
     /// The objects that would be duplicates of another unit's, each with its provider's position.
     pub created: Vec<(Identity, usize)>,
     pub is_state_known: bool,
@@ -150,6 +152,7 @@ fn clusters(cx: &RootContext<'_>, description: &UnitDescription) -> Vec<ClusterS
                 providers: vec![provider.clone()],
                 questions: FxHashSet::default(),
                 resources: FxHashMap::default(),
+                labelled: Vec::new(),
                 created: Vec::new(),
                 is_state_known: cx.state().is_ok(),
                 is_example: description.is_example,
@@ -171,6 +174,12 @@ impl Builder<'_> {
     fn add_all(&mut self) {
         for object in &self.analysis.objects {
             self.add_object(object);
+            for target in &object.targets {
+                self.add_target(target, self.header_of(object));
+            }
+        }
+        for target in self.analysis.deleted_targets.iter() {
+            self.add_target(target, self.place_of_orphan(&target.address));
         }
         for release in &self.analysis.releases {
             self.add_release(release);
@@ -204,18 +213,55 @@ impl Builder<'_> {
             location: self.analysis.input.evaluation.sources.locate(span),
             ownership: Ownership::Shared,
             release: None,
-            outline: None,
+            target: None,
             api_resource: None,
         }
     }
 
-    fn resource_of(&self, object: &Object) -> Resource {
-        let remote_call = match self.cx.release(object.address()) {
-            Some(release) => release.instance().remote_call,
-            None => object.instance().remote_call,
+    fn header_of(&self, object: &Object) -> Span {
+        let instance = match self.cx.release(object.address()) {
+            Some(release) => release.instance(),
+            None => object.instance(),
         };
-        let header = remote_call.unwrap_or_else(|| self.analysis.header_of(object));
-        self.resource(object.address(), header)
+        instance.remote_call.unwrap_or(instance.block.header)
+    }
+
+    fn resource_of(&self, object: &Object) -> Resource {
+        self.resource(object.address(), self.header_of(object))
+    }
+
+    fn place_of_orphan(&self, address: &Address) -> Span {
+        let evaluation = &self.analysis.input.evaluation;
+        match orphan_reason(evaluation, address) {
+            Some(OrphanReason::Key(span)) => span,
+            _ => start_of_root(evaluation),
+        }
+    }
+
+    fn add_target(&mut self, target: &Arc<Target>, span: Span) {
+        let resource = |builder: &Builder<'_>| Resource {
+            target: Some(target.clone()),
+            ..builder.resource(&target.address, span)
+        };
+        let provider = &target.provider;
+        if let Some(name) = &target.object_ref {
+            if target.is_changed() {
+                self.add(provider, Topic::change(name), resource(self));
+            }
+            // Here are the products, and the custom resources that have no schema.
+            let topic = Topic::creator(name);
+            let is_new =
+                self.cluster(provider).is_some_and(|it| !it.resources.contains_key(&topic));
+            if is_new && target.is_created() {
+                self.add(provider, topic, resource(self));
+            }
+        }
+        if target.selectable().is_some() && target.role == TargetRole::Whole {
+            let resource = Arc::new(resource(self));
+            if let Some(cluster) = self.cluster(provider) {
+                cluster.labelled.push(resource);
+            }
+        }
     }
 
     fn add_object(&mut self, object: &Object) {
@@ -234,7 +280,7 @@ impl Builder<'_> {
         let resource = Resource {
             ownership,
             release: object.desired.rendered().map(|own| Box::new(Identity::of(&own.release))),
-            outline: outline(object_ref, &object.prepared.object),
+            target: object.targets.first().filter(|_| !object.is_release()).cloned(),
             ..self.resource_of(object)
         };
         let Some(cluster) = self.cluster(provider) else { return };
@@ -303,11 +349,7 @@ impl Builder<'_> {
     }
 
     fn add_deletion(&mut self, state: &StateIndex, address: &Address) {
-        let evaluation = &self.analysis.input.evaluation;
-        let span = match orphan_reason(evaluation, address) {
-            Some(OrphanReason::Key(span)) => span,
-            _ => start_of_root(evaluation),
-        };
+        let span = self.place_of_orphan(address);
         for object in state.at(address).iter().filter(|object| object.is_whole()) {
             let Some(provider) = self.cx.provider_of(object) else { continue };
             let Some(object_ref) = object.in_cluster(self.catalog(provider)) else { continue };
@@ -357,21 +399,4 @@ fn ownership(object: &Object) -> Ownership {
             Ownership::Creates
         }
     }
-}
-
-/// Keeps the parts of an object that a reference can name.
-fn outline(object_ref: &ObjectRef, body: &Json) -> Option<Json> {
-    if object_ref.gvk.is("", "Service") {
-        let ports = body.at_dotted("spec.ports")?.clone();
-        return Some(map_of([("spec", map_of([("ports", ports)]))]));
-    }
-    if !object_ref.gvk.is("", "ConfigMap") && !object_ref.gvk.is("", "Secret") {
-        return None;
-    }
-    let keys = all_keys(body)?;
-    Some(map_of([("data", map_of(keys.into_iter().map(|key| (key, Json::Null))))]))
-}
-
-fn map_of<'a>(entries: impl IntoIterator<Item = (&'a str, Json)>) -> Json {
-    Json::Map(entries.into_iter().map(|(key, value)| (SmolStr::from(key), value)).collect())
 }

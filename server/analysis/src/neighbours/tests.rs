@@ -8,8 +8,8 @@ use kubetf_finding::{Code, Severity};
 
 use super::*;
 use crate::Analysis;
-use crate::fixture::Fixture;
 use crate::fixture::samples::{namespace_block, namespace_object, namespaces};
+use crate::fixture::{Fixture, shop as sample};
 
 const CRD: &str = r#"resource "kubectl_manifest" "widgets" {
   yaml_body = <<-YAML
@@ -356,9 +356,10 @@ fn a_summary_holds_no_data_of_a_secret() {
     let mut units = [named("x", &pod_with_key("password")), named("x", &login())];
     analyse(&mut units);
     let (_, secret) = units[0].fixture.neighbours.iter().next().unwrap();
+    let outline = secret.target().unwrap().after.as_ref().unwrap();
     assert_eq!(
-        secret.resource.outline.as_ref().unwrap().to_string(),
-        r#"{"data":{"password":null}}"#
+        format!("{outline:?}"),
+        r#"Outline { parts: [Key("password")], has_all_parts: true, labels: None }"#
     );
 }
 
@@ -431,4 +432,30 @@ fn an_uninstall_deletes_an_object_that_another_unit_imports() {
         text.ends_with("though `kubernetes_manifest.new` in b takes its Namespace over"),
         "{text}"
     );
+}
+
+#[test]
+fn a_change_in_one_unit_breaks_the_references_of_another_in_its_cluster() {
+    let providers = ["db", "web", "extra", "account", "keys"];
+    let users = ["role", "binding", "service", "policy", "scaler", "issuer", "certificate"];
+    let of_users = |context: &str, edit: &str| {
+        let state: Vec<_> = sample::state().lines().map(String::from).collect();
+        let is_own =
+            |line: &&String| providers.iter().any(|name| line.contains(&format!(".{name}:")));
+        let state: Vec<_> = state.iter().filter(is_own).cloned().collect();
+        let own = sample::resources(&[&users[..], &["gateway", "route", "monitor", edit]].concat());
+        let base = named("prod", &format!("{own}#- state\n{}", state.join("\n")));
+        let found = findings(&mut [base, named(context, &sample::resources(&providers))]);
+        found.lines().filter(|line| line.starts_with("b ")).collect::<Vec<_>>().join("\n")
+    };
+
+    let edits = [
+        "account: runner => robot",
+        "web: name: http => name: plain",
+        "web: tier: front => tier: edge",
+        "web",
+    ];
+    insta::assert_snapshot!(edits.map(|edit| of_users("prod", edit)).join("\n"));
+    assert_eq!(of_users("prod", ""), "");
+    assert_eq!(edits.map(|edit| of_users("dev", edit)).concat(), "");
 }

@@ -101,7 +101,7 @@ impl Object {
         }
     }
 
-    /// Gives `data-loss` where the replaced object holds data, and else `pending-change`.
+    /// Gives `data-loss` where the replaced object holds data, and else `pending-replace`.
     pub(crate) fn replacement_finding(&self, path: Option<&FieldPath>, cause: &str) -> Finding {
         let kind = self.replaced_gvk().map_or("object", |gvk| &gvk.kind);
         let kind = if self.is_release() { "release" } else { kind };
@@ -113,7 +113,7 @@ impl Object {
                     loss.what
                 ),
             ),
-            _ => (Code::PendingChange, format!("{cause}, so apply would replace the {kind}")),
+            _ => (Code::PendingReplace, format!("{cause}, so apply would replace the {kind}")),
         };
         if self.instance().lifecycle.prevent_destroy {
             message += "; for now, `prevent_destroy` fails the plan";

@@ -25,5 +25,5 @@ fn is_comment(line: &str) -> bool {
 fn names_code(line: &str, code: Code) -> bool {
     let Some((_, list)) = line.split_once("kubetf:ignore") else { return false };
     let words = list.split([',', ' ', '\t', '\r', ':', '*']).filter(|word| !word.is_empty());
-    words.map_while(Code::from_name).any(|named| named == code)
+    words.map_while(Code::from_name).any(|named| named == code || Some(named) == code.broader())
 }

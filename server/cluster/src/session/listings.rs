@@ -51,7 +51,7 @@ impl Listings {
                 Some(list_watch) => {
                     // With only metadata, the data of Secrets stays on the server.
                     let list_watch =
-                        list_watch.with_label_selector(listing.selector).metadata_only();
+                        list_watch.with_label_selector(&listing.selector).metadata_only();
                     let task =
                         Task::spawn(reflect(self.session.clone(), listing.clone(), list_watch));
                     self.running

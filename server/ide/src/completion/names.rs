@@ -2,16 +2,13 @@
 //! cluster.
 
 use kubetf_analysis::CheckedObject;
-use kubetf_kubernetes::references::{Reference, ReferencedPart, pod_spec_path};
+use kubetf_kubernetes::references::{Outline, Part, Reference, local_references, pod_spec_path};
 use kubetf_kubernetes::snapshot::{CollectionRef, Unobserved};
-use kubetf_kubernetes::{ClusterRequests, FieldPath, Gvk, Json, Live, ObjectRef, Step};
+use kubetf_kubernetes::{ClusterRequests, Gvk, Json, Live, ObjectRef, Step};
 use rustc_hash::FxHashSet;
 
 use super::{ClusterNeeds, Completion, CompletionContext, CompletionKind};
-use crate::object_references::{self, may_be_in_namespace, string_at, volume_names};
-
-/// The maps of a ConfigMap or a Secret whose keys another object can name.
-const DATA_FIELDS: [&str; 3] = ["data", "binaryData", "stringData"];
+use crate::object_references::{self, Named, named_by};
 
 /// Asks for the names that a workload is likely to need next, so that they have arrived by then.
 /// Secrets are listed only when a field takes one.
@@ -53,8 +50,14 @@ pub(super) fn complete(cx: &CompletionContext, needs: &mut ClusterNeeds) -> Vec<
         }
     }
 
-    let volumes = volume_names(gvk, &cx.object, typed_path);
-    volumes.iter().map(|(_, name)| cx.value_item(CompletionKind::Name, name, "volume")).collect()
+    let mut items = Vec::new();
+    let own = local_references(gvk, &cx.object);
+    for reference in own.iter().filter(|reference| reference.path == *typed_path) {
+        let detail = if matches!(reference.part, Part::Volume(_)) { "volume" } else { "port" };
+        let declared = reference.candidates.iter().map(|(_, part)| part.to_json());
+        items.extend(declared.map(|name| cx.value_item(CompletionKind::Name, &name, detail)));
+    }
+    items
 }
 
 fn object_names(
@@ -63,9 +66,10 @@ fn object_names(
     needs: &mut ClusterNeeds,
 ) -> Vec<Completion> {
     let mut items = Vec::new();
-    for (object, name) in configured_objects(cx, &collection.gvk, collection.namespace.as_deref()) {
+    for (object, named) in configured_objects(cx, &collection.gvk, collection.namespace.as_deref())
+    {
         let address = object.address().to_string();
-        items.push(cx.value_item(CompletionKind::Name, &Json::from(name), address));
+        items.push(cx.value_item(CompletionKind::Name, &Json::String(named.name), address));
     }
 
     if let Some(cluster) = cx.cluster {
@@ -84,88 +88,65 @@ fn object_names(
     first_of_each_label(items)
 }
 
-/// The keys of a Secret or a ConfigMap, or the ports of a Service.
+/// The keys of a Secret or a ConfigMap, the ports of a Service, or the listeners of a Gateway.
 fn part_names(
     cx: &CompletionContext,
     target: ObjectRef,
-    part: &ReferencedPart,
+    typed: &Part,
     needs: &mut ClusterNeeds,
 ) -> Vec<Completion> {
-    let mut bodies = Vec::new();
-    for (object, name) in configured_objects(cx, &target.gvk, target.namespace.as_deref()) {
-        if name == target.name && !has_sensitive_keys(object) {
-            bodies.push(&object.prepared.object);
+    let mut parts = Vec::new();
+    for (object, named) in configured_objects(cx, &target.gvk, target.namespace.as_deref()) {
+        if named.name == target.name && !object.has_sensitive_keys() {
+            parts.extend(named.parts.into_iter().map(|(_, part)| part));
         }
     }
     if let Some(cluster) = cx.cluster {
         match cluster.snapshot.objects.get(&target) {
-            Some(Live::Present(live)) => bodies.push(&live.body),
+            Some(Live::Present(live)) => parts.extend(Outline::of(&target.gvk, &live.body).parts),
             None | Some(Live::Unobserved(Unobserved::Pending)) => needs.is_incomplete = true,
             Some(Live::Absent | Live::Unobserved(_)) => {}
         }
     }
 
-    let mut items = Vec::new();
-    for body in bodies {
-        let names = match part {
-            ReferencedPart::Key(_) => data_keys(body),
-            ReferencedPart::Port(_) => ports(cx, body),
-        };
-        for name in names.iter().filter(|name| name.is_known()) {
-            items.push(cx.value_item(CompletionKind::Name, name, target.to_string()));
-        }
-    }
+    // What is being typed reads as a port's name, but only a field called `name` takes one.
+    let is_name = cx.probe.path.0.last().and_then(Step::as_key) == Some("name");
+    let is_number = matches!(typed, Part::PortName(_)) && !is_name;
+    parts.retain(|part| part.is_like(if is_number { &Part::PortNumber(0) } else { typed }));
+    let item =
+        |part: &Part| cx.value_item(CompletionKind::Name, &part.to_json(), target.to_string());
+    let items = parts.iter().map(item).collect();
     needs.requests.objects.insert(target);
     first_of_each_label(items)
 }
 
-fn data_keys(object: &Json) -> Vec<Json> {
-    let maps = DATA_FIELDS.iter().filter_map(|field| object.get(field));
-    maps.flat_map(Json::entries).map(|(key, _)| Json::String(key.clone())).collect()
-}
-
-/// The names or the numbers of a Service's ports, whichever is being typed.
-fn ports(cx: &CompletionContext, service: &Json) -> Vec<Json> {
-    let Some(ports) = service.at_dotted("spec.ports") else { return Vec::new() };
-    let is_name = cx.probe.path.0.last().and_then(Step::as_key) == Some("name");
-    let field = if is_name { "name" } else { "port" };
-    ports.items().iter().filter_map(|port| port.get(field).cloned()).collect()
-}
-
-fn has_sensitive_keys(object: &CheckedObject) -> bool {
-    let written = object.desired.with_user_marks();
-    written.sensitive
-        || DATA_FIELDS.iter().filter_map(|field| written.get(field)).any(|map| map.sensitive)
-}
-
-/// The configured objects of this kind that may be in the namespace, each with its name.
+/// What the configuration has of this kind that may be in the namespace, each with its resource.
 fn configured_objects<'a>(
     cx: &'a CompletionContext,
     gvk: &Gvk,
     namespace: Option<&str>,
-) -> Vec<(&'a CheckedObject, &'a str)> {
+) -> Vec<(&'a CheckedObject, Named)> {
     let analysis = cx.ide.analysis;
-    let provider = &cx.probe.desired.instance.provider;
+    let own = &cx.probe.desired.instance;
     let is_namespace_unknown = cx.object.at_dotted("metadata.namespace") == Some(&Json::Unknown);
-    let name_path = FieldPath::from_dotted("metadata.name");
+    let namespace = namespace.filter(|_| !is_namespace_unknown);
 
     let mut found = Vec::new();
     for object in analysis.objects.iter() {
-        if object.gvk().is_some_and(|other| other.is(&gvk.group, &gvk.kind))
-            && object.is_whole()
-            && let Some(name) = string_at(object, "metadata.name")
-            && !name.is_empty()
-            && (is_namespace_unknown || may_be_in_namespace(object, namespace))
-            && !object.desired.is_sensitive(&name_path)
-            && analysis.input.may_share_cluster(provider, &object.instance().provider)
-        {
-            found.push((object.as_ref(), name));
+        for named in named_by(object, gvk, namespace) {
+            if !named.name.is_empty()
+                && object.address() != &own.address
+                && !object.desired.is_sensitive(&named.path)
+                && analysis.input.may_share_cluster(&own.provider, &object.instance().provider)
+            {
+                found.push((object.as_ref(), named));
+            }
         }
     }
     found
 }
 
-fn first_of_each_label(mut items: Vec<Completion>) -> Vec<Completion> {
+pub(super) fn first_of_each_label(mut items: Vec<Completion>) -> Vec<Completion> {
     let mut labels = FxHashSet::default();
     items.retain(|item| labels.insert(item.label.clone()));
     items

@@ -133,9 +133,6 @@ fn well_known_values(cx: &CompletionContext) -> &'static [&'static str] {
         ("RoleRef", "kind") => &["Role", "ClusterRole"],
         ("RoleRef" | "Subject", "apiGroup") => &["rbac.authorization.k8s.io"],
         ("Subject", "kind") => &["ServiceAccount", "User", "Group"],
-        ("PolicyRule", "verbs") => {
-            &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"]
-        }
         ("LabelSelectorRequirement", "operator") => &["In", "NotIn", "Exists", "DoesNotExist"],
         _ => &[],
     }

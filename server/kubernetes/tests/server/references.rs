@@ -1,7 +1,7 @@
 //! Tests which objects the samples refer to.
 
 use kubetf_kubernetes::Json;
-use kubetf_kubernetes::references::{self, Reference, ReferencedPart};
+use kubetf_kubernetes::references::{self, Need, Reference};
 
 use crate::samples::{edit, gvk_of, sample};
 
@@ -9,16 +9,13 @@ use crate::samples::{edit, gvk_of, sample};
 fn listed(object: &Json) -> Vec<String> {
     let mut lines = Vec::new();
     for reference in references::find(&gvk_of(object), object) {
-        let Reference { path, gvk, name, namespace, part, optional, .. } = reference;
+        let Reference { path, gvk, name, namespace, part, need, .. } = reference;
         assert_eq!(object.at(&path), Some(&name.as_str().into()));
 
+        let namespace = namespace.filter(|namespace| namespace != "default");
         let namespace = namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default();
-        let part = match part {
-            Some((_, ReferencedPart::Key(key))) => format!(" key {key}"),
-            Some((_, ReferencedPart::Port(port))) => format!(" port {port}"),
-            None => String::new(),
-        };
-        let mark = if optional { "?" } else { "" };
+        let part = part.map(|(_, part)| format!(" {part}")).unwrap_or_default();
+        let mark = if need == Need::Optional { "?" } else { "" };
         lines.push(format!("{} {namespace}{name}{part}{mark}", gvk.kind));
     }
     lines
@@ -29,11 +26,11 @@ fn finds_the_references_of_a_pod() {
     let expected = [
         "ServiceAccount web",
         "Secret registry",
-        "Secret s key k?",
-        "ConfigMap c key k",
+        r#"Secret s key "k"?"#,
+        r#"ConfigMap c key "k""#,
         "Secret s",
         "ConfigMap c",
-        "ConfigMap c key k",
+        r#"ConfigMap c key "k""#,
         "Secret s",
         "PersistentVolumeClaim data",
         "Secret s",
@@ -42,7 +39,7 @@ fn finds_the_references_of_a_pod() {
 }
 
 #[test]
-fn a_secret_that_cert_manager_creates_is_optional() {
+fn an_ingress_that_names_an_issuer_produces_its_secret() {
     let ingress = edit(&sample("ingress"), "metadata.namespace", r#""shop""#);
     let expected = [
         "IngressClass edge",
@@ -53,7 +50,11 @@ fn a_secret_that_cert_manager_creates_is_optional() {
     assert_eq!(listed(&ingress), expected);
 
     let annotated = edit(&ingress, "metadata.annotations[cert-manager.io/issuer]", r#""a""#);
-    assert_eq!(listed(&annotated)[1], "Secret shop/tls?");
+    assert_eq!(listed(&annotated)[2], "Issuer shop/a");
+    let names =
+        |object| references::products(&gvk_of(object), object).into_iter().map(|it| it.name);
+    assert_eq!(Vec::from_iter(names(&annotated)), [Some("tls".into())]);
+    assert_eq!(names(&ingress).count(), 0);
 }
 
 #[test]

@@ -75,6 +75,10 @@ resource "kubernetes_manifest" "pod" { manifest = { apiVersion = "v1", kind = "P
 resource "kubernetes_manifest" "crd" { manifest = { apiVersion = "apiextensions.k8s.io/v1", kind = "CustomResourceDefinition", metadata = { name = "pets.example.com" }, spec = { group = "example.com", scope = "Cluster", names = { kind = "Pet", plural = "pets" }, versions = [{ name = "v1", served = true, storage = true, schema = { openAPIV3Schema = { type = "object" } } }] } } }
 resource "kubernetes_manifest" "quota" { manifest = { apiVersion = "v1", kind = "ResourceQuota", metadata = { name = "pods", namespace = "shop" }, spec = { hard = { pods = "2" } } } }
 resource "kubectl_manifest" "level" { yaml_body = "{apiVersion: v1, kind: ConfigMap, metadata: {name: level, namespace: shop}, data: {a: old}}" }
+resource "kubectl_manifest" "worker" { yaml_body = "{apiVersion: v1, kind: Pod, metadata: {name: worker, namespace: shop, labels: {app: old}}, spec: {containers: [{name: a, image: a, envFrom: [{configMapRef: {name: level}}]}]}}" }
+resource "kubectl_manifest" "worker" { yaml_body = "{apiVersion: v1, kind: Pod, metadata: {name: worker, namespace: shop, labels: {app: new}}, spec: {containers: [{name: a, image: a, ports: [{name: web, containerPort: 80}]}]}}" }
+resource "kubectl_manifest" "service" { yaml_body = "{apiVersion: v1, kind: Service, metadata: {name: worker, namespace: shop}, spec: {selector: {app: old}, ports: [{port: 80, targetPort: http}]}}" }
+resource "kubectl_manifest" "role" { yaml_body = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: pets}, rules: [{apiGroups: [example.com], resources: [pet], verbs: [get]}]}" }
 resource "kubectl_manifest" "pet" { yaml_body = "{apiVersion: example.com/v1, kind: Pet, metadata: {name: rex}, legs: 4}" }
 resource "kubernetes_labels" "one" { api_version = "v1"; kind = "ConfigMap"; labels = { a = "1" }; metadata {; name = "keys"; namespace = "shop"; } }
 resource "kubernetes_labels" "other" { api_version = "v1"; kind = "ConfigMap"; labels = { b = "1" }; metadata {; name = "keys"; namespace = "shop"; } }
@@ -148,6 +152,7 @@ terraform_data.release: {input: "1"}
 random_id.suffix: {byte_length: 2, hex: 00ff}
 helm_release.chart: {name: chart, namespace: shop, chart: ./chart, version: 1.0.0, values: ["level: 1"]}
 kubectl_manifest.level: {api_version: v1, kind: ConfigMap, name: level, namespace: shop, yaml_body: "{apiVersion: v1, kind: ConfigMap, metadata: {name: level, namespace: shop}, data: {a: old}}"}
+kubectl_manifest.worker: {api_version: v1, kind: Pod, name: worker, namespace: shop, yaml_body: "{apiVersion: v1, kind: Pod, metadata: {name: worker, namespace: shop, labels: {app: old}}, spec: {containers: [{name: a, image: a, ports: [{name: http, containerPort: 80}]}]}}"}
 data.kubernetes_config_map_v1.platform: {metadata: [{name: s0, namespace: shop}], data: {a: "1"}}
 kubernetes_persistent_volume_claim_v1.data: {id: shop/data, metadata: [{name: data, namespace: shop}]}
 kubernetes_manifest.suffixed: {manifest: {apiVersion: v1, kind: Namespace, metadata: {name: n00ff}}}
@@ -339,6 +344,7 @@ fn an_incremental_analysis_equals_a_fresh_one_while_blocks_come_go_and_move() {
 
     // The test proves nothing about a check that never reports in it.
     let expected = [
+        Code::BrokenReference,
         Code::DanglingReference,
         Code::DataLoss,
         Code::Drift,

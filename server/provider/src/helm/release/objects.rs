@@ -97,6 +97,18 @@ impl Release {
         dropped.map(|old| (old, is_certain(old))).collect()
     }
 
+    /// Returns the name of the only new object that has the template and the kind of a dropped one.
+    pub fn successor_of(&self, dropped: &ManifestObject) -> Option<&str> {
+        let (base, sent) = (self.base()?, self.sent_objects()?);
+        let mut new = sent.iter().filter(|new| {
+            (&new.source, new.gvk(), new.namespace())
+                == (&dropped.source, dropped.gvk(), dropped.namespace())
+                && self.same_object(&base.objects, new).is_none()
+        });
+        let name = new.next().filter(|_| new.next().is_none())?.name()?;
+        (!self.secrets().occur_in(name)).then_some(name)
+    }
+
     /// Says why [`Self::objects`] does not have what the chart and the values would give.
     pub fn why_objects_are_unknown(&self) -> Option<&str> {
         match &self.next {
