@@ -10,13 +10,15 @@ inputs:
   all-envs:
     description: Set to true to check every environment, in place of one
     default: "false"
+  base:
+    description: A Git revision; only what is new since then is reported, with what the change does to the objects
   baseline:
     description: A file of findings to leave out
   fail-on:
     description: The least severity that fails the step (error, warning, info or never)
     default: warning
   format:
-    description: The form of the report (github, text, json, sarif or junit)
+    description: The form of the report (github, text, json, sarif, junit or markdown)
     default: github
   output:
     description: A file for the report, in place of the log
@@ -33,6 +35,7 @@ runs:
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_ENVIRONMENT: ${{ inputs.environment }}
         INPUT_ALL_ENVS: ${{ inputs.all-envs }}
+        INPUT_BASE: ${{ inputs.base }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_FORMAT: ${{ inputs.format }}

@@ -9,6 +9,7 @@ mod headline;
 mod measure;
 mod other_tools;
 mod releases;
+mod review;
 mod shop;
 mod worst_cases;
 
@@ -16,10 +17,11 @@ use kubetf_testkit::ControlPlane;
 
 type Part = (&'static str, fn(&ControlPlane));
 
-const PARTS: [Part; 6] = [
+const PARTS: [Part; 7] = [
     ("headline", headline::run),
     ("rivals", other_tools::run),
     ("helm", releases::run),
+    ("review", review::run),
     ("growth", growth::run),
     ("shapes", worst_cases::run),
     ("roots", worst_cases::many_roots),

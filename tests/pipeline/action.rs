@@ -83,6 +83,20 @@ fn each_input_reaches_the_check() {
 }
 
 #[test]
+fn with_a_base_only_new_findings_fail_and_the_summary_has_the_changes() {
+    let mut project = with_a_typo();
+    project.commit();
+    project.set_env("GITHUB_STEP_SUMMARY", project.home().join("summary.md"));
+    project.write("clean/main.tf", config_map("data").replace("calm", "busy"));
+    run_action(&project, &[("base", "HEAD")]).ok();
+    let summary = project.read(project.home().join("summary.md"));
+    assert!(
+        summary.starts_with("## kubetf: the check passes") && summary.contains("+   busy"),
+        "{summary}"
+    );
+}
+
+#[test]
 fn all_envs_reaches_the_check() {
     let project = with_a_typo();
     project.write("kubetf.toml", "[environments.dev]\n[environments.prod]\n");

@@ -14,6 +14,7 @@ use kubetf_kubernetes::{ApiResource, Catalog, Gvk, Live, ObjectRef};
 use kubetf_provider::helm::{self, Release};
 use smol_str::SmolStr;
 
+use crate::base::Base;
 use crate::cluster_id::ClusterId;
 use crate::clusters::{self, Clusters};
 use crate::dependency::{Dependencies, Recorder};
@@ -78,6 +79,10 @@ impl<'a> RootContext<'a> {
 
     pub fn options(&self) -> &'a Options {
         &self.facts.options
+    }
+
+    pub fn base(&self) -> Option<&'a Base> {
+        self.facts.base.as_deref()
     }
 
     /// A result that reads the whole evaluation is computed again after every edit. In a check of
@@ -192,6 +197,19 @@ impl<'a> RootContext<'a> {
     /// The kinds that the provider's cluster serves, once it has answered.
     pub fn catalog(&self, provider: &ProviderAddress) -> Option<&'a Catalog> {
         self.clusters().snapshot(provider)?.catalog.as_deref()
+    }
+
+    /// The name under which an object in the state can be looked up, if it can.
+    pub fn name_to_look_up(
+        &self,
+        provider: &ProviderAddress,
+        object: &StateObject,
+    ) -> Option<ObjectRef> {
+        match self.catalog(provider) {
+            Some(catalog) => object.in_cluster(catalog),
+            // A base has its releases, though no cluster is bound.
+            None => object.object_ref.clone().filter(|name| helm::is_release(&name.gvk)),
+        }
     }
 
     /// Gives what has been seen of an object, and has the provider's cluster asked for it. The

@@ -1,238 +1,99 @@
-//! Compares the desired objects with the live ones field by field, for `kubetf diff` and the
-//! editors' diff views.
+//! Compares the desired objects field by field: with the live ones, or with those of a base.
 
-use kubetf_chart::manifest;
+mod base;
+mod fields;
+mod live;
+
 use kubetf_hcl::Address;
-use kubetf_kubernetes::snapshot::Unobserved;
-use kubetf_kubernetes::{FieldPath, Json, Live, ownership};
-use kubetf_provider::planned_change::{DiffCause, DiffEffect, FieldDiff, PlannedChange};
-use kubetf_provider::refresh::PlanAction;
-use kubetf_provider::secrets::{LAST_APPLIED, MASK};
-use rustc_hash::FxHashSet;
+use kubetf_kubernetes::Json;
 
-use crate::CheckedObject;
-use crate::analyser::Analysis;
+pub use self::base::{against_base, of_removed_unit};
+pub use self::live::{against_live, live_and_desired_yaml};
 use crate::render::to_yaml;
 
 #[derive(Debug, Default)]
 pub struct Diff {
-    /// The text has the syntax of a unified diff: `-` is live and `+` is desired.
-    pub text: String,
-    pub in_sync: usize,
-    /// The number of objects that the next plan creates, changes or deletes.
-    pub differing: usize,
+    pub hunks: Vec<Hunk>,
+    /// The number of objects with no difference.
+    pub same: usize,
     pub not_compared: usize,
+    /// The number of objects with unknown values, of which only the expressions were compared.
+    pub partly_known: usize,
 }
 
-/// How one object compares with the cluster. A `summary` continues a sentence about the object.
-enum ObjectDiff {
-    InSync,
-    Differs {
-        summary: &'static str,
-        lines: String,
-    },
-    NotCompared {
-        summary: String,
-    },
-    /// The object matches the cluster, but without the state the next plan may still change it.
-    StateUnknown,
+/// What there is to say about one object, or about something that was not compared.
+#[derive(Clone, Debug)]
+pub struct Hunk {
+    pub outcome: Outcome,
+    pub address: Option<Address>,
+    pub heading: String,
+    /// These have the syntax of a unified diff: `+` is desired.
+    pub lines: String,
 }
 
-pub fn against_live(analysis: &Analysis) -> Diff {
-    let mut diff = Diff::default();
-    let mut without_state = 0;
-    for object in &analysis.objects {
-        match compare(analysis, object) {
-            ObjectDiff::InSync => diff.in_sync += 1,
-            ObjectDiff::Differs { summary, lines } => {
-                diff.differing += 1;
-                diff.add_hunk(&heading(object, summary), &lines);
-            }
-            ObjectDiff::NotCompared { summary } => {
-                diff.not_compared += 1;
-                diff.add_hunk(&heading(object, &summary), "");
-            }
-            ObjectDiff::StateUnknown => without_state += 1,
-        }
-    }
+/// The most dangerous comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    LosesData,
+    /// kubetf cannot tell whether apply deletes the object, which holds data.
+    MayLoseData,
+    /// The API server refuses the update.
+    Fails,
+    Deleted,
+    Replaced,
+    Changed,
+    Added,
+    /// The object stays in the cluster, and is no longer managed.
+    Abandoned,
+    NotCompared,
+}
 
-    if let Err(reason) = &analysis.input.state
-        && without_state > 0
-    {
-        diff.not_compared += without_state;
-        let summary = "with no difference, but not compared with the state";
-        diff.add_hunk(&format!("{without_state} {summary}: {reason}"), "");
+impl Outcome {
+    pub fn is_dangerous(self) -> bool {
+        self <= Outcome::Replaced
     }
-    for address in &analysis.deleted {
-        diff.differing += 1;
-        diff.add_hunk(&format!("{address}: is to be deleted"), "");
-    }
-    for release in &analysis.releases {
-        for (object, is_certain) in release.dropped_objects() {
-            let outcome = match (is_certain, manifest::is_kept(&object.body)) {
-                (_, true) => "leaves the release",
-                (true, false) => "is to be deleted",
-                (false, false) => "may be deleted",
-            };
-            let (address, label) = (&release.instance().address, release.label(object));
-            diff.differing += 1;
-            diff.add_hunk(&format!("{address}: {label} {outcome}"), "");
-        }
-    }
-    for (address, reason) in skipped_resources(analysis) {
-        diff.not_compared += 1;
-        diff.add_hunk(&format!("{address}: is not compared: {reason}"), "");
-    }
-
-    let Diff { in_sync, differing, not_compared, .. } = diff;
-    diff.text +=
-        &format!("{in_sync} in sync, {differing} differing, {not_compared} not compared\n");
-    diff
 }
 
 impl Diff {
-    fn add_hunk(&mut self, heading: &str, lines: &str) {
-        self.text += &format!("@@ {heading} @@\n{lines}\n");
+    pub fn differing(&self) -> usize {
+        self.hunks.iter().filter(|hunk| hunk.outcome != Outcome::NotCompared).count()
+    }
+
+    /// The hunks of a comparison with the cluster, and then a line that counts them.
+    pub fn text_against_live(&self) -> String {
+        let (same, differing, not_compared) = (self.same, self.differing(), self.not_compared);
+        self.text()
+            + &format!("{same} in sync, {differing} differing, {not_compared} not compared\n")
+    }
+
+    pub fn text(&self) -> String {
+        self.hunks.iter().map(Hunk::text).collect()
+    }
+
+    fn add(&mut self, outcome: Outcome, address: &Address, summary: &str, lines: String) {
+        self.not_compared += usize::from(outcome == Outcome::NotCompared);
+        let (heading, address) = (format!("{address}: {summary}"), Some(address.clone()));
+        self.hunks.push(Hunk { outcome, address, heading, lines });
+    }
+
+    /// Says that `count` things were not compared.
+    fn add_gap(&mut self, count: usize, heading: String) {
+        self.not_compared += count;
+        let lines = String::new();
+        self.hunks.push(Hunk { outcome: Outcome::NotCompared, address: None, heading, lines });
     }
 }
 
-fn heading(object: &CheckedObject, summary: &str) -> String {
-    format!("{}: {} {summary}", object.address(), object.label())
-}
-
-fn compare(analysis: &Analysis, object: &CheckedObject) -> ObjectDiff {
-    if object.live == Live::Absent {
-        let lines = prefix_lines('+', &to_yaml(&object.masked_desired()));
-        return ObjectDiff::Differs { summary: "is not in the cluster", lines };
-    }
-    let diffs = object.diffs();
-    if let Some(diffs) = &diffs
-        && !diffs.is_empty()
-    {
-        let lines = diffs.iter().map(|diff| field_lines(object, diff)).collect();
-        return ObjectDiff::Differs { summary: "differs", lines };
-    }
-
-    let is_changed_by_hand =
-        object.release.as_ref().is_some_and(|release| release.change_by_hand().is_some());
-    let summary = match object.change {
-        _ if is_changed_by_hand => "was changed outside Terraform",
-        PlanAction::Replace => "is to be replaced",
-        _ if diffs.is_none() => {
-            let summary = format!("is not compared: {}", why_not_compared(object));
-            return ObjectDiff::NotCompared { summary };
-        }
-        PlanAction::NoOp => return ObjectDiff::InSync,
-        PlanAction::Create => "is not in the state at this address",
-        PlanAction::Update => "is to be updated",
-        PlanAction::Unknown => return compare_with_unknown_plan(analysis, object),
-    };
-    ObjectDiff::Differs { summary, lines: String::new() }
-}
-
-/// No field of the object differs, but kubetf cannot tell what the next plan does to it.
-fn compare_with_unknown_plan(analysis: &Analysis, object: &CheckedObject) -> ObjectDiff {
-    let summary = match &object.partial_skip {
-        Some(skip) => format!("shows no difference; {}", skip.reason),
-        None if analysis.input.state.is_err() => return ObjectDiff::StateUnknown,
-        None => "shows no difference, but the next plan may change it".to_owned(),
-    };
-    ObjectDiff::NotCompared { summary }
-}
-
-fn why_not_compared(object: &CheckedObject) -> String {
-    if let Some(reason) = object.schema_skip() {
-        reason.to_owned()
-    } else if let Live::Unobserved(Unobserved::Refused(reason)) = &object.live {
-        reason.to_string()
-    } else if object.object_ref.is_none() || !object.instance().existence_known {
-        "its name, namespace or count is unknown".to_owned()
-    } else {
-        "the cluster is not seen".to_owned()
+impl Hunk {
+    pub fn text(&self) -> String {
+        format!("@@ {} @@\n{}\n", self.heading, self.lines)
     }
 }
 
-/// The skipped resources that have no object, each with the reason.
-fn skipped_resources(analysis: &Analysis) -> impl Iterator<Item = (&Address, &str)> {
-    let with_objects: FxHashSet<_> =
-        analysis.objects.iter().map(|object| object.address()).collect();
-    analysis
-        .skipped
-        .iter()
-        .filter_map(|skip| Some((skip.address.as_ref()?, skip.reason.as_str())))
-        .filter(move |(address, _)| !with_objects.contains(address))
-}
-
-/// The field's path with some notes, and then its live and desired values.
-fn field_lines(object: &CheckedObject, diff: &FieldDiff) -> String {
-    let mut text = format!("  {}", diff.live_path);
-    if diff.cause != DiffCause::Edited
-        && diff.live.is_some()
-        && let Some(live) = object.live_object()
-        && let Some(manager) = ownership::managers(&live.body, &diff.live_path).first()
-    {
-        text += &format!("; set by {manager}");
-    }
-    text += match diff.effect {
-        DiffEffect::Replace => "; replaces the object",
-        DiffEffect::NeverSent
-        | DiffEffect::Kept
-        | DiffEffect::NotRemovable
-        | DiffEffect::PatchFails
-        | DiffEffect::RemovalFails
-        | DiffEffect::PlanFails
-        | DiffEffect::MergeKeyCollision => "; apply does not change it",
-        _ => "",
-    };
-    text.push('\n');
-
-    if let Some(live) = &diff.live {
-        text += &value_lines('-', live, object.hides_live(diff));
-    }
-    if let Some(desired) = &diff.desired {
-        text += &value_lines('+', desired, object.hides_desired(diff));
-    }
-    text
-}
-
-fn value_lines(sign: char, value: &Json, is_hidden: bool) -> String {
-    if is_hidden { prefix_lines(sign, MASK) } else { prefix_lines(sign, &to_yaml(value)) }
+fn yaml_lines(sign: char, value: &Json) -> String {
+    prefix_lines(sign, &to_yaml(value))
 }
 
 fn prefix_lines(sign: char, text: &str) -> String {
     text.lines().map(|line| format!("{sign}   {line}\n")).collect()
-}
-
-/// The live object and what apply would make of it, as two YAML texts that differ only where the
-/// objects do.
-pub fn live_and_desired_yaml(object: &CheckedObject) -> (String, String) {
-    let (Some(live), Some(mut diffs)) = (object.live_object(), object.diffs()) else {
-        return (String::new(), to_yaml(&object.masked_desired()));
-    };
-
-    let mut before = object.redacted(&live.body);
-    for diff in &mut diffs {
-        if diff.live.is_some() && object.hides_live(diff) {
-            before = before.with_field(&diff.live_path.0, Some(MASK.into()));
-        }
-        // A field that is sensitive now is masked below, key by key.
-        if object.hides_desired(diff) && !object.desired.is_sensitive(&diff.path) {
-            diff.desired = Some(MASK.into());
-        }
-    }
-    let after = PlannedChange { diffs, request: None }.applied_to(&before);
-    (side_yaml(object, &before), side_yaml(object, &after))
-}
-
-/// One side of a diff view, without secrets and without the fields that would only distract.
-fn side_yaml(object: &CheckedObject, body: &Json) -> String {
-    let mut body = object.masked(body);
-    for path in [
-        FieldPath::from_dotted("metadata.managedFields"),
-        FieldPath::from_dotted("status"),
-        FieldPath::from_dotted("metadata.annotations").key(LAST_APPLIED),
-    ] {
-        body = body.with_field(&path.0, None);
-    }
-    to_yaml(&body)
 }

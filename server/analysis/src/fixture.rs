@@ -34,6 +34,7 @@ use kubetf_provider::{InstanceState, ResourceValues, State};
 
 use self::cluster::FakeCluster;
 use crate::analyser::{Analyser, Analysis};
+use crate::base::Base;
 use crate::input::{AnalysisInput, Charts, ClusterBinding, Options};
 use crate::neighbours::Neighbours;
 
@@ -47,6 +48,7 @@ pub struct Fixture {
     pub inputs: Inputs,
     pub analyser: Analyser,
     pub neighbours: Arc<Neighbours>,
+    pub base: Option<Arc<Base>>,
     cluster: Option<FakeCluster>,
     state: Option<Arc<State>>,
     values: ResourceValues,
@@ -61,6 +63,7 @@ impl Fixture {
             inputs: Inputs { workspace: Some("default".into()), ..Inputs::default() },
             analyser: Analyser::default(),
             neighbours: Arc::default(),
+            base: None,
             cluster: None,
             state: None,
             values: ResourceValues::new(None),
@@ -115,13 +118,16 @@ impl Fixture {
 
         let mut evaluation = evaluate(&self.values);
         let charts = Arc::new(local_charts(&evaluation, &host));
+        let state = self.base.as_deref().map(Base::state).or(self.state.as_ref());
         loop {
             let binding =
                 self.cluster.as_ref().map_or(ClusterBinding::Offline, FakeCluster::binding);
-            let providers = kubetf_provider::providers_in_use(&evaluation, self.state.as_deref());
+            let providers =
+                kubetf_provider::providers_in_use(&evaluation, state.map(AsRef::as_ref));
             let input = AnalysisInput {
                 evaluation,
-                state: self.state.clone().ok_or_else(|| "there is none".to_owned()),
+                state: state.cloned().ok_or_else(|| "there is none".to_owned()),
+                base: self.base.clone(),
                 bindings: providers
                     .into_iter()
                     .map(|provider| (provider, binding.clone()))

@@ -11,6 +11,7 @@ use kubetf_kubernetes::{ApiResource, Gvk, Snapshot};
 use kubetf_provider::State;
 use kubetf_provider::helm::HelmOptions;
 
+use crate::base::Base;
 use crate::neighbours::Neighbours;
 
 #[derive(Clone, Debug)]
@@ -18,6 +19,8 @@ pub struct AnalysisInput {
     pub evaluation: Arc<Evaluation>,
     /// The state, or why it is unknown.
     pub state: Result<Arc<State>, String>,
+    /// In a review, this is the unit before the change, and `state` comes from it.
+    pub base: Option<Arc<Base>>,
     pub bindings: ClusterBindings,
     /// The kinds from saved schemas and CRD files, which serve where no cluster is bound.
     pub saved_api_resources: Vec<Arc<ApiResource>>,

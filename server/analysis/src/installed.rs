@@ -14,10 +14,14 @@ use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, format_smolstr};
 
 use crate::context::RootContext;
+use crate::targets;
 
 impl RootContext<'_> {
     /// Gives what has been seen of a release, and has the provider's cluster asked for the rest.
     pub fn installed(&self, provider: &ProviderAddress, release: &ObjectRef) -> Installed {
+        if let Some(base) = self.base() {
+            return base.installed(provider, release);
+        }
         match self.find_installed(provider, release) {
             Ok(installed) => installed,
             Err(why) => Installed::Unobserved(why),
@@ -31,9 +35,8 @@ impl RootContext<'_> {
         release: &ObjectRef,
     ) -> Vec<ObjectRef> {
         let installed = self.installed(provider, release);
-        let (Some(stored), Some(catalog)) = (installed.current(), self.catalog(provider)) else {
-            return Vec::new();
-        };
+        let Some(stored) = installed.current() else { return Vec::new() };
+        let catalog = self.catalog(provider);
         let deleted = stored.objects.iter().filter(|object| !manifest::is_kept(&object.body));
         deleted.filter_map(|object| installed_ref(catalog, release, object)).collect()
     }
@@ -83,14 +86,18 @@ impl RootContext<'_> {
     }
 }
 
-/// Names an object of a release's stored manifest as the cluster does.
+/// Names an object of a release's stored manifest as the cluster does. Gives `None` if the cluster
+/// does not serve its kind.
 pub(crate) fn installed_ref(
-    catalog: &Catalog,
+    catalog: Option<&Catalog>,
     release: &ObjectRef,
     object: &ManifestObject,
 ) -> Option<ObjectRef> {
     let gvk = object.gvk()?;
-    let is_namespaced = catalog.discovered_resource(&gvk)?.namespaced;
+    let is_namespaced = match catalog {
+        Some(catalog) => catalog.discovered_resource(&gvk)?.namespaced,
+        None => targets::is_namespaced(&gvk),
+    };
     let namespace = object.namespace().or(release.namespace.as_deref()).filter(|_| is_namespaced);
     Some(ObjectRef { gvk, namespace: namespace.map(Into::into), name: object.name()?.into() })
 }

@@ -4,6 +4,7 @@
 //! Start at [`Analyser::analyse`] for the engine, and at `checks.rs` for the checks.
 
 mod analyser;
+mod base;
 mod check;
 mod checked_object;
 mod checks;
@@ -43,6 +44,7 @@ mod text_edit;
 pub mod unit;
 
 pub use analyser::{Analyser, Analysis, RequestsByConnection};
+pub use base::Base;
 pub use checked_object::CheckedObject;
 pub use cluster_id::kube_system;
 pub use context::KnownResource;

@@ -106,9 +106,7 @@ impl ObjectInputs {
             return;
         }
 
-        if let Some(catalog) = cx.catalog(&instance.provider)
-            && let Some(object_ref) = in_state.in_cluster(catalog)
-        {
+        if let Some(object_ref) = cx.name_to_look_up(&instance.provider, in_state) {
             let live = cx.live(&instance.provider, &object_ref);
             self.former = Some(Box::new(FormerObject { object_ref, live }));
         }

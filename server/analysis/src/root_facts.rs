@@ -13,6 +13,7 @@ use kubetf_provider::State;
 use kubetf_provider::helm::Release;
 use smol_str::SmolStr;
 
+use crate::base::Base;
 use crate::clusters::Clusters;
 use crate::dependency::{Dependencies, Recorder, Tracked, TrackedMap};
 use crate::input::{AnalysisInput, Options, SchemaLibrary};
@@ -24,6 +25,8 @@ use crate::state_index::StateIndex;
 pub(crate) struct RootFacts {
     /// This needs no tracking, since the analyser starts afresh when the options change.
     pub options: Arc<Options>,
+    /// This needs no tracking, since it never changes for a unit.
+    pub base: Option<Arc<Base>>,
     pub files: SpanFiles,
     /// This changes with every edit.
     pub evaluation: Tracked<ByAddress<Evaluation>>,
@@ -104,6 +107,7 @@ impl RootFacts {
 
         RootFacts {
             options: input.options.clone(),
+            base: input.base.clone(),
             files: SpanFiles(evaluation.clone()),
             evaluation: Tracked::new("evaluation", ByAddress(evaluation.clone())),
             state: Tracked::new("state", state),
@@ -164,6 +168,7 @@ impl RootFacts {
         // The pattern names every field, so a new fact does not compile until it is compared.
         let RootFacts {
             options: _,
+            base: _,
             files: _,
             evaluation,
             state,

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use kubetf_hcl::{Address, ByAddress, Evaluation, ProviderAddress, ResourceMode};
 use kubetf_kubernetes::{Catalog, ObjectRef};
-use kubetf_provider::{InstanceState, State};
+use kubetf_provider::{InstanceState, State, UNKNOWN_NAME};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
@@ -181,6 +181,12 @@ impl StateObject {
             own.gvk.is(&other.gvk.group, &other.gvk.kind)
                 && own.name == other.name
                 && own.namespace == other.namespace
+        })
+    }
+
+    pub(crate) fn is_in_another_namespace(&self, other: &ObjectRef) -> bool {
+        self.with_scope(other.namespace.is_some()).is_some_and(|own| {
+            own.namespace != other.namespace && own.namespace.as_deref() != Some(UNKNOWN_NAME)
         })
     }
 

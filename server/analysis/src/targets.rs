@@ -8,7 +8,7 @@ use kubetf_hcl::{Address, ProviderAddress};
 use kubetf_kubernetes::references::{
     Outline, Part, Selectable, Selection, Selector, is_cluster_scoped,
 };
-use kubetf_kubernetes::{Catalog, FieldPath, Json, ObjectRef, nearest};
+use kubetf_kubernetes::{Catalog, FieldPath, Gvk, Json, ObjectRef, nearest};
 use smol_str::SmolStr;
 
 pub(crate) use self::deleted::of_deletions;
@@ -133,14 +133,18 @@ pub(crate) fn nearest_part<'a>(
     like().find(|part| part.name().is_some_and(|other| other == name))
 }
 
-/// Gives an object the namespace that its kind calls for. This needs no schema, so that a custom
-/// resource can be a target in a fresh clone.
+/// Gives an object the namespace that its kind calls for.
 fn with_scope(mut object: ObjectRef, default_namespace: &str) -> ObjectRef {
-    let builtin = Catalog::builtin().discovered_resource(&object.gvk);
-    if builtin.map_or(!is_cluster_scoped(&object.gvk), |resource| resource.namespaced) {
+    if is_namespaced(&object.gvk) {
         object.namespace.get_or_insert_with(|| default_namespace.into());
     } else {
         object.namespace = None;
     }
     object
+}
+
+/// This needs no schema, so that a custom resource can be a target in a fresh clone.
+pub(crate) fn is_namespaced(gvk: &Gvk) -> bool {
+    let builtin = Catalog::builtin().discovered_resource(gvk);
+    builtin.map_or(!is_cluster_scoped(gvk), |resource| resource.namespaced)
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use smol_str::{SmolStr, format_smolstr};
 
 use crate::chart::archive::within_chart;
-use crate::manifest::{self, ManifestObject};
+use crate::manifest::{self, ManifestObject, Role};
 use crate::{Chart, ChartFile};
 
 /// A stored object holds at most 1 MiB, and real releases inflate to about ten times that.
@@ -80,6 +80,31 @@ impl StoredRelease {
             is_secret,
             chart: OnceLock::new(),
         })
+    }
+
+    /// Makes up a release that is deployed with this render. Its revision is 0, so that the next
+    /// render is the same as that of an install, and differs only by what has been edited.
+    pub fn stand_in(
+        chart: &Arc<Chart>,
+        values: Json,
+        objects: &[Arc<ManifestObject>],
+    ) -> StoredRelease {
+        StoredRelease {
+            revision: 0,
+            status: "deployed".into(),
+            description: String::new(),
+            chart_name: chart.metadata.name.clone(),
+            chart_version: chart.metadata.version.clone(),
+            values,
+            objects: objects.iter().filter(|object| object.role == Role::Owned).cloned().collect(),
+            encoded: SmolStr::default(),
+            is_secret: false,
+            chart: OnceLock::from(Some(chart.clone())),
+        }
+    }
+
+    pub fn is_stand_in(&self) -> bool {
+        self.revision == 0
     }
 
     pub fn is_deployed(&self) -> bool {

@@ -23,7 +23,7 @@ pub enum Command {
     Check(CheckArguments),
     /// Print the objects that the configuration describes
     Render(RenderArguments),
-    /// Compare the described objects with the live ones, without Terraform
+    /// Compare the described objects with the live ones, or with those of a Git revision
     Diff(DiffArguments),
     /// Download the missing charts of Helm releases, and schemas of custom resources
     Fetch(FetchArguments),
@@ -116,12 +116,18 @@ pub struct CheckArguments {
     /// Check every environment of every root module, in one report
     #[arg(long)]
     pub all_envs: bool,
+    /// Report only what is new since this Git revision, and what the change breaks or deletes
+    #[arg(long, value_name = "REV", conflicts_with_all = ["require_cluster", "write_baseline"])]
+    pub base: Option<String>,
     /// Show every note and skip in full, instead of grouping them by cause
     #[arg(long)]
     pub all: bool,
     /// The form of the report
     #[arg(long, default_value = "text")]
     pub format: ReportFormat,
+    /// Also add the Markdown report to the end of this file
+    #[arg(long, value_name = "FILE")]
+    pub summary: Option<PathBuf>,
     /// Exit with 1 if a finding is at least this severe
     #[arg(long, value_name = "LEVEL", default_value = "warning")]
     pub fail_on: FailOn,
@@ -164,6 +170,15 @@ pub struct DiffArguments {
     /// A folder to look through, or a file
     #[arg(default_value = ".")]
     pub path: PathBuf,
+    /// Compare with the objects of this Git revision, in every environment
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    /// Compare every environment of every root module
+    #[arg(long)]
+    pub all_envs: bool,
+    /// The form of the output
+    #[arg(long, default_value = "text")]
+    pub format: DiffFormat,
     /// Exit with 1 if an object differs
     #[arg(long)]
     pub exit_code: bool,
@@ -216,6 +231,13 @@ pub enum ReportFormat {
     Sarif,
     Github,
     Junit,
+    Markdown,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum DiffFormat {
+    Text,
+    Markdown,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

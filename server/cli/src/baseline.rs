@@ -81,10 +81,11 @@ impl Baseline {
         for unit in units {
             let mut removed = BTreeMap::<&FindingKey, usize>::new();
             unit.findings.retain(|finding| {
-                let of_source = unit.source.as_ref().map(|source| finding.key.in_root(source));
-                let listed = entries
-                    .get_key_value(&finding.key)
-                    .or_else(|| entries.get_key_value(of_source.as_ref()?));
+                let mut keys = [finding.key.clone()].into_iter().chain(finding.key.broader());
+                let listed = keys.find_map(|key| {
+                    let of_source = || entries.get_key_value(&key.in_root(unit.source.as_ref()?));
+                    entries.get_key_value(&key).or_else(of_source)
+                });
                 let Some((key, entries)) = listed else { return true };
                 let valid = entries.iter().filter(|entry| entry.holds_in(&unit.environments));
                 let listed = valid.fold(0, |sum: usize, entry| sum.saturating_add(entry.count));

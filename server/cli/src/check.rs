@@ -1,16 +1,21 @@
 //! `kubetf check`.
 
 mod require_cluster;
+pub mod review;
 
+use std::fs::File;
+use std::io::Write;
 use std::mem::take;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use kubetf_analysis::Severity;
 use kubetf_repository::{LazyUnit, Settings, store};
 
 use crate::arguments::{CheckArguments, ReportFormat};
 use crate::baseline::Baseline;
+use crate::changes::Changes;
 use crate::fix;
 use crate::output::{self, ExitStatus};
 use crate::report::{self, KeptUnits, Report, UnitReport};
@@ -26,9 +31,13 @@ pub fn run(arguments: &CheckArguments, settings: Settings) -> Result<ExitStatus>
         "--all-envs cannot be used with --env, which chooses one environment"
     );
     let mut baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
-    let mut run = Run::new(&arguments.paths, settings)?;
+    let mut run =
+        Run::new(&arguments.paths, Settings { is_review: arguments.base.is_some(), ..settings })?;
     if arguments.all_envs {
         run.take_all_environments();
+    }
+    if let Some(base) = &arguments.base {
+        run.compare_with(base, &arguments.paths)?;
     }
 
     let kept = KeptUnits::default();
@@ -48,8 +57,18 @@ pub fn run(arguments: &CheckArguments, settings: Settings) -> Result<ExitStatus>
             output::note(&format!("{file} was not written, as the check is incomplete"));
         }
     }
+    for (id, diff) in run.removed_units() {
+        let report = UnitReport::of_removed(id, diff, &run);
+        // The reports of one root module must be adjacent.
+        let last = checked.results.iter().rposition(|other| other.name == report.name);
+        checked.results.insert(last.map_or(checked.results.len(), |last| last + 1), report);
+    }
+    let diffs: Vec<_> = checked.results.iter().filter_map(|unit| unit.diff.clone()).collect();
     let (mut roots, in_baseline) = merge_without(take(&mut checked.results), baseline.as_ref());
-    if matches!(arguments.format, ReportFormat::Text | ReportFormat::Github) {
+    if matches!(
+        arguments.format,
+        ReportFormat::Text | ReportFormat::Github | ReportFormat::Markdown
+    ) {
         report::merge_by_place(&mut roots);
     }
     let with_unlisted_fixes = report::list_fixes(&mut roots, &kept, &run);
@@ -59,15 +78,27 @@ pub fn run(arguments: &CheckArguments, settings: Settings) -> Result<ExitStatus>
         names_environments: arguments.all_envs,
         lists_all: arguments.all,
         failures: &checked.failures,
+        changes: arguments.base.as_deref().map(|base| Changes {
+            units: diffs.iter().map(|(name, diff)| (name.clone(), diff.as_ref())).collect(),
+            base: Some(base),
+        }),
         in_baseline,
         fixed,
         with_unlisted_fixes,
     };
     report.print(arguments.format, arguments.fail_on)?;
+    if let Some(file) = &arguments.summary {
+        append(file, &report.markdown(arguments.fail_on))
+            .with_context(|| format!("cannot write the summary to {}", file.display()))?;
+    }
 
     let is_found =
         report.findings().any(|(_, finding)| arguments.fail_on.includes(finding.severity));
     Ok(checked.finish(ExitStatus::found_if(is_found)))
+}
+
+fn append(file: &Path, text: &str) -> std::io::Result<()> {
+    File::options().create(true).append(true).open(file)?.write_all(text.as_bytes())
 }
 
 /// Returns a report for each root module, and how many findings the baseline has taken out.

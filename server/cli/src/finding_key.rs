@@ -1,14 +1,21 @@
 //! What identifies a finding from one run to the next, for baselines and for SARIF.
 
+use std::sync::LazyLock;
+
 use kubetf_analysis::{Code, Finding};
 use kubetf_hcl::Location;
 use kubetf_hcl::files::relative;
 use kubetf_kubernetes::{FieldPath, Step};
-use kubetf_repository::UnitSpec;
+use kubetf_repository::{LiveUnit, SWITCHED_OFF_SUFFIX, UnitSpec};
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::run::Occurrence;
 use crate::snippet;
+
+static LIST_INDEX: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\[[0-9]+\]").expect("the pattern is valid"));
 
 /// This stays the same when lines move, a list gains an item, a live value changes or a message is
 /// reworded. Its fields are keys in baseline files.
@@ -45,6 +52,21 @@ impl FindingKey {
         FindingKey { root: relative(top, unit.folder()), code, subject, field }
     }
 
+    /// Identifies a finding in two revisions, also if a `moved` block gives it another address.
+    pub fn occurrence(finding: &Finding, location: &Location, unit: &LiveUnit) -> Occurrence {
+        let address = unit.analysis().zip(finding.address.as_ref());
+        let address = address.map(|(analysis, address)| analysis.former_address(address).clone());
+        let key = FindingKey::of(&Finding { address, ..finding.clone() }, location, unit.spec());
+        // An item that is added to a list moves the others.
+        (key, LIST_INDEX.replace_all(statement_of(&finding.message), "[]").into())
+    }
+
+    /// Returns the same key with the code that this one's is a special case of.
+    pub fn broader(&self) -> Option<FindingKey> {
+        let code = Code::from_name(&self.code)?.broader()?.name().into();
+        Some(FindingKey { code, ..self.clone() })
+    }
+
     /// Returns the same key under another root.
     pub fn in_root(&self, root: &str) -> FindingKey {
         FindingKey { root: root.into(), ..self.clone() }
@@ -54,6 +76,12 @@ impl FindingKey {
         let FindingKey { root, code, subject, field } = self;
         format!("{:x}", Sha256::digest(format!("{root}\0{code}\0{subject}\0{field}")))
     }
+}
+
+/// The end of a message tells of the instances, which differ between root modules and revisions.
+pub fn statement_of(message: &str) -> &str {
+    let message = message.trim_end_matches(SWITCHED_OFF_SUFFIX);
+    message.split(" (for ").next().unwrap_or(message)
 }
 
 fn without_indices(path: &FieldPath) -> FieldPath {

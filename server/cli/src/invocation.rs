@@ -47,6 +47,7 @@ pub fn parse() -> Result<Option<Invocation>> {
         context: shared.context,
         kubeconfig: shared.kubeconfig.map(|file| join(&current_dir, &file)),
         offline: shared.offline,
+        is_review: false,
         dry_run: !shared.no_dry_run,
         environment: shared.env,
         kubernetes_minor: shared.kubernetes_version,

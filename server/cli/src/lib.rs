@@ -2,17 +2,20 @@
 
 mod arguments;
 mod baseline;
+mod changes;
 mod check;
 mod convert;
+mod diff;
 mod explain;
 mod fetch;
 mod finding_key;
 mod fix;
 mod invocation;
 mod log;
-mod objects;
+mod markdown;
 mod output;
 mod paths;
+mod render;
 mod report;
 mod run;
 mod schemas;
@@ -63,8 +66,8 @@ fn run_command() -> Result<ExitStatus> {
     };
     match command {
         Command::Check(arguments) => return check::run(&arguments, settings),
-        Command::Render(arguments) => return objects::render(&arguments, settings),
-        Command::Diff(arguments) => return objects::diff(&arguments, settings),
+        Command::Render(arguments) => return render::run(&arguments, settings),
+        Command::Diff(arguments) => return diff::run(&arguments, settings),
         Command::Fetch(arguments) => return fetch::run(&arguments, settings),
         Command::Status(arguments) => return status::run(&arguments, settings),
         Command::Schemas(arguments) => return schemas::run(&arguments, settings),

@@ -5,6 +5,7 @@ mod github;
 mod json;
 mod junit;
 mod kept_units;
+mod markdown;
 mod merge;
 mod sarif;
 mod text;
@@ -13,9 +14,11 @@ use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 use kubetf_analysis::coverage::BlockId;
+use kubetf_analysis::diff::Diff;
 use kubetf_analysis::fixes::TextEdit;
 use kubetf_analysis::{Analysis, ClusterBinding, Code, Finding, Severity, Skip};
 use kubetf_hcl::Location;
@@ -27,6 +30,8 @@ use kubetf_repository::{CheckedBlock, Fixer, LiveUnit, SafeFixer, UnitId, thread
 pub use self::kept_units::KeptUnits;
 pub use self::merge::{by_place as merge_by_place, by_root as merge_by_root};
 use crate::arguments::{CheckArguments, FailOn, ReportFormat};
+use crate::changes::Changes;
+use crate::check::review::{self, Review};
 use crate::finding_key::FindingKey;
 use crate::output;
 use crate::run::{Run, unit_title};
@@ -47,6 +52,8 @@ pub struct Report<'a> {
     pub lists_all: bool,
     /// Why the check is incomplete.
     pub failures: &'a BTreeSet<String>,
+    /// With `--base`, this is what the change does to the objects.
+    pub changes: Option<Changes<'a>>,
     pub in_baseline: usize,
     pub fixed: usize,
     /// How many findings may have fixes that were not worked out.
@@ -62,6 +69,10 @@ pub struct UnitReport {
     pub environments: Vec<String>,
     pub findings: Vec<ReportedFinding>,
     skipped: Vec<ReportedSkip>,
+    /// With `--base`, this has the unit's name with its environment, and its changes.
+    pub diff: Option<(String, Arc<Diff>)>,
+    /// The number of findings that the base has too.
+    not_new: usize,
     checked: usize,
     blocks: BTreeMap<BlockId, CheckedBlock>,
     /// The names of the clusters that answered.
@@ -123,7 +134,12 @@ impl Report<'_> {
             ReportFormat::Sarif => output::print_json(&sarif::format(self)),
             ReportFormat::Github => output::print_data(&github::format(self)),
             ReportFormat::Junit => output::print_data(&junit::format(self, fail_on)?),
+            ReportFormat::Markdown => output::print_data(&self.markdown(fail_on)),
         }
+    }
+
+    pub fn markdown(&self, fail_on: FailOn) -> String {
+        markdown::format(self, fail_on)
     }
 
     pub fn findings(&self) -> impl Iterator<Item = (&UnitReport, &ReportedFinding)> {
@@ -163,6 +179,10 @@ impl Report<'_> {
         (self.names_environments && !environments.is_empty()).then(|| environments.join(", "))
     }
 
+    fn not_new(&self) -> usize {
+        self.units.iter().map(|unit| unit.not_new).sum()
+    }
+
     fn checked(&self) -> usize {
         self.units.iter().map(|unit| unit.checked).sum()
     }
@@ -187,7 +207,17 @@ impl UnitReport {
         let Some(analysis) = unit.analysis() else { return report };
         report.checked = analysis.checked;
         report.blocks = unit.blocks();
-        for skip in unit.skipped().iter().cloned() {
+        let mut located = locate_findings(unit);
+        let mut skips: Vec<_> = unit.skipped().iter().cloned().collect();
+        if let Some(base) = run.base_of(unit.id()) {
+            let mut review = Review::new(unit, base);
+            located.retain(|it| review.reports_finding(it.finding, &it.location));
+            skips.retain(|skip| review.reports_skip(skip));
+            skips.extend(review.own_skips());
+            report.not_new = review.not_new;
+            report.diff = Some((run.unit_name(unit.id()), Arc::new(review.diff)));
+        }
+        for skip in skips {
             report.skipped.push(ReportedSkip { skip, environments: environments_of(unit) });
         }
 
@@ -202,8 +232,23 @@ impl UnitReport {
             }
         }
 
-        report.findings = reported_findings(unit, analysis, run, arguments);
+        report.findings = reported_findings(&located, unit, analysis, run, arguments);
         report
+    }
+
+    /// Reports a unit that only the base has.
+    pub fn of_removed(id: &UnitId, diff: Diff, run: &Run) -> UnitReport {
+        let environments = Vec::from_iter(id.environment.clone());
+        let skips = diff.hunks.iter().map(review::skip_of);
+        UnitReport {
+            name: run.name(&id.folder),
+            skipped: skips
+                .map(|skip| ReportedSkip { skip, environments: environments.clone() })
+                .collect(),
+            diff: Some((run.unit_name(id), Arc::new(diff))),
+            environments,
+            ..UnitReport::default()
+        }
     }
 }
 
@@ -248,13 +293,13 @@ struct LocatedFinding<'a> {
 }
 
 fn reported_findings(
+    located: &[LocatedFinding<'_>],
     unit: &LiveUnit,
     analysis: &Analysis,
     run: &Run,
     arguments: &CheckArguments,
 ) -> Vec<ReportedFinding> {
-    let located = locate_findings(unit);
-    let indexes = index_files(&located);
+    let indexes = index_files(located);
     let snippets = LazyCell::new(|| Snippets::new(analysis));
     // GitHub shows nothing on a path that is a symlink.
     let is_for_github = matches!(arguments.format, ReportFormat::Sarif | ReportFormat::Github);
@@ -266,7 +311,7 @@ fn reported_findings(
     let mut safe_fixer = SafeFixer::new(unit, &run.repository, &run.unit_cache);
 
     let mut reported = Vec::new();
-    for LocatedFinding { finding, location, related } in &located {
+    for LocatedFinding { finding, location, related } in located {
         let lines = &indexes[location.file.path.as_path()];
         let has_edits = finding.fixes.iter().any(|fix| !fix.action.is_command());
         let is_in_full =

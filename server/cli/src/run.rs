@@ -1,5 +1,6 @@
 //! One run of a command over the units on its command line.
 
+mod base;
 mod linked;
 
 use std::collections::BTreeSet;
@@ -9,7 +10,7 @@ use anyhow::{Result, ensure};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
 use kubetf_hcl::parallel;
-use kubetf_repository::files::real_path;
+use kubetf_repository::files::{FileCache, real_path};
 use kubetf_repository::schemas::CrdCatalog;
 use kubetf_repository::wording::unknown_name;
 use kubetf_repository::{
@@ -17,6 +18,8 @@ use kubetf_repository::{
     threads,
 };
 
+use self::base::BaseUnits;
+pub use self::base::{BaseUnit, Occurrence};
 use crate::invocation::current_dir;
 use crate::output::{self, ExitStatus, Progress};
 use crate::paths::{self, FoundUnits};
@@ -31,6 +34,8 @@ pub struct Run {
     pub unit_cache: UnitCache,
     current_dir: PathBuf,
     found: FoundUnits,
+    takes_all_environments: bool,
+    base: Option<BaseUnits>,
 }
 
 /// What a command made of each unit.
@@ -52,29 +57,44 @@ struct UnitResult<T> {
 
 impl Run {
     pub fn new(paths: &[PathBuf], settings: Settings) -> Result<Run> {
-        if !settings.offline {
+        Run::with_files(paths, settings, FileCache::default())
+    }
+
+    fn with_files(paths: &[PathBuf], settings: Settings, files: FileCache) -> Result<Run> {
+        if settings.uses_clusters() {
             binding::check_settings(settings.context.as_deref(), settings.kubeconfig.as_deref())?;
         }
         CrdCatalog::chosen()?;
-        let repository = Repository::for_command(settings, threads::runtime()?.handle().clone());
+        let repository =
+            Repository::for_command(settings, files, threads::runtime()?.handle().clone());
         let current_dir = current_dir()?;
         let found = paths::find_units(paths, &current_dir, &repository)?;
-        Ok(Run { repository, unit_cache: UnitCache::default(), current_dir, found })
+        Ok(Run {
+            repository,
+            unit_cache: UnitCache::default(),
+            current_dir,
+            found,
+            takes_all_environments: false,
+            base: None,
+        })
     }
 
     /// Starts a command that only shows things. It sends no dry run, and fails if it finds no unit.
     pub fn for_inspection(path: &Path, settings: Settings) -> Result<Run> {
         let run = Run::new(&[path.into()], Settings { dry_run: false, ..settings })?;
-        ensure!(
-            run.unit_count() > 0,
-            "there is no Terraform root module at or under {}",
-            path.display()
-        );
+        run.ensure_units(path)?;
         Ok(run)
+    }
+
+    pub fn ensure_units(&self, path: &Path) -> Result<()> {
+        let path = path.display();
+        ensure!(self.unit_count() > 0, "there is no Terraform root module at or under {path}");
+        Ok(())
     }
 
     /// Replaces each root module by its environments.
     pub fn take_all_environments(&mut self) {
+        self.takes_all_environments = true;
         let all = self.repository.list_environments(&self.found.locations);
         self.found.locations = all.locations;
         for root in &all.truncated {
@@ -92,6 +112,12 @@ impl Run {
     /// Names a path as reports do: relative to the current directory.
     pub fn name(&self, path: &Path) -> String {
         relative(&self.current_dir, path)
+    }
+
+    /// Names a unit as in `stacks/shop (prod)`.
+    pub fn unit_name(&self, id: &UnitId) -> String {
+        let environment = id.environment.as_ref().map(|name| format!(" ({name})"));
+        self.name(&id.folder) + &environment.unwrap_or_default()
     }
 
     /// Like [`Self::name`], with the symlinks resolved.
@@ -140,10 +166,10 @@ impl Run {
         visit: impl Fn(usize, &mut LiveUnit, &mut Vec<String>) -> T + Sync,
     ) -> Vec<UnitResult<T>> {
         let progress = Progress::new(positions.len());
-        let thread_count = if self.repository.settings.offline {
-            parallel::cores()
-        } else {
+        let thread_count = if self.repository.settings.uses_clusters() {
             MAX_CONCURRENT_LIVE_UNITS
+        } else {
+            parallel::cores()
         };
         parallel::map(thread_count, positions, |&position| {
             let location = &self.found.locations[position];
@@ -171,6 +197,7 @@ impl Run {
         visit: impl Fn(&mut LiveUnit, &mut Vec<String>) -> T,
     ) -> UnitResult<T> {
         let mut unit = LiveUnit::new(location, &self.repository);
+        unit.base = self.base_of(&location.id).map(|unit| unit.base.clone());
         let errors = &unit.spec().errors;
         if !errors.is_empty() {
             let failures = errors.iter().map(|error| error.describe(&self.current_dir));

@@ -11,7 +11,7 @@ mod hints;
 mod hover;
 mod lenses;
 mod links;
-mod markdown;
+pub mod markdown;
 mod navigation;
 mod object_references;
 mod probe;

@@ -18,11 +18,11 @@ pub(crate) fn lines(source: &str) -> String {
 }
 
 /// Escapes text like [`text`], and puts it on one line.
-pub(crate) fn line(source: &str) -> String {
+pub fn line(source: &str) -> String {
     escape(&source.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
-pub(crate) fn code(source: &str) -> String {
+pub fn code(source: &str) -> String {
     let source = source.replace(char::is_control, " ");
     let longest_run = source.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run + 1);

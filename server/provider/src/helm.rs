@@ -49,6 +49,8 @@ pub struct HelmOptions {
     pub namespace: Option<SmolStr>,
     /// The value of `HELM_DRIVER`.
     pub driver: Option<SmolStr>,
+    /// Two revisions are compared, so the hooks of an install and of an upgrade both count.
+    pub has_all_hooks: bool,
 }
 
 impl HelmOptions {

@@ -22,6 +22,7 @@
 //! gavinbunney/terraform-provider-kubectl 1.19.0 has the same names, but lacks `waitForConditions`.
 
 mod arguments;
+mod as_applied;
 pub mod connection_config;
 pub mod data_source;
 pub mod desired;
@@ -49,6 +50,7 @@ mod untyped;
 pub mod version;
 mod waits;
 
+pub use as_applied::UNKNOWN_NAME;
 pub use desired::{DesiredObject, FieldLocation};
 pub use family::{AcceptedDryRun, desired_objects, uncompared_fields};
 pub use manifest::{DEFAULT_COMPUTED_FIELDS, is_schemaless};

@@ -30,7 +30,7 @@ use kubetf_hcl::{Entry, Instance, Span, Value};
 use kubetf_kubernetes::{ApiResource, FieldPath, Gvk, Step};
 use smol_str::SmolStr;
 
-pub(crate) use from_state::{body_in_state, last_applied};
+pub(crate) use from_state::{attributes, body_in_state, last_applied};
 pub(crate) use identity::{format_id, import_id, imported_object, object_in_state, state_error};
 pub(crate) use partial::container_name_path;
 pub(crate) use quirks::CRASHES_ON_CREATE;

@@ -85,6 +85,11 @@ impl RootDiscovery {
     pub fn scan(&mut self, scope: &ScanScope<'_>, files: &FileCache) {
         let start = Instant::now();
         let mut paths = self.walk(scope);
+        if let Some(revision) = &files.revision {
+            for folder in scope.folders {
+                revision.adjust_walk(folder, &mut paths, is_searched_name);
+            }
+        }
         paths.extend_from_slice(scope.unsaved_files);
 
         let mut files_by_folder = BTreeMap::<PathBuf, BTreeSet<PathBuf>>::new();
@@ -359,9 +364,11 @@ pub fn has_terragrunt(folder: &Path) -> bool {
 }
 
 pub(crate) fn is_searched(entry: &DirEntry) -> bool {
-    entry.file_name().to_str().is_some_and(|name| {
-        name == STACK_FOLDER || !name.starts_with('.') && name != "node_modules"
-    })
+    entry.file_name().to_str().is_some_and(is_searched_name)
+}
+
+pub(crate) fn is_searched_name(name: &str) -> bool {
+    name == STACK_FOLDER || !name.starts_with('.') && name != "node_modules"
 }
 
 fn is_in_scope(entry: &DirEntry, scope: &ScanScope<'_>) -> bool {

@@ -4,6 +4,7 @@
 
 mod disk;
 mod names;
+mod revision;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -21,6 +22,7 @@ pub(crate) use self::disk::read_bytes;
 use self::disk::{CachedPath, Content};
 pub use self::disk::{FileStamp, real_path};
 pub use self::names::{is_module_file, is_terragrunt_file, is_variable_file};
+pub use self::revision::Revision;
 pub use self::view::{Access, FileView};
 pub use self::watcher::FileWatcher;
 use crate::charts::ArchiveCache;
@@ -34,6 +36,8 @@ pub struct FileCache {
     buffers: FxHashMap<PathBuf, Buffer>,
     entries: Mutex<FxHashMap<PathBuf, Arc<CachedPath>>>,
     watcher: Option<FileWatcher>,
+    /// With this, the files are those of a Git revision.
+    pub(crate) revision: Option<Arc<Revision>>,
     pub(crate) archives: Arc<ArchiveCache>,
     pub(crate) terragrunt_files: Arc<ParseCache>,
 }
@@ -52,6 +56,15 @@ impl FileCache {
         FileCache { watcher, ..FileCache::default() }
     }
 
+    pub fn of_revision(revision: Option<Arc<Revision>>) -> FileCache {
+        FileCache { revision, ..FileCache::default() }
+    }
+
+    /// Reads a real path from the disk or the revision, and keeps nothing.
+    pub(crate) fn read_once(&self, real: &Path, limit: u64) -> Result<Arc<[u8]>, FileError> {
+        disk::read_in(self.revision.as_deref(), real, limit).map(Content::into_bytes)
+    }
+
     pub fn watcher(&self) -> Option<&FileWatcher> {
         self.watcher.as_ref()
     }
@@ -61,6 +74,7 @@ impl FileCache {
     pub fn scratch(&self) -> FileCache {
         FileCache {
             buffers: self.buffers.clone(),
+            revision: self.revision.clone(),
             archives: self.archives.clone(),
             terragrunt_files: self.terragrunt_files.clone(),
             ..FileCache::default()
@@ -139,7 +153,10 @@ impl FileCache {
         if let Some(entry) = lock(&self.entries).get(path) {
             return entry.clone();
         }
-        let entry = Arc::new(CachedPath::new(path, |entry| self.watch(entry)));
+        let entry = Arc::new(match &self.revision {
+            Some(revision) => CachedPath::in_revision(path, revision),
+            None => CachedPath::new(path, |entry| self.watch(entry)),
+        });
         lock(&self.entries).entry(path.into()).or_insert(entry).clone()
     }
 

@@ -14,7 +14,7 @@ use std::time::Instant;
 
 use kubetf_analysis::Charts;
 use kubetf_analysis::input::Options;
-use kubetf_analysis::{Analysis, AnalysisInput, ClusterBinding, Connection, Finding};
+use kubetf_analysis::{Analysis, AnalysisInput, Base, ClusterBinding, Connection, Finding};
 use kubetf_hcl::Address;
 use kubetf_hcl::files::relative;
 use kubetf_hcl::{ByAddress, Evaluation, Location, SourceFile};
@@ -46,6 +46,8 @@ pub struct LiveUnit {
     unit: Unit,
     needs_evaluation: bool,
     pub state: StateLoader,
+    /// In a review, this stands in for the state. It must be set before the first update.
+    pub base: Option<Arc<Base>>,
     connections: Connections,
     completion_requests: CompletionRequests,
     chart_tasks: ChartTasks,
@@ -65,6 +67,7 @@ impl LiveUnit {
             unit: Unit::new(Arc::new(repository.spec_of(location))),
             needs_evaluation: true,
             state: StateLoader::default(),
+            base: None,
             connections: repository.connections.clone(),
             completion_requests: CompletionRequests::default(),
             chart_tasks: ChartTasks::default(),
@@ -396,7 +399,11 @@ impl LiveUnit {
         let request = self.binding_request_for(evaluation, repository);
         AnalysisInput {
             evaluation: evaluation.clone(),
-            state: self.state.current().map_err(|why| why.to_string()),
+            state: match &self.base {
+                Some(base) => Ok(base.state().clone()),
+                None => self.state.current().map_err(|why| why.to_string()),
+            },
+            base: self.base.clone(),
             bindings: self.connections.bind(self.id(), &request),
             saved_api_resources: self.spec().saved_api_resources.clone(),
             schema_library: self.unit.schema_library.clone(),
@@ -415,7 +422,7 @@ impl LiveUnit {
         let spec = self.spec();
         BindingRequest {
             evaluation,
-            state: self.state.known(),
+            state: self.base.as_ref().map(|base| &**base.state()).or(self.state.known()),
             working_folder: spec.existing_working_folder(),
             wrapper: spec.terragrunt.as_deref(),
             context: settings.context.as_deref(),
@@ -423,7 +430,7 @@ impl LiveUnit {
             saved_context: spec.saved_context.as_deref(),
             kubeconfig: settings.kubeconfig.as_deref(),
             // With an error in what selects the cluster, any cluster would be a guess.
-            offline: settings.offline || !spec.errors.is_empty(),
+            offline: !settings.uses_clusters() || !spec.errors.is_empty(),
             trusted: spec.is_trusted(),
             unknown_providers: spec.unknowns.providers.as_deref(),
         }
@@ -432,6 +439,8 @@ impl LiveUnit {
     fn options(&self, repository: &Repository) -> Options {
         let spec = self.spec();
         let is_editor = repository.is_editor();
+        let mut options = self.unit.provider_options();
+        options.helm.has_all_hooks = repository.settings.is_review;
         Options {
             dry_run: repository.settings.dry_run && (spec.is_trusted() || !is_editor),
             is_editor,
@@ -440,7 +449,7 @@ impl LiveUnit {
                 Some(config) => config.severities.clone(),
                 None => BTreeMap::new(),
             },
-            ..self.unit.provider_options()
+            ..options
         }
     }
 
@@ -482,7 +491,8 @@ fn is_connecting(binding: &ClusterBinding) -> bool {
 
 /// Whether analysing `new` would give what analysing `old` gave.
 fn is_same_input(old: &AnalysisInput, new: &AnalysisInput) -> bool {
-    // The two ignored fields follow from the spec, and a new spec brings a new evaluation.
+    // The base never changes. The other ignored fields follow from the spec, and a new spec brings a
+    // new evaluation.
     let AnalysisInput {
         evaluation,
         state,
@@ -490,6 +500,7 @@ fn is_same_input(old: &AnalysisInput, new: &AnalysisInput) -> bool {
         charts,
         neighbours,
         schema_library,
+        base: _,
         saved_api_resources: _,
         options: _,
     } = old;

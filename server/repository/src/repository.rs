@@ -37,8 +37,8 @@ pub struct Repository {
 
 impl Repository {
     /// Makes a repository for one run of a command, which reads everything once.
-    pub fn for_command(settings: Settings, runtime: Handle) -> Repository {
-        Repository::new(settings, FetchMode::Once, FileCache::default(), runtime, Arc::new(|| ()))
+    pub fn for_command(settings: Settings, files: FileCache, runtime: Handle) -> Repository {
+        Repository::new(settings, FetchMode::Once, files, runtime, Arc::new(|| ()))
     }
 
     /// Makes a repository that watches its clusters.

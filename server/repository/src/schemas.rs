@@ -15,7 +15,7 @@ use kubetf_kubernetes::{ApiResource, Gvk};
 pub use self::catalog::CrdCatalog;
 use self::crds::RepositoryCrds;
 pub use self::download::SchemaFetch;
-use crate::files::{FileStamp, PathSet};
+use crate::files::{FileCache, FileStamp, PathSet, Revision};
 use crate::threads::lock;
 
 /// Has one library for each repository, by its top folder.
@@ -25,6 +25,7 @@ pub struct SchemaLibraries(Mutex<BTreeMap<PathBuf, Arc<Library>>>);
 #[derive(Debug)]
 pub(crate) struct Library {
     top: PathBuf,
+    revision: Option<Arc<Revision>>,
     /// The repository is searched only once a schema is missing.
     crds: OnceLock<RepositoryCrds>,
     answers: Mutex<BTreeMap<Gvk, Answer>>,
@@ -38,8 +39,13 @@ struct Answer {
 }
 
 impl SchemaLibraries {
-    pub(crate) fn of(&self, top: &Path) -> Arc<Library> {
-        let new = || Library { top: top.into(), crds: OnceLock::new(), answers: Mutex::default() };
+    pub(crate) fn of(&self, top: &Path, files: &FileCache) -> Arc<Library> {
+        let new = || Library {
+            top: top.into(),
+            revision: files.revision.clone(),
+            crds: OnceLock::new(),
+            answers: Mutex::default(),
+        };
         lock(&self.0).entry(top.into()).or_insert_with(|| Arc::new(new())).clone()
     }
 
@@ -70,7 +76,7 @@ impl SchemaLibraries {
 
 impl Library {
     fn crds(&self) -> &RepositoryCrds {
-        self.crds.get_or_init(|| RepositoryCrds::search(&self.top))
+        self.crds.get_or_init(|| RepositoryCrds::search(&self.top, self.revision.clone()))
     }
 
     fn look_up(&self, gvk: &Gvk) -> Answer {

@@ -11,6 +11,9 @@ pub struct Settings {
     /// This path is absolute.
     pub kubeconfig: Option<PathBuf>,
     pub offline: bool,
+    /// Two revisions are compared, so no cluster is contacted and no state is read. Charts may still
+    /// be downloaded.
+    pub is_review: bool,
     pub dry_run: bool,
     /// The name of an environment in `kubetf.toml`, or of a variable file of the root module.
     pub environment: Option<String>,
@@ -27,6 +30,14 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn uses_clusters(&self) -> bool {
+        !self.offline && !self.is_review
+    }
+
+    pub fn has_variable_file(&self) -> bool {
+        self.variables.iter().any(|argument| matches!(argument, VariableArgument::File(_)))
+    }
+
     /// Takes `file` from `base` if it exists there. Otherwise it stays relative, and so means each
     /// root module's own file of that name.
     pub fn variable_file(base: &Path, file: &Path) -> VariableArgument {

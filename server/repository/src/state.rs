@@ -148,7 +148,7 @@ impl StateLoader {
         }
 
         let view = FileView::unrestricted(&repository.files);
-        let source = StateSource::locate(spec, &settings, repository.settings.offline, &view);
+        let source = StateSource::locate(spec, &settings, &repository.settings, &view);
         self.located_for = Some(settings);
         self.dependencies = view.into_dependencies();
 

@@ -71,7 +71,7 @@ impl Unit {
     }
 
     pub(crate) fn update_schema_library(&mut self, repository: &Repository) {
-        let library = repository.schemas.of(self.spec.repository_folder());
+        let library = repository.schemas.of(self.spec.repository_folder(), &repository.files);
         self.schema_library = Some(ByAddress(library));
     }
 
@@ -159,6 +159,7 @@ impl Unit {
             version: version::locked_version(&self.evaluation, "hashicorp/helm"),
             namespace: variable("HELM_NAMESPACE"),
             driver: variable("HELM_DRIVER"),
+            has_all_hooks: false,
         };
         Options {
             provider_version: version::kubernetes_version(&self.evaluation),

@@ -200,6 +200,20 @@ impl Project {
         run(command.current_dir(self.path(unit)).args(arguments))
     }
 
+    /// Runs Git, which must succeed.
+    #[track_caller]
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"];
+        run(self.command("git").args(identity).args(arguments)).ok()
+    }
+
+    /// Commits every file, in a new repository with the branch `main` if there is none yet.
+    pub fn commit(&self) {
+        self.git(&["init", "--quiet", "--initial-branch=main"]);
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--quiet", "--message=Change"]);
+    }
+
     /// Runs `terraform init` and `apply`, which must succeed.
     #[track_caller]
     pub fn init_and_apply(&self) {

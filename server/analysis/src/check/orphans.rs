@@ -65,7 +65,7 @@ impl<'a> CheckContext<'a> {
         let reason = orphan.reason?;
         let object_ref = object.object_ref.as_ref()?;
         let provider = self.provider_of(object)?;
-        let live = match self.catalog(provider).and_then(|catalog| object.in_cluster(catalog)) {
+        let live = match self.name_to_look_up(provider, object) {
             Some(in_cluster) => self.live(provider, &in_cluster),
             None => Live::Unobserved(Unobserved::Offline),
         };

@@ -34,6 +34,10 @@ pub(super) fn check(cx: &CheckContext<'_>) {
     {
         reasons.push(format!("not checked against the state: {why}"));
     }
+    if cx.base().is_some() && !reasons.is_empty() {
+        reasons =
+            vec!["not checked against a cluster, and the base stands in for the state".into()];
+    }
     if !reasons.is_empty() {
         cx.skip(Skip::of_checks(reasons.join("; ")).because(SkipCause::NoClusterOrState));
     }

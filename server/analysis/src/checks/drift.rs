@@ -35,7 +35,7 @@ mod tests {
             "{:?} {:?} {} {:?} {:?}",
             listing(&analysis),
             analysis.findings[0].fixes,
-            crate::diff::against_live(&analysis).text,
+            crate::diff::against_live(&analysis).text_against_live(),
             crate::diff::live_and_desired_yaml(&analysis.objects[0]),
             crate::render::objects(&analysis, false)
         );

@@ -18,9 +18,11 @@ use crate::release::{changed_value_among, keep_deployed_value, value_span};
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     let Some(release) = &object.release else { return };
     let (Some(base), Some(_)) = (release.base(), release.sent_objects()) else { return };
-    let Some(catalog) = cx.catalog(&object.instance().provider) else { return };
+    let catalog = cx.catalog(&object.instance().provider);
 
-    if let Some(old) = base.objects.iter().find(|old| is_unserved(catalog, old)) {
+    if let Some(old) =
+        base.objects.iter().find(|old| catalog.is_some_and(|it| is_unserved(it, old)))
+    {
         let api_version = old.gvk().map(|gvk| gvk.api_version()).unwrap_or_default();
         let message = format!(
             "the installed release has {} as {api_version}, which is not served, so every upgrade \
@@ -51,7 +53,7 @@ fn check_dropped(
     cx: &CheckContext<'_>,
     object: &Object,
     release: &Release,
-    catalog: &Catalog,
+    catalog: Option<&Catalog>,
     old: &Arc<ManifestObject>,
     is_certain: bool,
 ) {
@@ -79,8 +81,7 @@ fn check_dropped(
         return;
     }
 
-    let when =
-        if release.operation == Operation::MayUpgrade { "the next upgrade" } else { "apply" };
+    let when = if release.operation == Operation::Upgrade { "apply" } else { "the next upgrade" };
     let message = format!("the chart no longer makes {label}, so {when} would delete it");
     let cause = cause_of_drop(release, old);
     let span = cause.and_then(|path| value_span(release, path)).unwrap_or(object.header());

@@ -8,6 +8,9 @@ use crate::check::CheckContext;
 use crate::object::Object;
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
+    if cx.base().is_some() {
+        return check_against_base(cx, object);
+    }
     if object.may_be_replaced() {
         if object.planned_change.as_ref().is_some_and(|planned| planned.request.is_some()) {
             cx.skip(Skip::of_checks(format!(
@@ -51,6 +54,15 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
             let finding = finding.with_fixes(update.take_live_fix(diff));
             cx.report(finding.with_fix(object.plan_replacement_fix()));
         }
+    }
+}
+
+fn check_against_base(cx: &CheckContext<'_>, object: &Object) {
+    let mut changes = object.forbidden_changes();
+    changes.dedup_by(|(_, a), (_, b)| a.field == b.field);
+    for (path, forbidden) in changes {
+        let message = format!("`{path}` is edited, and {}, so apply fails", forbidden.reason);
+        cx.report(object.finding_at(Code::ImmutableField, &path, message));
     }
 }
 

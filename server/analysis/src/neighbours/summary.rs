@@ -320,7 +320,8 @@ impl Builder<'_> {
         if release.may_bring_more() && !release.is_invalid() {
             topics.push(Topic::Installer);
         }
-        if let (Some(catalog), Some(name)) = (self.cx.catalog(&instance.provider), &release.name) {
+        if let Some(name) = &release.name {
+            let catalog = self.cx.catalog(&instance.provider);
             for (old, is_certain) in release.dropped_objects() {
                 if is_certain && !manifest::is_kept(&old.body) {
                     let dropped = installed_ref(catalog, name, old);

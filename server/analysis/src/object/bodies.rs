@@ -1,8 +1,10 @@
 //! The object as a whole, before and after apply.
 
-use kubetf_kubernetes::{Json, Live, stored_form};
+use kubetf_kubernetes::immutable::{self, ForbiddenUpdate};
+use kubetf_kubernetes::{FieldPath, Json, Live, LiveObject, stored_form};
+use kubetf_provider::PlanInput;
 use kubetf_provider::helm::Applied;
-use kubetf_provider::planned_change::apply_diffs;
+use kubetf_provider::planned_change::{FieldDiff, apply_diffs};
 
 use super::Object;
 
@@ -54,5 +56,44 @@ impl Object {
             _ => return None,
         };
         Some(apply_diffs(diffs, before))
+    }
+
+    /// Lists the edited fields that the API server does not let change, judged without the live
+    /// object. A field that was unset may have had the new value by default, so it does not count.
+    pub(crate) fn forbidden_changes(&self) -> Vec<(FieldPath, ForbiddenUpdate)> {
+        let is_upgraded =
+            self.desired.rendered().is_some_and(|it| it.is_sent && !it.is_reinstalled);
+        let is_edited = self.stays_in_place() && !self.may_be_replaced() && !self.edits.is_empty();
+        let (Some(kind), true) = (self.api_resource.as_deref(), is_upgraded || is_edited) else {
+            return Vec::new();
+        };
+        let Some(mut before) = self.body_before_apply() else { return Vec::new() };
+
+        let mut diffs = self.edits.clone();
+        if is_upgraded {
+            let live = LiveObject { body: stored_form::normalize(&before, kind) };
+            let input = PlanInput {
+                kind: Some(kind),
+                live: &live,
+                state: None,
+                adopts: false,
+                provider: None,
+            };
+            diffs = self.desired.plan(&self.prepared, &input).diffs;
+            before = live.body;
+        }
+        // A claim that is in use is bound, and can then grow.
+        let phase = FieldPath::from_dotted("status.phase");
+        let before = before.with_field(&phase.0, Some("Bound".into()));
+        let after = apply_diffs(&diffs, &before);
+
+        let selector = FieldPath::from_dotted("spec.selector");
+        diffs.retain(|diff| {
+            diff.live.is_some() && diff.desired.is_some() || diff.path.starts_with(&selector)
+        });
+        let check = |diff: FieldDiff| {
+            Some((diff.path, immutable::check_update(&before, &after, kind, &diff.live_path)?))
+        };
+        diffs.into_iter().filter_map(check).collect()
     }
 }

@@ -2,8 +2,8 @@
 
 use kubetf_finding::{Action, Code, Command, Finding, ProposedFix};
 use kubetf_kubernetes::{Catalog, FieldPath, Json, Live, ObjectRef};
-use kubetf_provider::UncomparedField;
 use kubetf_provider::planned_change::{DiffEffect, FieldDiff, PlannedChange};
+use kubetf_provider::{UNKNOWN_NAME, UncomparedField};
 
 use super::Object;
 use crate::state_index::StateMatch;
@@ -66,19 +66,24 @@ impl Object {
     /// The field that makes this another object than the one in the state, and its value there.
     pub(crate) fn changed_identity(&self) -> Option<(FieldPath, Json)> {
         let in_state = self.in_state()?;
-        let now = self.object_ref.as_ref()?;
         let before = in_state.object_ref.as_ref()?;
-        let (field, value) = if now.name != before.name {
-            ("metadata.name", before.name.clone())
-        } else if now.gvk.kind != before.gvk.kind {
-            ("kind", before.gvk.kind.clone())
-        } else if now.gvk != before.gvk && self.desired.is_replaced_by_new_version() {
-            ("apiVersion", before.gvk.api_version())
-        } else if now.gvk.group == before.gvk.group && !in_state.is(now) {
-            ("metadata.namespace", before.namespace.clone().unwrap_or_else(|| "default".into()))
-        } else {
-            return None;
+        let name = match &self.object_ref {
+            Some(now) => now.name.as_str(),
+            None => self.prepared.object.at_dotted("metadata.name")?.as_str()?,
         };
+        let now = self.object_ref.as_ref();
+        let (field, value) =
+            if name != before.name && before.name != UNKNOWN_NAME && !name.is_empty() {
+                ("metadata.name", before.name.clone())
+            } else if now?.gvk.kind != before.gvk.kind {
+                ("kind", before.gvk.kind.clone())
+            } else if now?.gvk != before.gvk && self.desired.is_replaced_by_new_version() {
+                ("apiVersion", before.gvk.api_version())
+            } else if now?.gvk.group == before.gvk.group && in_state.is_in_another_namespace(now?) {
+                ("metadata.namespace", before.namespace.clone().unwrap_or_else(|| "default".into()))
+            } else {
+                return None;
+            };
 
         let path = FieldPath::from_dotted(field);
         if self.desired.ignores_changes(&path) {

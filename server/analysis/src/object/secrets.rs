@@ -139,6 +139,11 @@ impl Object {
         })
     }
 
+    /// Whether any text in this value of a release would be a secret.
+    pub(crate) fn hides_value_of_release(&self, path: &FieldPath) -> bool {
+        self.is_secret_of_release(path, &MASK.into())
+    }
+
     fn hides_string(&self, path: &FieldPath, text: &str, configured: Configured) -> bool {
         if self.is_release() {
             return self.is_secret_of_release(path, &text.into());

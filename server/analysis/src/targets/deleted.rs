@@ -10,6 +10,7 @@ use kubetf_provider::helm::{self, Installed, Release};
 use super::of_object::{TargetBuilder, Version};
 use super::{Target, with_scope};
 use crate::check::{CheckContext, Deletion};
+use crate::installed::installed_ref;
 
 pub(crate) fn of_deletions(cx: &CheckContext<'_>) -> Vec<Arc<Target>> {
     let deletions = cx.deletions();
@@ -78,12 +79,12 @@ fn of_installed_object(
     release: &ObjectRef,
     object: &ManifestObject,
 ) -> Vec<Target> {
-    let (Some(gvk), Some(name)) = (object.gvk(), object.name()) else { return Vec::new() };
-    if manifest::is_kept(&object.body) {
-        return Vec::new();
+    match installed_ref(None, release, object) {
+        Some(name) if !manifest::is_kept(&object.body) => {
+            let before =
+                Version { gvk: &name.gvk, object_ref: Some(name.clone()), body: &object.body };
+            builder.build(Some(before), None)
+        }
+        _ => Vec::new(),
     }
-    let namespace = object.namespace().map(Into::into);
-    let object_ref = ObjectRef { gvk: gvk.clone(), namespace, name: name.into() };
-    let object_ref = Some(with_scope(object_ref, release.namespace.as_deref().unwrap_or_default()));
-    builder.build(Some(Version { gvk: &gvk, object_ref, body: &object.body }), None)
 }

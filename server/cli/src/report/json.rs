@@ -22,6 +22,7 @@ pub(super) fn format(report: &Report<'_>) -> Value {
         "skipped": skipped,
         "failures": report.failures,
         "inBaseline": report.in_baseline,
+        "notNew": report.not_new(),
         "fixed": report.fixed,
     })
 }

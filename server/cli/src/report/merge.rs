@@ -5,9 +5,8 @@ use std::collections::hash_map::Entry;
 use std::hash::Hash;
 use std::path::Path;
 
-use kubetf_repository::SWITCHED_OFF_SUFFIX;
-
 use super::{ReportedFinding, ReportedSkip, UnitReport, blocks};
+use crate::finding_key::statement_of;
 
 /// Gives one report for each root module. The reports of one root module must be adjacent.
 pub fn by_root(reports: Vec<UnitReport>) -> Vec<UnitReport> {
@@ -50,11 +49,9 @@ pub fn by_place(roots: &mut [UnitReport]) {
     }
 }
 
-/// The end of a message tells of the instances, which differ between root modules.
 fn place_identity(finding: &ReportedFinding) -> impl Hash + Eq + use<> {
     let ReportedFinding { range, code, severity, message, .. } = finding;
-    let message = message.trim_end_matches(SWITCHED_OFF_SUFFIX);
-    let statement = message.split(" (for ").next().map(String::from);
+    let statement = statement_of(message).to_owned();
     (range.file.clone(), range.start.line, range.start.column, *code, severity.name(), statement)
 }
 
@@ -70,6 +67,7 @@ fn merge(mut reports: Vec<UnitReport>) -> UnitReport {
         merged.name = report.name;
         merged.environments.extend(report.environments);
         merged.checked += report.checked;
+        merged.not_new += report.not_new;
         blocks::merge(&mut merged.blocks, report.blocks);
         merged.clusters.extend(report.clusters);
         merged.is_offline |= report.is_offline;

@@ -59,7 +59,7 @@ pub(super) fn format(report: &Report<'_>) -> String {
 }
 
 /// Joins a few names, or else gives the first and a number.
-fn some_names(report: &Report<'_>, names: &[String]) -> String {
+pub(super) fn some_names(report: &Report<'_>, names: &[String]) -> String {
     if names.len() <= MAX_NAMES || report.lists_all {
         return names.join(", ");
     }
@@ -78,6 +78,9 @@ pub(super) fn summary_line(report: &Report<'_>) -> String {
     parts.extend(skip_counts(report));
     if report.fixed > 0 {
         parts.push(format!("{} fixed", report.fixed));
+    }
+    if report.not_new() > 0 {
+        parts.push(format!("{} not new", report.not_new()));
     }
     if report.in_baseline > 0 {
         parts.push(format!("{} in the baseline", report.in_baseline));

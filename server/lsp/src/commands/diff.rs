@@ -25,12 +25,13 @@ pub(super) async fn run(server: ServerHandle, uri: Option<Url>) -> Result<Value>
     server.settle(&unit).await?;
     let (diff, title) = server.in_session(move |session| compare(session, &unit)).await?;
 
-    let file = write_document(&diff.text, &title).context("cannot write the diff")?;
+    let file =
+        write_document(&diff.text_against_live(), &title).context("cannot write the diff")?;
     let document = server.client.show_document(&file);
     Ok(json!({
         "document": document,
-        "inSync": diff.in_sync,
-        "differing": diff.differing,
+        "inSync": diff.same,
+        "differing": diff.differing(),
         "notCompared": diff.not_compared,
     }))
 }

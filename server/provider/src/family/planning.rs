@@ -50,7 +50,10 @@ impl DesiredObject {
         let input =
             PlanInput { kind, live: &live, state: Some(state), adopts: false, provider: None };
         let mut diffs = self.plan(prepared, &input).diffs;
-        diffs.retain(|diff| diff.cause == DiffCause::Edited);
+        // A state that is made up from a configuration may have unknown values.
+        diffs.retain(|diff| {
+            diff.cause == DiffCause::Edited && diff.live.as_ref() != Some(&Json::Unknown)
+        });
         diffs
     }
 

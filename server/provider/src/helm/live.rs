@@ -56,7 +56,10 @@ impl Installed {
 impl Revision {
     /// `object` is the live Secret or ConfigMap that holds a revision of `release`.
     pub fn decode(release: &ObjectRef, object: &Json) -> Result<Revision, String> {
-        let stored = StoredRelease::decode(object)?;
+        Ok(Revision::new(release, StoredRelease::decode(object)?))
+    }
+
+    pub(super) fn new(release: &ObjectRef, stored: StoredRelease) -> Revision {
         let fields = [
             ("apiVersion", Json::String(release.gvk.api_version())),
             ("kind", Json::String(release.gvk.kind.clone())),
@@ -73,7 +76,7 @@ impl Revision {
         for (path, value) in fields {
             body = body.with_field(&FieldPath::from_dotted(path).0, Some(value));
         }
-        Ok(Revision { stored: Arc::new(stored), live: Arc::new(LiveObject { body }) })
+        Revision { stored: Arc::new(stored), live: Arc::new(LiveObject { body }) }
     }
 }
 

@@ -23,7 +23,7 @@ use kubetf_kubernetes::{FieldPath, Json, ObjectRef};
 pub use self::chart_use::ChartUse;
 pub use self::local_edits::ChartEdit;
 pub use self::status::Blocker;
-use super::live::Installed;
+use super::live::{Installed, Revision};
 use super::secrets::ReleaseSecrets;
 use super::update::{self, changed_paths};
 use super::values::Values;
@@ -158,6 +158,14 @@ impl Release {
     /// Returns the revision that an upgrade starts from, unless apply uninstalls that first.
     pub fn base(&self) -> Option<&Arc<StoredRelease>> {
         self.inputs.installed.current().filter(|_| self.operation != Operation::Install)
+    }
+
+    /// Returns what an install would store, if the release has been rendered.
+    pub fn as_installed(&self) -> Option<Installed> {
+        let NextRelease::Rendered(objects) = &self.next else { return None };
+        let stored = StoredRelease::stand_in(self.chart.exact()?, self.values.clone(), objects);
+        let revision = Revision::new(self.name.as_ref()?, stored);
+        Some(Installed::Present { latest: revision.clone(), current: revision })
     }
 
     /// Reads a boolean argument whose default is false. Returns `None` if its value is unknown.

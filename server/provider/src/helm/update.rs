@@ -67,6 +67,13 @@ pub(super) fn applied_values(state: &InstanceState) -> Values {
     Values::of(&Value::object(arguments.collect(), false, Span::NOWHERE), &mut Vec::new())
 }
 
+/// Returns the attributes that an apply would record of these arguments.
+pub(crate) fn attributes(body: &Value) -> Json {
+    let names = ["values", "version"].into_iter().chain(SETTINGS).chain(STRING_SETTINGS);
+    let unset = names.map(|name| (name.into(), Json::Null));
+    Json::Map(unset.chain(to_json(body).entries().iter().cloned()).collect())
+}
+
 pub(crate) fn plan(desired: &DesiredObject, input: &PlanInput<'_>) -> PlannedChange {
     if let Some(state) = input.state {
         return PlannedChange { diffs: edits(desired, state), request: None };

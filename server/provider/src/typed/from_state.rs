@@ -1,4 +1,5 @@
-//! Turns a typed resource's attributes in the state into an object in the API's shape.
+//! Turns a typed resource's attributes in the state into an object in the API's shape, and its
+//! arguments into such attributes.
 
 use kubetf_conversion::{from_json, non_null, synthetic_entry, to_json};
 use kubetf_hcl::value::ListKind;
@@ -7,7 +8,8 @@ use kubetf_kubernetes::Json;
 
 use super::nested::items_of;
 use super::schema::{self, BlockSchema, FieldFlag, Role};
-use super::{expand, resource_of, wire};
+use super::{arguments, expand, resource_of, wire};
+use crate::desired::DesiredObject;
 use crate::state::InstanceState;
 
 /// Returns the object as the state last saw it, expanded just as the configuration is.
@@ -66,4 +68,25 @@ fn to_api_object(block: &BlockSchema, attributes: &Json) -> Json {
         members.push((api.into(), value));
     }
     Json::Map(members.into_iter().collect())
+}
+
+/// Returns the attributes that an apply would record, apart from what the server fills in.
+pub(crate) fn attributes(desired: &DesiredObject) -> Option<Json> {
+    let resource = resource_of(&desired.instance)?;
+    let (body, _) = arguments::read(resource, &desired.instance, desired.provider_version);
+    Some(with_every_field(resource.block(), &to_json(&body)))
+}
+
+/// A state that lacks a field is taken for one of an older provider.
+fn with_every_field(block: &BlockSchema, body: &Json) -> Json {
+    let members = block.fields.iter().map(|field| {
+        let value = match (field.nested(), body.get(field.name)) {
+            (Some(block), Some(Json::List(items))) => {
+                Json::List(items.iter().map(|item| with_every_field(block, item)).collect())
+            }
+            (_, value) => value.or(field.default.as_ref()).cloned().unwrap_or_default(),
+        };
+        (field.name.into(), value)
+    });
+    Json::Map(members.collect())
 }

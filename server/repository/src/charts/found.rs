@@ -163,7 +163,7 @@ fn find_local(
             .then(|| absent(path, spec));
     }
 
-    let chart = if place.is_dir() {
+    let chart = if view.is_folder(&place) {
         Chart::from_folder(&place, view)
     } else {
         let bytes =

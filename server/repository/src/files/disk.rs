@@ -8,6 +8,8 @@ use std::time::{Duration, SystemTime};
 
 use kubetf_hcl::host::{FileError, FolderEntry};
 
+use super::revision::Revision;
+
 /// File times are coarse: a second write within this time may leave the same stamp.
 const STAMP_RESOLUTION: Duration = Duration::from_secs(2);
 
@@ -19,6 +21,7 @@ pub(super) struct CachedPath {
     /// This is `None` if nothing exists at the path.
     pub stamp: Option<FileStamp>,
     was_just_written: bool,
+    revision: Option<Arc<Revision>>,
     content: OnceLock<Result<Content, FileError>>,
     listing: OnceLock<Listing>,
 }
@@ -35,12 +38,12 @@ pub(super) enum Content {
 }
 
 /// The metadata that changes when a file is written or replaced.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct FileStamp {
     pub(crate) length: u64,
     modified: Option<SystemTime>,
     created: Option<SystemTime>,
-    permissions: Permissions,
+    permissions: Option<Permissions>,
 }
 
 impl FileStamp {
@@ -50,7 +53,7 @@ impl FileStamp {
             length: metadata.len(),
             modified: metadata.modified().ok(),
             created: metadata.created().ok(),
-            permissions: metadata.permissions(),
+            permissions: Some(metadata.permissions()),
         })
     }
 }
@@ -65,6 +68,7 @@ impl CachedPath {
             link,
             stamp: None,
             was_just_written: false,
+            revision: None,
             content: OnceLock::new(),
             listing: OnceLock::new(),
         };
@@ -76,8 +80,29 @@ impl CachedPath {
         entry
     }
 
+    pub fn in_revision(path: &Path, revision: &Arc<Revision>) -> CachedPath {
+        let real = revision.real_path(path);
+        CachedPath {
+            stamp: match revision.has(&real) {
+                Some(exists) => exists.then(FileStamp::default),
+                None => FileStamp::of(&real),
+            },
+            real: real.as_path().into(),
+            link: real,
+            was_just_written: false,
+            revision: Some(revision.clone()),
+            content: OnceLock::new(),
+            listing: OnceLock::new(),
+        }
+    }
+
+    pub fn is_folder(&self) -> bool {
+        let is_stored = self.revision.as_ref().is_some_and(|it| it.is_folder(&self.real));
+        is_stored || self.stamp.is_some() && self.real.is_dir()
+    }
+
     pub fn content(&self, limit: u64) -> Result<Content, FileError> {
-        self.content.get_or_init(|| read(&self.real, limit)).clone()
+        self.content.get_or_init(|| read_in(self.revision.as_deref(), &self.real, limit)).clone()
     }
 
     /// Lists the folder, with the names that `new_buffers` gives added to those on disk.
@@ -85,7 +110,13 @@ impl CachedPath {
         &self,
         new_buffers: impl FnOnce() -> Vec<String>,
     ) -> Result<Arc<[FolderEntry]>, FileError> {
-        let listing = self.listing.get_or_init(|| Listing::read(&self.real, new_buffers()));
+        let listing = self.listing.get_or_init(|| {
+            let new_buffers = new_buffers();
+            match &self.revision {
+                Some(revision) => Listing::new(revision.list(&self.real), new_buffers),
+                None => Listing::new(list(&self.real), new_buffers),
+            }
+        });
         listing.with_buffers.clone()
     }
 
@@ -112,8 +143,7 @@ impl CachedPath {
 }
 
 impl Listing {
-    fn read(folder: &Path, new_buffers: Vec<String>) -> Listing {
-        let on_disk = list(folder);
+    fn new(on_disk: Result<Vec<FolderEntry>, FileError>, new_buffers: Vec<String>) -> Listing {
         let with_buffers = if new_buffers.is_empty() {
             on_disk.clone().map(Arc::from)
         } else {
@@ -136,7 +166,7 @@ pub fn real_path(path: &Path) -> PathBuf {
     fs::canonicalize(path).unwrap_or_else(|_| with_real_folder(path))
 }
 
-fn with_real_folder(path: &Path) -> PathBuf {
+pub(super) fn with_real_folder(path: &Path) -> PathBuf {
     match (path.parent(), path.file_name()) {
         (Some(folder), Some(name)) => real_path(folder).join(name),
         _ => fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
@@ -148,7 +178,26 @@ pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Arc<[u8]>, FileError
     read(path, limit).map(Content::into_bytes)
 }
 
+/// Reads a real path as the revision has it, or else as it is now.
+pub(super) fn read_in(
+    revision: Option<&Revision>,
+    real: &Path,
+    limit: u64,
+) -> Result<Content, FileError> {
+    match revision {
+        Some(revision) => revision.read(real, limit),
+        None => read(real, limit),
+    }
+}
+
 impl Content {
+    pub fn of(bytes: Vec<u8>) -> Content {
+        match String::from_utf8(bytes) {
+            Ok(text) => Content::Text(text.into()),
+            Err(error) => Content::Bytes(error.into_bytes().into()),
+        }
+    }
+
     /// Whether this is what git-crypt, Ansible Vault, transcrypt or SOPS leaves of a file in a
     /// checkout that has no key.
     pub fn is_encrypted(&self) -> bool {
@@ -191,13 +240,10 @@ pub(super) fn read(path: &Path, limit: u64) -> Result<Content, FileError> {
         return Err(too_large(limit));
     }
 
-    Ok(match String::from_utf8(bytes) {
-        Ok(text) => Content::Text(text.into()),
-        Err(error) => Content::Bytes(error.into_bytes().into()),
-    })
+    Ok(Content::of(bytes))
 }
 
-fn list(folder: &Path) -> Result<Vec<FolderEntry>, FileError> {
+pub(super) fn list(folder: &Path) -> Result<Vec<FolderEntry>, FileError> {
     let mut entries = Vec::new();
     for entry in fs::read_dir(folder).map_err(file_error)?.flatten() {
         let Ok(file_type) = entry.file_type() else { continue };

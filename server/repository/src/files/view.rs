@@ -82,6 +82,10 @@ impl<'a> FileView<'a> {
         self.entry(path).stamp.is_some()
     }
 
+    pub fn is_folder(&self, path: &Path) -> bool {
+        self.entry(path).is_folder()
+    }
+
     /// Like [`Self::exists`], but it watches for a missing file only inside a repository. The
     /// folders above one are busy, and rarely matter.
     pub fn exists_in_or_above_repository(&self, path: &Path) -> bool {

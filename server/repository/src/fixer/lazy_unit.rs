@@ -161,6 +161,7 @@ impl LazyUnit {
         let charts =
             Charts { lookups: self.unit.charts.lookups(), why_no_renders, ..Charts::default() };
         AnalysisInput {
+            base: None,
             evaluation: evaluation.clone(),
             state: self.state.clone(),
             bindings: offline_bindings(evaluation, self.state.as_deref().ok()),

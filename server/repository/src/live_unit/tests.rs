@@ -96,7 +96,7 @@ fn two_units_of_one_root_module_are_loaded_side_by_side() {
     fs::write(folder.join("kubeconfig"), kubeconfig.to_string()).unwrap();
     let settings = Settings { kubeconfig: Some(folder.join("kubeconfig")), ..Settings::default() };
     let runtime = threads::runtime().unwrap().handle().clone();
-    let mut repository = Repository::for_command(settings, runtime);
+    let mut repository = Repository::for_command(settings, Default::default(), runtime);
 
     let mut staging = load(folder, "staging", &repository);
     let mut prod = load(folder, "prod", &repository);
@@ -131,8 +131,11 @@ fn loaded_units_learn_of_each_other_and_of_each_others_edits() {
         )
     };
     let settings = Settings { offline: true, ..Settings::default() };
-    let mut repository =
-        Repository::for_command(settings, threads::runtime().unwrap().handle().clone());
+    let mut repository = Repository::for_command(
+        settings,
+        Default::default(),
+        threads::runtime().unwrap().handle().clone(),
+    );
     let mut units = ["base", "shop"].map(|name| {
         let folder = top.join(name);
         fs::create_dir(&folder).unwrap();

@@ -15,9 +15,9 @@ use regex::Regex;
 use walkdir::WalkDir;
 
 use crate::config::{crds_in, kinds_defined_by};
-use crate::discovery::is_searched;
+use crate::discovery::{is_searched, is_searched_name};
 use crate::files::{
-    Access, FileCache, FileStamp, FileView, PathSet, is_module_file, read_bytes, real_path,
+    Access, FileCache, FileStamp, FileView, PathSet, Revision, is_module_file, real_path,
 };
 use crate::folders;
 
@@ -34,6 +34,7 @@ static INDENT: LazyLock<Regex> = LazyLock::new(|| regex("indent +([0-9]+)"));
 pub(super) struct RepositoryCrds {
     /// This is a real path.
     top: PathBuf,
+    revision: Option<Arc<Revision>>,
     files: Vec<CrdFile>,
 }
 
@@ -47,26 +48,31 @@ struct CrdFile {
 
 impl RepositoryCrds {
     /// Symlinks are not followed, so nothing outside the repository is read.
-    pub fn search(top: &Path) -> RepositoryCrds {
+    pub fn search(top: &Path, revision: Option<Arc<Revision>>) -> RepositoryCrds {
         let top = real_path(top);
         let walk = WalkDir::new(&top).max_depth(folders::search_depth(&top)).sort_by_file_name();
         let entries =
             walk.into_iter().filter_entry(|entry| entry.depth() == 0 || is_searched(entry));
         let files = entries.flatten().filter(|entry| entry.file_type().is_file());
-        let paths: Vec<_> = files.map(walkdir::DirEntry::into_path).collect();
-        let files = parallel::map(parallel::cores(), &paths, |path| CrdFile::at(path));
-        RepositoryCrds { top, files: files.into_iter().flatten().collect() }
+        let mut paths: Vec<_> = files.map(walkdir::DirEntry::into_path).collect();
+        if let Some(revision) = &revision {
+            revision.adjust_walk(&top, &mut paths, is_searched_name);
+            paths.retain(|path| !path.is_symlink());
+        }
+        let cache = FileCache::of_revision(revision.clone());
+        let files = parallel::map(parallel::cores(), &paths, |path| CrdFile::at(path, &cache));
+        RepositoryCrds { top, revision, files: files.into_iter().flatten().collect() }
     }
 
     /// Of several versions of a CRD this takes the one with the most fields, since a CRD grows.
     pub fn find(&self, gvk: &Gvk) -> Option<Arc<ApiResource>> {
         let files = self.files.iter().filter(|file| file.groups.contains(gvk.group.as_str()));
-        let kinds = files.flat_map(|file| file.kinds(&self.top)).filter(|kind| kind.gvk == *gvk);
+        let kinds = files.flat_map(|file| file.kinds(self)).filter(|kind| kind.gvk == *gvk);
         kinds.max_by_key(|kind| field_count(&kind.schema)).cloned()
     }
 
     pub fn kinds(&self) -> BTreeSet<Gvk> {
-        let kinds = self.files.iter().flat_map(|file| file.kinds(&self.top));
+        let kinds = self.files.iter().flat_map(|file| file.kinds(self));
         kinds.map(|kind| kind.gvk.clone()).collect()
     }
 
@@ -74,7 +80,7 @@ impl RepositoryCrds {
         let is_new = |path: &Path| {
             path.starts_with(&self.top)
                 && self.files.iter().all(|file| file.path != path)
-                && CrdFile::at(path).is_some()
+                && CrdFile::at(path, &FileCache::default()).is_some()
         };
         self.files.iter().all(|file| FileStamp::of(&file.path) == file.stamp)
             && !changed.iter().any(|path| is_new(path))
@@ -83,21 +89,23 @@ impl RepositoryCrds {
 
 impl CrdFile {
     /// Gives `None` for a file that holds no CRD with a schema.
-    fn at(path: &Path) -> Option<CrdFile> {
+    fn at(path: &Path, files: &FileCache) -> Option<CrdFile> {
         let is_yaml = path.extension().is_some_and(|end| end == "yaml" || end == "yml");
         if !is_yaml && !is_module_file(path) {
             return None;
         }
         let stamp = FileStamp::of(path);
-        let text = read_text(path).filter(|text| has_crd(text))?;
+        let text = read_text(path, files).filter(|text| has_crd(text))?;
         let groups = GROUP.captures_iter(&text).map(|found| found[1].to_owned()).collect();
         Some(CrdFile { path: path.into(), stamp, groups, kinds: OnceLock::new() })
     }
 
-    fn kinds(&self, top: &Path) -> &[Arc<ApiResource>] {
+    fn kinds(&self, all: &RepositoryCrds) -> &[Arc<ApiResource>] {
         self.kinds.get_or_init(|| {
-            let path = &self.path;
-            let kinds = if is_module_file(path) { in_hcl(path, top) } else { in_yaml(path) };
+            let (path, top) = (&self.path, &all.top);
+            let files = &FileCache::of_revision(all.revision.clone());
+            let kinds =
+                if is_module_file(path) { in_hcl(path, top, files) } else { in_yaml(path, files) };
             let source = SchemaSource::Repository(relative(top, path).into());
             // A CRD that accepts everything tells less than the catalogue may.
             let kinds = kinds.into_iter().filter(|kind| !kind.schema.is_free_form());
@@ -107,16 +115,16 @@ impl CrdFile {
     }
 }
 
-fn read_text(path: &Path) -> Option<String> {
-    String::from_utf8(read_bytes(path, MAX_FILE_SIZE).ok()?.to_vec()).ok()
+fn read_text(path: &Path, files: &FileCache) -> Option<String> {
+    String::from_utf8(files.read_once(path, MAX_FILE_SIZE).ok()?.to_vec()).ok()
 }
 
 fn has_crd(text: &str) -> bool {
     text.contains("CustomResourceDefinition") && text.contains("openAPIV3Schema")
 }
 
-fn in_yaml(path: &Path) -> Vec<Arc<ApiResource>> {
-    let text = read_text(path).unwrap_or_default();
+fn in_yaml(path: &Path, files: &FileCache) -> Vec<Arc<ApiResource>> {
+    let text = read_text(path, files).unwrap_or_default();
     let is_template = path.iter().any(|folder| folder == "templates");
     let mut kinds = Vec::new();
     for document in SEPARATOR.split(strip_bom(&text)).filter(|document| has_crd(document)) {
@@ -144,14 +152,13 @@ fn without_actions(template: &str) -> Option<String> {
     Some(plain)
 }
 
-fn in_hcl(path: &Path, top: &Path) -> Vec<Arc<ApiResource>> {
-    let files = FileCache::default();
+fn in_hcl(path: &Path, top: &Path, files: &FileCache) -> Vec<Arc<ApiResource>> {
     let access = Access::Within { repository: top.into(), named_files: Vec::new() };
     let inputs = Inputs { scenario: Some(Scenario::AllBlocks), ..Inputs::default() };
     let evaluation = Evaluator::default().evaluate(
         path.parent().unwrap_or(top),
         &inputs,
-        &FileView::new(&files, &access),
+        &FileView::new(files, &access),
         &ResourceValues::new(None),
     );
 

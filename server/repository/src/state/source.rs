@@ -13,6 +13,7 @@ use tokio::runtime::Handle;
 
 use super::remote;
 use crate::files::{FileView, real_path};
+use crate::settings::Settings;
 use crate::spec::UnitSpec;
 use crate::terragrunt::are_dependencies_safe_to_read;
 
@@ -61,9 +62,13 @@ impl StateSource {
     pub fn locate(
         spec: &UnitSpec,
         settings: &StateSettings,
-        offline: bool,
+        user: &Settings,
         view: &FileView<'_>,
     ) -> StateSource {
+        if user.is_review {
+            return StateSource::Unknown("no state is read with --base".into());
+        }
+        let offline = user.offline;
         if let Some(why) = why_unlocatable(spec) {
             return StateSource::Unknown(why.into());
         }

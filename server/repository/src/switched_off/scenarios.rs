@@ -83,6 +83,7 @@ impl Context {
 
     fn input(&self, evaluation: Evaluation) -> AnalysisInput {
         AnalysisInput {
+            base: None,
             bindings: offline_bindings(&evaluation, None),
             evaluation: Arc::new(evaluation),
             state: Err("the code is switched off".into()),

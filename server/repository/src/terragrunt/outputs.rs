@@ -212,7 +212,7 @@ fn locate_state(
         uses_kubernetes: true,
         needs_early_variables: false,
     };
-    StateSource::locate(&spec, &settings, repository.settings.offline, view)
+    StateSource::locate(&spec, &settings, &repository.settings, view)
 }
 
 /// Terragrunt reads the state of each dependency before every command, and most backends create a

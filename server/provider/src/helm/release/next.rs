@@ -93,7 +93,8 @@ impl Release {
         let is_secret =
             |path: &FieldPath| self.secrets.paths.iter().any(|secret| secret.overlaps(path));
         let (secret_integers, integers) = integers.into_iter().partition(is_secret);
-        let latest = self.inputs.installed.latest().filter(|_| self.base().is_some());
+        let latest = self.inputs.installed.latest();
+        let latest = latest.filter(|latest| self.base().is_some() && !latest.is_stand_in());
         let request = Arc::new(RenderRequest::new(RenderInput {
             chart: chart.clone(),
             name: name.name.clone(),

@@ -69,11 +69,11 @@ impl Release {
         objects
     }
 
-    /// Returns the objects of the render, if the next apply sends them or nothing else is known.
+    /// Returns the objects of the render, if the next apply sends them or nothing else is known. In
+    /// a review they count even if they must wait for a later upgrade.
     pub fn sent_objects(&self) -> Option<&[Arc<ManifestObject>]> {
-        self.next
-            .objects()
-            .filter(|_| self.operation != Operation::Nothing || self.base().is_none())
+        let is_installed = self.base().is_some_and(|base| !base.is_stand_in());
+        self.next.objects().filter(|_| self.operation != Operation::Nothing || !is_installed)
     }
 
     /// Whether the objects that are checked show what this template makes of the values.
@@ -192,6 +192,7 @@ impl Release {
     fn is_sent_at_all(&self, role: Role) -> bool {
         let Role::Hook { on_install, on_upgrade } = role else { return true };
         let runs = if self.base().is_some() { on_upgrade } else { on_install };
+        let runs = runs || self.config().options.has_all_hooks && (on_install || on_upgrade);
         runs && self.flag("disable_webhooks") != Some(true)
     }
 
