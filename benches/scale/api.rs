@@ -8,7 +8,15 @@ use serde_json::{Value, json};
 
 /// Applies each object at its API path, as the provider would.
 pub fn apply_all(plane: &ControlPlane, objects: impl Iterator<Item = (String, Value)>) {
-    let requests = objects.map(|(path, body)| (format!("{path}?fieldManager=Terraform"), body));
+    apply_all_as(plane, "Terraform", objects);
+}
+
+pub fn apply_all_as(
+    plane: &ControlPlane,
+    manager: &str,
+    objects: impl Iterator<Item = (String, Value)>,
+) {
+    let requests = objects.map(|(path, body)| (format!("{path}?fieldManager={manager}"), body));
     let mut curl =
         patch_all(plane, "apply-patch+yaml", requests, &["--parallel", "--parallel-max", "8"]);
     assert!(curl.wait().unwrap().success(), "loading the cluster failed");

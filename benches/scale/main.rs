@@ -6,6 +6,7 @@
 mod api;
 mod growth;
 mod headline;
+mod import;
 mod measure;
 mod other_tools;
 mod releases;
@@ -17,11 +18,12 @@ use kubetf_testkit::ControlPlane;
 
 type Part = (&'static str, fn(&ControlPlane));
 
-const PARTS: [Part; 7] = [
+const PARTS: [Part; 8] = [
     ("headline", headline::run),
     ("rivals", other_tools::run),
     ("helm", releases::run),
     ("review", review::run),
+    ("import", import::run),
     ("growth", growth::run),
     ("shapes", worst_cases::run),
     ("roots", worst_cases::many_roots),

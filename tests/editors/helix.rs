@@ -6,8 +6,8 @@ use kubetf_testkit::{Project, tools};
 
 use crate::fixture::{Fixture, REPLICAS_LINE, RESOURCE_LINE};
 use crate::terminal::Terminal;
-use crate::terminal_editors;
 use crate::units::{BLOG, MODULE, SHOP, TERRAGRUNT, TYPO_LINE, Units};
+use crate::{rename, terminal_editors};
 
 /// Configures Helix as the manual says, and opens a file.
 fn start<'a>(project: &'a Project, editors: &Path, file: &str) -> Terminal<'a> {
@@ -100,6 +100,25 @@ fn two_roots_and_a_terragrunt_unit() {
     helix.wait_for_absence("did you mean");
     helix.type_text("oimagePull");
     helix.wait_for("imagePullPolicy");
+}
+
+#[test]
+fn renames_an_address_and_a_name() {
+    let Some(editors) = terminal_editors() else { return };
+    let project = rename::project();
+    let helix = start(&project, &editors, "main.tf");
+    helix.wait_for("●");
+    for (old, new) in [("login", "account"), ("credentials", "passwords")] {
+        helix.type_line(&format!("gg/{old}"));
+        helix.type_text(" r");
+        helix.wait_for(&format!("rename-to:{old}"));
+        helix.press("C-u");
+        helix.type_line(new);
+        helix.wait_for(&format!("\"{new}\""));
+    }
+    helix.wait_for("Apply deletes Secret shop/credentials");
+    helix.type_line(":write-all");
+    rename::wait_until_renamed(&project);
 }
 
 /// Returns the last foreground colour that an escape sequence sets before `word`.

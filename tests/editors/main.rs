@@ -5,6 +5,7 @@ mod fixture;
 mod helix;
 mod neovim;
 mod queries;
+mod rename;
 mod terminal;
 mod tour;
 mod units;

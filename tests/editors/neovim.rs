@@ -6,8 +6,8 @@ use kubetf_testkit::{CommandOutput, Project, run, tools};
 
 use crate::fixture::{Fixture, REPLICAS_LINE};
 use crate::terminal::Terminal;
-use crate::terminal_editors;
 use crate::units::{BLOG, MODULE, SHOP, TERRAGRUNT, TYPO_LINE, Units};
+use crate::{rename, terminal_editors};
 
 fn with_plugin() -> String {
     let plugin = tools::repository().join("editors/neovim");
@@ -184,4 +184,26 @@ fn a_missing_server_says_how_to_get_it() {
         "vim.lsp.config('kubetf', { cmd = { 'absent-kubetf', 'lsp' } })\nvim.cmd.edit('main.tf')";
     let output = headless(Project::new().write("main.tf", TYPO), &editors, lua).text();
     assert!(output.contains("absent-kubetf was not found. Install it"), "{output}");
+}
+
+#[test]
+fn renames_an_address_and_a_name() {
+    let Some(editors) = terminal_editors() else { return };
+    let project = rename::project();
+    let nvim = start(&project, &editors, "main.tf");
+    nvim.wait_for("E0 W0");
+    for (old, new) in [("login", "account"), ("credentials", "passwords")] {
+        nvim.type_line(&format!("gg/{old}"));
+        nvim.type_text("grn");
+        nvim.wait_for(&format!("New Name: {old}"));
+        nvim.press("C-u");
+        nvim.type_line(new);
+        if old == "credentials" {
+            nvim.wait_for("Apply deletes Secret shop/credentials");
+            choose(&nvim, "Rename");
+        }
+        nvim.wait_for(&format!("\"{new}\""));
+    }
+    nvim.type_line(":silent wall");
+    rename::wait_until_renamed(&project);
 }

@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use kubetf_testkit::{Project, run, tools};
 
 use crate::fixture::Fixture;
+use crate::rename;
 use crate::units::Units;
 
 /// Finds the browser that `CHROMIUM` names, or else one on `PATH`.
@@ -102,4 +103,12 @@ fn two_roots_and_a_terragrunt_unit() {
     let Some(units) = Units::initialised("vscode") else { return };
     setup.drive(&units.project, "units.mjs", &[]);
     units.assert_only_shop_is_applied();
+}
+
+#[test]
+fn renames_an_address_and_a_name() {
+    let Some(setup) = Setup::shared() else { return };
+    let project = rename::project();
+    setup.drive(&project, "rename.mjs", &[]);
+    rename::wait_until_renamed(&project);
 }

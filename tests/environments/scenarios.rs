@@ -188,3 +188,35 @@ fn a_renamed_module_keeps_its_password() {
         );
     }
 }
+
+#[test]
+fn a_reference_is_not_updated_in_a_module_whose_other_caller_keeps_the_old_name() {
+    let Some(repository) = Repository::new(Layout::Folders) else { return };
+    let metadata =
+        |name: &str| format!("metadata {{\n name = {name}\n namespace = var.namespace\n}}");
+    let module = format!(
+        "variable \"namespace\" {{}}\nvariable \"secret\" {{}}\n\
+         resource \"kubernetes_secret_v1\" \"pull\" {{\n{}\n}}\n\
+         resource \"kubernetes_service_account_v1\" \"app\" {{\n{}\nimage_pull_secret {{\n name = \"registry\"\n}}\n}}\n",
+        metadata("var.secret"),
+        metadata("\"app\"")
+    );
+    repository.write(MODULE, &module);
+    for environment in ["staging", "prod"] {
+        let call = format!(
+            "module \"app\" {{\n source = \"../../modules/app\"\n namespace = \"NS-{environment}\"\n secret = \"registry\"\n}}\n"
+        );
+        repository.write(&format!("envs/{environment}/main.tf"), &call);
+    }
+    repository.apply(&["staging"]);
+    repository.replace("envs/staging/main.tf", "\"registry\"", "\"mirror\"");
+    let report = || repository.check("staging", &[]).stdout;
+    assert!(
+        report().contains("broken-reference") && !report().contains("Update the reference"),
+        "{}",
+        report()
+    );
+
+    std::fs::remove_file(repository.project.path("envs/prod/main.tf")).unwrap();
+    assert!(report().contains("Update the reference"), "{}", report());
+}

@@ -99,3 +99,18 @@ fn the_lens_says_that_helm_is_missing_until_the_setting_names_it() {
     client.configure(json!({ "trusted": true, "helm": helm }));
     client.wait_for_finding(FILE, "invalid-value");
 }
+
+#[test]
+fn a_renamed_release_keeps_its_revision() {
+    let Some(shop) = Shop::applied(VALUES) else { return };
+    let mut client = shop.editor();
+    let position = client.range_of(FILE, "shop\" {")["start"].take();
+    let params = json!({ "textDocument": { "uri": client.uri(FILE) }, "position": position, "newName": "store" });
+    let edit = client.request("textDocument/rename", params);
+    client.apply_edit(&edit);
+    client.save(FILE);
+
+    let applied = shop.project.terraform(&["apply", "-auto-approve", "-no-color"]).ok();
+    assert_has(&applied, "helm_release.shop has moved to helm_release.store");
+    assert_has(&applied, "0 added, 0 changed, 0 destroyed");
+}

@@ -171,3 +171,27 @@ fn terragrunt_units_are_compared_with_their_inputs() {
     assert!(output.starts_with("== prod ==") && output.contains("-   info\n+   warn"), "{output}");
     assert!(output.ends_with("1 changed, 1 unchanged.\n"), "{output}");
 }
+
+#[test]
+fn what_silences_pending_change_silences_pending_replace_too() {
+    let settings = |name: &str, comment: &str| {
+        format!(
+            "resource \"kubernetes_config_map_v1\" \"a\" {{\n  metadata {{\n    name = \"{name}\" {comment}\n  }}\n}}\n"
+        )
+    };
+    let project = committed(&[("main.tf", &settings("old", "")), ("kubetf.toml", "")]);
+    let replaced = ["pending-replace kubernetes_config_map_v1.a"];
+    project.write("main.tf", settings("new", "# kubetf:ignore pending-change"));
+    assert_eq!(codes(&check(&project)), [""; 0]);
+
+    project
+        .write("main.tf", settings("new", ""))
+        .write("kubetf.toml", "[severity]\npending-change = \"off\"\n");
+    assert_eq!(codes(&check(&project)), [""; 0]);
+    project.write(
+        "kubetf.toml",
+        "[severity]\npending-change = \"off\"\npending-replace = \"error\"\n",
+    );
+    assert_eq!(codes(&check(&project)), replaced);
+    assert_eq!(check(&project).status, Some(1));
+}

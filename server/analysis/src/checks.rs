@@ -51,6 +51,7 @@ mod unbound_claim;
 mod unhealthy;
 mod unknown_value;
 mod unmanaged_object;
+mod unplanned_change;
 mod unread_resource;
 mod unsent_edit;
 mod values_schema;
@@ -95,6 +96,7 @@ pub(crate) const CHECKS: &[Check] = &[
     Check { name: "scale_down", run: CheckFn::Object(scale_down::check) },
     Check { name: "failing_update", run: CheckFn::Object(failing_update::check) },
     Check { name: "never_applied", run: CheckFn::Object(never_applied::check) },
+    Check { name: "unplanned_change", run: CheckFn::Object(unplanned_change::check) },
     // What goes wrong after the object is written.
     Check { name: "rollout_wait", run: CheckFn::Object(rollout_wait::check) },
     Check { name: "unbound_claim", run: CheckFn::Object(unbound_claim::check) },

@@ -19,6 +19,7 @@ pub(crate) mod migration;
 mod moves;
 mod operation;
 mod other_units;
+pub mod rename;
 mod risks;
 mod safety;
 mod statements;
@@ -32,11 +33,12 @@ pub(crate) mod tests;
 
 pub use crate::text_edit::TextEdit;
 use crate::unit::UnitLookup;
-use crate::{Action, Command, Finding, ProposedFix};
+use crate::{Action, CheckedObject, Command, Finding, ProposedFix};
 use candidate::Candidate;
 use context::FixContext;
 use edit_builder::EditBuilder;
-use imports::Imports;
+pub(crate) use imports::is_importable;
+use imports::{ImportReason, Imports};
 use migration::Migration;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -137,8 +139,26 @@ pub(crate) fn resolve_migrations(
     for migration in migrations {
         migration.write(&mut builder, &mut imports)?;
     }
-    let candidate = Candidate::for_addresses(units, builder, imports)?;
+    resolve_addresses(units, title, Candidate::for_addresses(units, builder, imports)?)
+}
 
+/// Makes one fix that imports the blocks of all these objects, which are unmanaged.
+pub(crate) fn resolve_imports(
+    units: &dyn UnitLookup,
+    title: String,
+    objects: &[&CheckedObject],
+) -> Option<Fix> {
+    let analysis = units.current().analysis();
+    let mut imports = Imports::default();
+    for object in objects {
+        imports.add(analysis, object, object.desired.clone(), ImportReason::Unmanaged)?;
+    }
+    let builder = EditBuilder::new(&analysis.input.evaluation);
+    resolve_addresses(units, title, Candidate::for_addresses(units, builder, imports)?)
+}
+
+fn resolve_addresses(units: &dyn UnitLookup, title: String, candidate: Candidate) -> Option<Fix> {
+    let current = units.current();
     let after = current.analyse_with(&candidate.edits)?;
     let pairs = compare::pair_objects(current.analysis(), &after)?;
     if !verify::keeps_every_object(current, &candidate, &after, &pairs) {

@@ -11,7 +11,6 @@ mod checks;
 mod cluster_id;
 mod clusters;
 mod context;
-pub mod convert;
 pub mod coverage;
 mod dependency;
 pub mod diff;
@@ -48,6 +47,7 @@ pub use base::Base;
 pub use checked_object::CheckedObject;
 pub use cluster_id::kube_system;
 pub use context::KnownResource;
+pub use fixes::configuration::taken_names;
 pub use input::{AnalysisInput, Charts, ClusterBinding, Connection, SchemaLibrary};
 pub use kubetf_finding::{
     Action, Code, Command, Finding, ObjectId, ProposedFix, Severity, Skip, SkipCause,

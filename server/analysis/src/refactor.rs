@@ -1,4 +1,5 @@
-//! Offers the rewrites that no finding asks for: to another resource type, and from pasted YAML.
+//! Offers the rewrites that no finding asks for: to another resource type, from pasted YAML, and
+//! the import of many objects at once.
 
 mod pasted;
 
@@ -11,6 +12,7 @@ use std::path::Path;
 use kubetf_hcl::ast::Block;
 use kubetf_hcl::evaluation::Module;
 
+use crate::CheckedObject;
 use crate::fixes::migration::{self, Planner};
 use crate::fixes::{self, Fix, configuration};
 use crate::unit::UnitLookup;
@@ -25,9 +27,27 @@ pub fn available_at(units: &dyn UnitLookup, file: &Path, range: Range<usize>) ->
         && let Some(block) = configuration::blocks(module).find(|block| block.span.contains(cursor))
     {
         let is_on_header = cursor.start <= block.header.end + " {".len() as u32;
-        return migrations(units, module, block, is_on_header);
+        let mut offered = migrations(units, module, block, is_on_header);
+        if is_on_header {
+            offered.extend(import_all(units, block));
+        }
+        return offered;
     }
     Vec::from_iter(pasted::convert(evaluation, module, file, range))
+}
+
+/// On the block of an unmanaged object, offers to import those of the other blocks too.
+fn import_all(units: &dyn UnitLookup, block: &Block) -> Option<Fix> {
+    let objects = units.current().analysis().objects.iter().map(AsRef::<CheckedObject>::as_ref);
+    let unmanaged: Vec<_> = objects
+        .filter(|object| fixes::is_importable(object) && object.desired.survives_import())
+        .collect();
+    let in_block = unmanaged.iter().filter(|object| object.header() == block.header).count();
+    if in_block == 0 || in_block == unmanaged.len() {
+        return None;
+    }
+    let title = format!("Import all {} unmanaged objects of this root module", unmanaged.len());
+    fixes::resolve_imports(units, title, &unmanaged)
 }
 
 /// Offers to migrate the block. On its header it also offers to migrate all of the module's blocks

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::Analysis;
+use crate::neighbours::UnitDescription;
 use crate::text_edit::TextEdit;
 
 /// Gives the unit that a fix is for, and finds the others that the fix reaches.
@@ -15,6 +16,12 @@ pub trait UnitLookup {
 
     /// The other units that read any of these files, or `None` if kubetf cannot look at them all.
     fn others_reading(&self, files: &[&Path]) -> Option<Vec<Box<dyn AnalysedUnit + '_>>>;
+
+    /// Every other unit of the repository, or `None` if kubetf cannot look at them all.
+    fn all_others(&self) -> Option<Vec<Box<dyn AnalysedUnit + '_>>>;
+
+    /// Resolves the symbolic links in a path.
+    fn real_path(&self, file: &Path) -> PathBuf;
 }
 
 /// A unit that can be analysed again with edits. In every unit but the current one, the instances
@@ -24,6 +31,8 @@ pub trait AnalysedUnit {
     fn name(&self) -> String;
 
     fn existence(&self) -> Existence;
+
+    fn description(&self) -> UnitDescription;
 
     fn analysis(&self) -> &Analysis;
 

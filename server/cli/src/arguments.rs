@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use kubetf_analysis::Severity;
+use kubetf_generation::Style;
 use kubetf_kubernetes::deprecation::parse_minor_version;
 
 /// Checks Kubernetes objects written in Terraform against their schemas, the state and the live
@@ -27,10 +28,15 @@ pub enum Command {
     Diff(DiffArguments),
     /// Download the missing charts of Helm releases, and schemas of custom resources
     Fetch(FetchArguments),
-    /// Turn YAML into kubernetes_manifest blocks
+    /// Print resources and import blocks for the objects that people have made in a namespace
+    Import(ImportArguments),
+    /// Turn YAML into resources
     Convert {
         /// The YAML file [default: standard input]
         file: Option<PathBuf>,
+        /// The kind of resource to write
+        #[arg(long = "as", value_name = "STYLE", default_value = "manifest")]
+        style: ResourceStyle,
     },
     /// Show the cluster, state, Terraform and trust in use, and why
     Status(StatusArguments),
@@ -189,6 +195,39 @@ pub struct FetchArguments {
     /// A folder to look through, or a file
     #[arg(default_value = ".")]
     pub path: PathBuf,
+}
+
+#[derive(Args)]
+pub struct ImportArguments {
+    /// Import only these objects, such as deployment/web or clusterrole/reader
+    #[arg(value_name = "KIND/NAME")]
+    pub objects: Vec<String>,
+    /// The namespace to read
+    #[arg(long, short, value_name = "NAME")]
+    pub namespace: String,
+    /// The kind of resource to write
+    #[arg(long = "as", value_name = "STYLE", default_value = "typed")]
+    pub style: ResourceStyle,
+    /// Write the values of the Secrets' variables to this new .tfvars file
+    #[arg(long, value_name = "FILE")]
+    pub secrets_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ResourceStyle {
+    /// Resources such as kubernetes_deployment_v1, and manifests for what they cannot hold
+    Typed,
+    /// kubernetes_manifest for everything
+    Manifest,
+}
+
+impl From<ResourceStyle> for Style {
+    fn from(style: ResourceStyle) -> Style {
+        match style {
+            ResourceStyle::Typed => Style::Typed,
+            ResourceStyle::Manifest => Style::Manifest,
+        }
+    }
 }
 
 #[derive(Args)]

@@ -4,11 +4,12 @@ use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use kubetf_analysis::convert::yaml_to_hcl;
+use kubetf_generation::{ConvertOptions, Style, convert};
 
+use crate::import::print_left_out;
 use crate::output;
 
-pub fn run(file: Option<&Path>) -> Result<()> {
+pub fn run(file: Option<&Path>, style: Style) -> Result<()> {
     let (name, bytes) = match file {
         Some(file) if file != Path::new("-") => (file.display().to_string(), std::fs::read(file)),
         None if io::stdin().is_terminal() => bail!("name a YAML file, or pipe one in"),
@@ -20,6 +21,8 @@ pub fn run(file: Option<&Path>) -> Result<()> {
     let (yaml, encoding, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!is_malformed, "cannot read {name}: it is not {} text", encoding.name());
 
-    let hcl = yaml_to_hcl(&yaml).map_err(|error| anyhow!("{name}: {error}"))?;
-    output::print_data(&hcl)
+    let options = ConvertOptions { style, ..ConvertOptions::default() };
+    let generated = convert(&yaml, options).map_err(|error| anyhow!("{name}: {error}"))?;
+    print_left_out(&generated);
+    output::print_data(&generated.hcl)
 }

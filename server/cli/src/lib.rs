@@ -10,6 +10,7 @@ mod explain;
 mod fetch;
 mod finding_key;
 mod fix;
+mod import;
 mod invocation;
 mod log;
 mod markdown;
@@ -69,6 +70,7 @@ fn run_command() -> Result<ExitStatus> {
         Command::Render(arguments) => return render::run(&arguments, settings),
         Command::Diff(arguments) => return diff::run(&arguments, settings),
         Command::Fetch(arguments) => return fetch::run(&arguments, settings),
+        Command::Import(arguments) => return import::run(&arguments, settings),
         Command::Status(arguments) => return status::run(&arguments, settings),
         Command::Schemas(arguments) => return schemas::run(&arguments, settings),
         Command::Lsp { .. } => {
@@ -77,7 +79,7 @@ fn run_command() -> Result<ExitStatus> {
             return Ok(ExitStatus::found_if(!was_shut_down));
         }
         Command::Job { .. } => kubetf_terraform::job::supervise()?,
-        Command::Convert { file } => convert::run(file.as_deref())?,
+        Command::Convert { file, style } => convert::run(file.as_deref(), style.into())?,
         Command::Explain { code } => explain::run(code.as_deref())?,
         Command::Trust(arguments) => trust::run(&arguments)?,
         Command::Setup { editor } => setup::print_editor_configuration(editor)?,

@@ -6,7 +6,7 @@ mod linked;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::host::VariableArgument;
 use kubetf_hcl::parallel;
@@ -100,9 +100,19 @@ impl Run {
         for root in &all.truncated {
             self.found.errors.push(format!(
                 "{}: only the first {MAX_ENVIRONMENTS} of its environments were checked",
-                self.title(&root.id)
+                self.unit_title(&root.id)
             ));
         }
+    }
+
+    /// Loads the unit in exactly this folder, if there is one.
+    pub fn unit_in(&self, folder: &Path) -> Result<Option<LiveUnit>> {
+        let location = self.found.locations.iter().find(|location| location.id.folder == folder);
+        let unit = location.map(|location| LiveUnit::new(location, &self.repository));
+        if let Some(error) = unit.as_ref().and_then(|unit| unit.spec().errors.first()) {
+            bail!(error.describe(&self.current_dir));
+        }
+        Ok(unit)
     }
 
     pub fn unit_count(&self) -> usize {
@@ -127,10 +137,11 @@ impl Run {
 
     /// Says that something kept the command from doing all that was asked for a unit.
     pub fn failure(&self, unit: &LiveUnit, why: &str) -> String {
-        format!("{}: {why}", self.title(unit.id()))
+        format!("{}: {why}", self.unit_title(unit.id()))
     }
 
-    fn title(&self, id: &UnitId) -> String {
+    /// Names a unit as the subject of a sentence, as in `root module shop in prod`.
+    pub fn unit_title(&self, id: &UnitId) -> String {
         let root = unit_title(&self.name(&id.folder));
         match &id.environment {
             Some(name) => format!("{root} in {name}"),

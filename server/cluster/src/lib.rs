@@ -7,6 +7,7 @@
 //! - `session` runs the tasks that the requests need during one connection, and `publisher` turns
 //!   their results into snapshots.
 //! - `reflector`, `metadata_reflector`, `schema_cache` and `dry_run` are those tasks.
+//! - `reader` reads whole collections, with no session.
 //! - `list_watch`, `discovery` and `api_client` speak the API's protocols.
 //! - `kubeconfig`, `credentials`, `exec_plugin` and `oidc` authenticate.
 //! - `connector`, `proxy` and `tls` open the connections.
@@ -31,6 +32,7 @@ mod options;
 mod paths;
 mod proxy;
 mod publisher;
+mod reader;
 mod reflector;
 mod requests;
 mod rest_config;
@@ -48,6 +50,7 @@ pub use http_client::{HttpError, fetch_http_status};
 pub use kubeconfig::{Kubeconfig, KubeconfigError, KubeconfigOptions};
 pub use oidc::finish_token_refreshes;
 pub use options::{ClusterOptions, FetchMode};
+pub use reader::{ReadError, Reader};
 pub use requests::RequesterId;
 pub use rest_config::{KubeconfigFields, KubeconfigUser, RestConfig, normalise_server};
 pub use tls::crypto_provider;

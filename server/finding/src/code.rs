@@ -72,6 +72,7 @@ codes! {
     UnknownValue "unknown-value" Warning,
     PerpetualDiff "perpetual-diff" Warning,
     NeverApplied "never-applied" Warning,
+    UnplannedChange "unplanned-change" Warning,
     Drift "drift" Warning,
     MissingObject "missing-object" Warning,
     DataLoss "data-loss" Warning,

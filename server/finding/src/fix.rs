@@ -38,6 +38,8 @@ pub enum Action {
     AddComputedField(String),
     /// Adds the field to `ignore_changes` or `ignore_fields`, whichever the family uses.
     IgnoreChanges(FieldPath),
+    /// Removes the entries at these positions from `ignore_changes`.
+    StopIgnoring(Vec<usize>),
     /// Adds a path, in the provider's syntax, to `wait.fields`.
     AddWaitField(String),
 

@@ -38,26 +38,33 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// Returns an instance with this address and provider that is written nowhere, and so stays
-    /// valid whatever is edited.
-    pub fn without_source(&self, existence_known: bool) -> Instance {
+    /// Makes an empty instance that is written nowhere, and so stays valid whatever is edited.
+    pub fn unwritten(address: Address, provider: ProviderAddress) -> Instance {
         let nowhere = Span::NOWHERE;
         let block = Block {
-            kind: Name { text: self.block.kind.text.clone(), span: nowhere },
+            kind: Name { text: "resource".into(), span: nowhere },
             labels: Vec::new(),
             body: Body::default(),
             header: nowhere,
             span: nowhere,
         };
         Instance {
-            address: self.address.clone(),
+            address,
             block: Arc::new(block),
             body: Value::object(Vec::new(), false, nowhere),
-            provider: self.provider.clone(),
+            provider,
             lifecycle: Lifecycle::default(),
             assumptions: Vec::new(),
-            existence_known,
+            existence_known: true,
             remote_call: None,
+        }
+    }
+
+    /// Returns an unwritten instance with this one's address and provider.
+    pub fn without_source(&self, existence_known: bool) -> Instance {
+        Instance {
+            existence_known,
+            ..Instance::unwritten(self.address.clone(), self.provider.clone())
         }
     }
 }

@@ -10,13 +10,12 @@ mod tests;
 use std::fmt::Write;
 
 pub use self::edit::{Container, SourceEditor, is_block};
-pub(crate) use self::layout::align;
 use self::layout::indent;
-pub use self::layout::{outdent, tokens};
+pub use self::layout::{align, outdent, tokens};
 pub use self::replacement::Replacement;
 use crate::files::BOM;
 use crate::syntax::token;
-use crate::value::{Data, Entry, Value};
+use crate::value::{Data, Entry, List, Value};
 
 /// A list whose text would be longer than this gets a line for each item.
 const MAX_INLINE_LIST: usize = 80;
@@ -73,6 +72,15 @@ pub fn bracketed(opener: &str, items: impl IntoIterator<Item = String>, closer: 
     }
 }
 
+/// Writes a list of these expressions, on one line if it is short.
+pub fn list(items: Vec<String>) -> String {
+    let inline = format!("[{}]", items.join(", "));
+    if inline.len() <= MAX_INLINE_LIST && !inline.contains('\n') {
+        return inline;
+    }
+    bracketed("[", items.into_iter().map(|item| item + ","), "]")
+}
+
 fn expression(value: &Value, heredocs: bool) -> Option<String> {
     Some(match &value.data {
         _ if value.sensitive => return None,
@@ -81,17 +89,8 @@ fn expression(value: &Value, heredocs: bool) -> Option<String> {
         Data::Bool(value) => value.to_string(),
         Data::Number(number) => crate::number::format(number),
         Data::String(text) => quote(&text.text),
-        Data::List(list) => {
-            let items = list
-                .items
-                .iter()
-                .map(|item| expression(item, heredocs))
-                .collect::<Option<Vec<_>>>()?;
-            let inline = format!("[{}]", items.join(", "));
-            if inline.len() <= MAX_INLINE_LIST && !inline.contains('\n') {
-                return Some(inline);
-            }
-            bracketed("[", items.into_iter().map(|item| item + ","), "]")
+        Data::List(List { items, .. }) => {
+            list(items.iter().map(|item| expression(item, heredocs)).collect::<Option<_>>()?)
         }
         Data::Object(object) if object.is_open => return None,
         Data::Object(object) => {

@@ -16,6 +16,7 @@ mod navigation;
 mod object_references;
 mod probe;
 mod redaction;
+mod rename;
 mod schema_docs;
 mod status;
 #[cfg(test)]
@@ -28,3 +29,4 @@ pub use hover::{Hover, hover};
 pub use lenses::{Lens, LensAction, lenses};
 pub use navigation::{ChartDefinition, Symbol, chart_definition, definitions, references, symbols};
 pub use probe::Reevaluate;
+pub use rename::{RenameTarget, rename_target};

@@ -35,6 +35,9 @@ pub struct DiscoveredResource {
     pub plural: SmolStr,
     pub namespaced: bool,
     pub has_status: bool,
+    pub can_be_listed: bool,
+    /// The abbreviations that kubectl takes, such as `svc`.
+    pub short_names: Vec<SmolStr>,
 }
 
 #[derive(Clone, Debug)]
@@ -109,6 +112,21 @@ impl Catalog {
     /// Returns every served kind, in every version.
     pub fn discovered_resources(&self) -> impl Iterator<Item = &DiscoveredResource> {
         self.groups.values().flat_map(|group| &group.resources)
+    }
+
+    /// Returns every served kind once, in its most stable version.
+    pub fn preferred_resources(&self) -> Vec<&DiscoveredResource> {
+        let mut resources: Vec<_> = self.discovered_resources().collect();
+        resources.sort_by_cached_key(|DiscoveredResource { gvk, .. }| {
+            (&gvk.group, &gvk.kind, Reverse(version_priority(&gvk.version)))
+        });
+        resources.dedup_by(|a, b| a.gvk.is(&b.gvk.group, &b.gvk.kind));
+        resources
+    }
+
+    /// Returns the `apiVersion` of each group whose API does not answer.
+    pub fn unavailable_api_versions(&self) -> impl Iterator<Item = &str> {
+        self.groups.iter().filter(|(_, group)| group.is_stale).map(|(name, _)| name.as_str())
     }
 
     pub fn api_versions(&self) -> impl Iterator<Item = &str> {
@@ -233,6 +251,13 @@ impl GroupVersion {
 }
 
 impl DiscoveredResource {
+    /// Whether kubectl takes a word such as `svc` or `deployments.apps` for this kind.
+    pub fn is_called(&self, word: &str) -> bool {
+        let (name, group) = word.split_once('.').unwrap_or((word, &self.gvk.group));
+        let mut names = [&self.gvk.kind, &self.plural].into_iter().chain(&self.short_names);
+        group == self.gvk.group && names.any(|own| own.eq_ignore_ascii_case(name))
+    }
+
     fn with_schema(&self, document: &Arc<Document>, catalog: &Catalog) -> Option<Arc<ApiResource>> {
         let schema = document.schema_of(&self.gvk)?;
         Some(Arc::new(ApiResource {

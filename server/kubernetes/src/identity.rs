@@ -4,6 +4,8 @@ use std::fmt;
 
 use smol_str::{SmolStr, format_smolstr};
 
+use crate::json::Json;
+
 /// A group, version and kind.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Gvk {
@@ -45,6 +47,17 @@ impl ObjectRef {
     /// Refers to the Namespace with this name.
     pub fn namespace(name: impl Into<SmolStr>) -> ObjectRef {
         ObjectRef { gvk: Gvk::new("v1", "Namespace"), namespace: None, name: name.into() }
+    }
+
+    /// Refers to the object that has this body.
+    pub fn of_body(gvk: &Gvk, body: &Json) -> ObjectRef {
+        let name = body.string_at("metadata.name").unwrap_or_default();
+        ObjectRef { gvk: gvk.clone(), namespace: body.string_at("metadata.namespace"), name }
+    }
+
+    /// Returns a reference that is equal for all versions of the object's API.
+    pub fn in_any_version(&self) -> ObjectRef {
+        ObjectRef { gvk: Gvk { version: SmolStr::default(), ..self.gvk.clone() }, ..self.clone() }
     }
 }
 

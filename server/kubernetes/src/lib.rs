@@ -10,6 +10,7 @@ pub mod additions;
 mod api_resource;
 pub mod api_status;
 pub mod catalog;
+pub mod defaults;
 pub mod deprecation;
 #[cfg(feature = "descriptions")]
 pub mod descriptions;

@@ -4,6 +4,7 @@
 //! may also name a [`Part`] of it. An [`Outline`] is all that such a reference can see of the other
 //! object.
 
+mod guesses;
 mod kinds;
 mod local;
 mod names;
@@ -17,8 +18,9 @@ use std::fmt;
 
 use smol_str::SmolStr;
 
+pub use self::guesses::guesses;
 pub use self::kinds::{confusable_kind, is_cluster_scoped};
-pub use self::local::{LocalReference, local_references};
+pub use self::local::{LocalReference, local_references, volumes};
 pub use self::names::{Reference, find};
 pub use self::outline::{DATA_FIELDS, Outline, declared_parts, labels_path};
 pub use self::products::{Product, products};

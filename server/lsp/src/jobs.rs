@@ -1,6 +1,5 @@
 //! The commands that run Terraform. The rules that keep them safe are in [`kubetf_jobs`].
 
-mod confirm;
 mod context;
 mod follow;
 mod progress;
@@ -20,11 +19,11 @@ use tokio::sync::Mutex;
 use tower_lsp::jsonrpc;
 use tower_lsp::lsp_types::{MessageType, Url};
 
-use self::confirm::confirm;
 use self::context::WaitFor;
 pub use self::follow::{adopt_earlier_jobs, cancel_from_progress_bar};
 use crate::client::Client;
 use crate::command_names as names;
+use crate::confirm::confirm;
 use crate::handle::{ServerHandle, on_thread};
 use crate::session::{Found, UnitSelector};
 

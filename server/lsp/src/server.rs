@@ -23,7 +23,7 @@ use crate::settings::{self, Section, SettingsLayers};
 use crate::uri::path_of;
 use crate::views::{self, ObjectParams, UnitParams};
 use crate::worker::Worker;
-use crate::{code_actions, command_names, commands, completion, ide, jobs};
+use crate::{code_actions, command_names, commands, completion, ide, jobs, rename};
 
 /// A client that has not sent its settings within this time is taken to have none.
 const SETTINGS_TIMEOUT: Duration = Duration::from_secs(2);
@@ -242,6 +242,19 @@ impl LanguageServer for Server {
         self.query(move |session| Some(code_actions::available(session, &params))).await
     }
 
+    async fn prepare_rename(
+        &self,
+        params: TextDocumentPositionParams,
+    ) -> Result<Option<PrepareRenameResponse>> {
+        self.work_in(&params.text_document.uri);
+        self.query(move |session| rename::prepare(session, &params)).await
+    }
+
+    async fn rename(&self, params: RenameParams) -> Result<Option<WorkspaceEdit>> {
+        self.work_in(&params.text_document_position.text_document.uri);
+        rename::rename(self.handle(), params).await.map(Some).map_err(request_failed)
+    }
+
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
         commands::execute(self.handle(), params).await.map(Some)
     }
@@ -276,6 +289,10 @@ fn capabilities(client: Support) -> ServerCapabilities {
         definition_provider: Some(OneOf::Left(true)),
         references_provider: Some(OneOf::Left(true)),
         workspace_symbol_provider: Some(OneOf::Left(true)),
+        rename_provider: Some(OneOf::Right(RenameOptions {
+            prepare_provider: Some(true),
+            work_done_progress_options: Default::default(),
+        })),
         code_action_provider: Some(code_actions.into()),
         execute_command_provider: Some(ExecuteCommandOptions {
             commands: command_names::ALL.map(String::from).into(),

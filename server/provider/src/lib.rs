@@ -60,9 +60,9 @@ pub use providers::{
 };
 pub use resource_type::{
     DEFAULT_FIELD_MANAGERS, adopts, applied_configuration, body_in_state, deletes, handles,
-    is_manifest_data_source, is_opaque_installer, lacks_type, nearest_type, needs_state_repair,
-    object_attribute, object_in_state, objects_in_state, refuses_move, why_unread,
-    yields_many_objects,
+    import_id, is_manifest_data_source, is_opaque_installer, lacks_type, nearest_type,
+    needs_state_repair, object_attribute, object_in_state, objects_in_state, refuses_move,
+    why_unread, yields_many_objects,
 };
 pub use resource_values::ResourceValues;
 pub use sensitivity::may_give_unmarked_secrets;

@@ -95,6 +95,16 @@ pub fn refuses_move(from: &str, to: &str, provider_version: ProviderVersion) -> 
         && (matches!(to, KUBECTL | RELEASE) || typed::has_known_quirks(provider_version))
 }
 
+/// Returns the ID with which a resource of this type imports the object, if it can.
+pub fn import_id(resource_type: &str, object: &ObjectRef) -> Option<String> {
+    match resource_type {
+        MANIFEST => Some(manifest::import_id(object)),
+        KUBECTL => Some(kubectl::import_id(object)),
+        RELEASE => Some(helm::import_id(object)),
+        _ => typed::import_id(resource_type, object),
+    }
+}
+
 /// Whether creating the resource succeeds though the object exists.
 pub fn adopts(resource_type: &str) -> bool {
     resource_type == KUBECTL || typed::adopts(resource_type)

@@ -7,6 +7,7 @@
 mod arguments;
 mod compare;
 mod expand;
+pub mod from_object;
 mod from_state;
 mod hidden;
 mod identity;
@@ -20,6 +21,7 @@ pub mod schema;
 mod server_defaults;
 mod to_hcl;
 mod uncompared;
+mod unplanned;
 mod update;
 mod validators;
 mod wire;
@@ -38,6 +40,8 @@ pub(crate) use reference::{reference, reference_to_outdated};
 pub(crate) use rewrites::{check_rewritten_on_create, check_undone_on_update};
 pub(crate) use to_hcl::{argument_name, to_argument};
 pub(crate) use uncompared::uncompared_fields;
+pub use unplanned::IgnoredDefault;
+pub(crate) use unplanned::ignored_defaults;
 pub(crate) use update::{field_manager, kept_values, plan};
 
 use self::schema::{ResourceSchema, Role};

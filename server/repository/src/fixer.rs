@@ -17,12 +17,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use kubetf_analysis::fixes::rename::{self, Rename, Subject};
 use kubetf_analysis::fixes::{self, Fix, TextEdit};
+use kubetf_analysis::neighbours::UnitDescription;
 use kubetf_analysis::unit::{AnalysedUnit, Existence, UnitLookup};
 use kubetf_analysis::{Action, Analysis, Command, Finding, refactor};
 
 pub use self::cache::UnitCache;
 pub use self::lazy_unit::LazyUnit;
+use crate::binding::BindingRequest;
 use crate::files::real_path;
 use crate::live_unit::LiveUnit;
 use crate::repository::Repository;
@@ -70,12 +73,29 @@ impl<'a> Fixer<'a> {
         refactor::available_at(self, path, selection)
     }
 
+    /// The error says why the rename is refused.
+    pub fn rename(&self, subject: &Subject, new_name: &str) -> Result<Rename, String> {
+        rename::rename(self, subject, new_name)
+    }
+
     /// Returns the edits of the finding's best safe fix.
     fn safe_fix(&self, finding: &Finding) -> Option<Vec<TextEdit>> {
         let proposed = finding.fixes.iter().find(|fix| fix.safe)?.clone();
         let fixes = self.fixes(&Finding { fixes: vec![proposed], ..finding.clone() });
         let fix = fixes.into_iter().find(|fix| fix.safe && !fix.edits.is_empty())?;
         Some(fix.edits)
+    }
+
+    fn named(&self, units: Vec<Arc<LazyUnit>>) -> Vec<Box<dyn AnalysedUnit + '_>> {
+        let NamedUnit { repository, cache, .. } = self.current;
+        self.units_judged.set(self.units_judged.get() + units.len());
+        let named = units.into_iter().map(|unit| NamedUnit {
+            name: self.name_of(&unit),
+            unit,
+            repository,
+            cache,
+        });
+        named.map(|unit| Box::new(unit) as Box<dyn AnalysedUnit>).collect()
     }
 
     /// Names another root module by its folder, and another environment by its own name.
@@ -97,13 +117,17 @@ impl UnitLookup for Fixer<'_> {
     }
 
     fn others_reading(&self, files: &[&Path]) -> Option<Vec<Box<dyn AnalysedUnit + '_>>> {
-        let NamedUnit { repository, cache, .. } = self.current;
-        let mut others: Vec<Box<dyn AnalysedUnit>> = Vec::new();
-        for unit in cache.others_reading(files, &self.current.unit, repository)? {
-            others.push(Box::new(NamedUnit { name: self.name_of(&unit), unit, repository, cache }));
-        }
-        self.units_judged.set(self.units_judged.get() + others.len());
-        Some(others)
+        let NamedUnit { unit, repository, cache, .. } = &self.current;
+        Some(self.named(cache.others_reading(files, unit, repository)?))
+    }
+
+    fn all_others(&self) -> Option<Vec<Box<dyn AnalysedUnit + '_>>> {
+        let NamedUnit { unit, repository, cache, .. } = &self.current;
+        Some(self.named(cache.all_others(unit, repository)?))
+    }
+
+    fn real_path(&self, file: &Path) -> PathBuf {
+        real_path(file)
     }
 }
 
@@ -163,6 +187,23 @@ impl AnalysedUnit for NamedUnit<'_> {
 
     fn existence(&self) -> Existence {
         self.unit.existence
+    }
+
+    fn description(&self) -> UnitDescription {
+        let LazyUnit { unit, state, .. } = &*self.unit;
+        let request = BindingRequest::new(
+            &unit.spec,
+            unit.evaluation(),
+            state.as_deref().ok(),
+            &self.repository.settings,
+        );
+        UnitDescription {
+            name: self.name(),
+            folder: real_path(unit.spec.folder()),
+            state_name: unit.spec.environment.clone(),
+            is_example: unit.spec.is_example(),
+            namings: self.repository.connections.namings(&request),
+        }
     }
 
     fn analysis(&self) -> &Analysis {

@@ -14,12 +14,14 @@ use std::time::Instant;
 
 use kubetf_analysis::Charts;
 use kubetf_analysis::input::Options;
-use kubetf_analysis::{Analysis, AnalysisInput, Base, ClusterBinding, Connection, Finding};
+use kubetf_analysis::{
+    Analysis, AnalysisInput, Base, ClusterBinding, Connection, Finding, ObjectId,
+};
 use kubetf_hcl::Address;
 use kubetf_hcl::files::relative;
 use kubetf_hcl::{ByAddress, Evaluation, Location, SourceFile};
-use kubetf_kubernetes::ClusterRequests;
 use kubetf_kubernetes::snapshot::ConnectionStatus;
+use kubetf_kubernetes::{ClusterRequests, ObjectRef};
 use kubetf_provider::ResourceValues;
 
 use self::completion_requests::CompletionRequests;
@@ -195,6 +197,13 @@ impl LiveUnit {
         self.evaluate_if_needed(repository);
     }
 
+    /// Whether a backend may hold a state with Kubernetes objects for this unit.
+    pub fn may_have_remote_objects(&self) -> bool {
+        let has_backend =
+            self.unit.evaluation().backend.is_some() || self.spec().terragrunt.is_some();
+        has_backend && self.state.has_used_kubernetes()
+    }
+
     /// Starts to download the missing charts. The error says why none can be.
     pub fn fetch_charts(&mut self, repository: &Repository) -> Result<PendingFetch, &'static str> {
         self.chart_tasks.fetch(&self.unit.charts, &self.unit.spec, repository)
@@ -264,6 +273,22 @@ impl LiveUnit {
         let is_new = self.completion_requests.insert(connection, requests);
         if is_new {
             self.send_requests();
+        }
+    }
+
+    /// Also asks for another object, of the cluster that one of the unit's own is in.
+    pub fn request_beside(&mut self, own: &ObjectId, other: ObjectRef) {
+        let connection = self.analysis().and_then(|analysis| {
+            let own = analysis.objects.iter().find(|object| object.id() == *own)?;
+            match analysis.input.bindings.get(&own.instance().provider)? {
+                ClusterBinding::Bound { connection, .. } => Some(connection.clone()),
+                ClusterBinding::Unbound { .. } | ClusterBinding::Offline => None,
+            }
+        });
+        if let Some(connection) = connection {
+            let requests =
+                ClusterRequests { objects: [other].into(), ..ClusterRequests::default() };
+            self.request_for_completion(connection, requests);
         }
     }
 
@@ -418,22 +443,8 @@ impl LiveUnit {
         evaluation: &'a Evaluation,
         repository: &'a Repository,
     ) -> BindingRequest<'a> {
-        let settings = &repository.settings;
-        let spec = self.spec();
-        BindingRequest {
-            evaluation,
-            state: self.base.as_ref().map(|base| &**base.state()).or(self.state.known()),
-            working_folder: spec.existing_working_folder(),
-            wrapper: spec.terragrunt.as_deref(),
-            context: settings.context.as_deref(),
-            environment_context: spec.environment_context.as_deref(),
-            saved_context: spec.saved_context.as_deref(),
-            kubeconfig: settings.kubeconfig.as_deref(),
-            // With an error in what selects the cluster, any cluster would be a guess.
-            offline: !settings.uses_clusters() || !spec.errors.is_empty(),
-            trusted: spec.is_trusted(),
-            unknown_providers: spec.unknowns.providers.as_deref(),
-        }
+        let state = self.base.as_ref().map(|base| &**base.state()).or(self.state.known());
+        BindingRequest::new(self.spec(), evaluation, state, &repository.settings)
     }
 
     fn options(&self, repository: &Repository) -> Options {

@@ -39,6 +39,10 @@ use crate::store;
 use crate::terragrunt::DependencyOutputs;
 use crate::unit_id::{UnitId, UnitKind, UnitLocation};
 
+/// The root modules below a folder with one of these names are alternatives to each other.
+const EXAMPLE_FOLDERS: [&str; 7] =
+    ["_examples", "example", "examples", "fixtures", "samples", "testdata", "tests"];
+
 const UNKNOWN_WORKSPACE: &str = "(unknown)";
 
 #[derive(Clone)]
@@ -315,6 +319,14 @@ impl UnitSpec {
         } else {
             relative(repository_folder, self.folder())
         }
+    }
+
+    /// Whether the unit is an example or a test, which is seldom applied together with others.
+    pub(crate) fn is_example(&self) -> bool {
+        let below = self.folder().strip_prefix(self.repository_folder());
+        below.is_ok_and(|path| {
+            path.iter().any(|name| EXAMPLE_FOLDERS.iter().any(|word| name == *word))
+        })
     }
 
     pub fn is_trusted(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use kubetf_chart::manifest;
 use kubetf_finding::{Code, Finding, ProposedFix};
+use kubetf_generation::{Exclusion, owner_of};
 use kubetf_kubernetes::Json;
 use kubetf_provider::helm::Rendered;
 
@@ -35,11 +36,25 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
         }
         _ => return,
     };
+    if let Some(owner) = deployment_tool(object, &live.body) {
+        let message = format!(
+            "{} exists, so apply would fail to create it; {owner}, so remove it there first, or use another name",
+            object.label()
+        );
+        return cx.report(object.finding(Code::UnmanagedObject, message));
+    }
     let message = format!(
         "{} exists but is not in the state, so apply would fail to create it; import it",
         object.label()
     );
     cx.report(object.finding(Code::UnmanagedObject, message).with_fixes(fix));
+}
+
+/// After an import, Terraform and that tool would undo each other's changes, and either could delete
+/// the object.
+fn deployment_tool(object: &Object, live: &Json) -> Option<Exclusion> {
+    let owner = owner_of(object.gvk().filter(|_| !object.is_release())?, live)?;
+    matches!(owner, Exclusion::Helm(_) | Exclusion::Tool(_)).then_some(owner)
 }
 
 fn foreign_to_release(object: &Object, rendered: &Rendered, live: &Json) -> Finding {

@@ -57,6 +57,26 @@ pub(super) fn ignore_changes(
     }
 }
 
+/// Removes entries of `ignore_changes`, and the `lifecycle` block if nothing else is in it.
+pub(super) fn stop_ignoring(
+    builder: &mut EditBuilder,
+    object: &Object,
+    positions: &[usize],
+) -> Option<()> {
+    let lifecycle = object.instance().block.body.block("lifecycle")?;
+    let ExprKind::Tuple(entries) = &lifecycle.body.attribute("ignore_changes")?.value.kind else {
+        return None;
+    };
+    if entries.len() != object.instance().lifecycle.ignore_changes.len() {
+        return None;
+    }
+    let has_nothing_else = lifecycle.body.attributes.len() == 1 && lifecycle.body.blocks.is_empty();
+    if has_nothing_else && positions.len() == entries.len() {
+        return builder.remove(lifecycle.span);
+    }
+    positions.iter().try_for_each(|position| builder.remove(entries.get(*position)?.span))
+}
+
 /// Spells a path for `ignore_changes`: blocks and their arguments after a dot, and the keys of a
 /// map in brackets.
 fn traversal(object: &Object, path: &FieldPath) -> String {

@@ -118,6 +118,10 @@ fn try_all(cx: &FixContext) -> Option<Vec<Candidate>> {
             arguments::ignore_changes(&mut builder, cx.object?, path)?;
             Candidate::for_arguments(builder, true)?
         }
+        Action::StopIgnoring(positions) => {
+            arguments::stop_ignoring(&mut builder, cx.object?, positions)?;
+            Candidate::for_arguments(builder, true)?
+        }
         Action::AddWaitField(path) => {
             arguments::wait_for_field(&mut builder, cx.object?, path)?;
             Candidate::for_arguments(builder, false)?

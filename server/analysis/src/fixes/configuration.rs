@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use kubetf_generation::TakenNames;
 use kubetf_hcl::ast::{Block, Expr};
 use kubetf_hcl::evaluation::{Module, ModuleCall};
 use kubetf_hcl::syntax::parse_expression;
@@ -66,6 +67,19 @@ pub(super) fn instance_keys(address: &Address) -> impl Iterator<Item = &Instance
 /// The top-level blocks of a module.
 pub(crate) fn blocks(module: &Module) -> impl Iterator<Item = &Block> {
     module.files.iter().flat_map(|file| &file.body.blocks).map(|block| &**block)
+}
+
+/// The names that new resources and variables of a module must avoid.
+pub fn taken_names(module: &Module) -> TakenNames {
+    let references =
+        blocks(module).filter_map(|block| match (block.kind.text.as_str(), &block.labels[..]) {
+            ("resource", [resource_type, name]) => {
+                Some(format!("{}.{}", resource_type.text, name.text))
+            }
+            ("variable", [name]) => Some(format!("var.{}", name.text)),
+            _ => None,
+        });
+    references.collect()
 }
 
 pub(super) fn blocks_of<'a>(module: &'a Module, kind: &'a str) -> impl Iterator<Item = &'a Block> {

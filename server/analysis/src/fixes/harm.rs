@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use kubetf_chart::trace::may_replace_objects;
 use kubetf_chart::values::with_defaults;
-use kubetf_kubernetes::{FieldPath, Json, LiveObject, immutable, stored_form};
+use kubetf_kubernetes::{FieldPath, Json, LiveObject, ObjectRef, immutable, stored_form};
 use kubetf_provider::PlanInput;
 use kubetf_provider::helm::{Installed, ReleaseState, changed_paths};
 use kubetf_provider::planned_change::{DiffEffect, FieldDiff};
 
+use crate::Analysis;
 use crate::object::{Object, scales_claims_away};
 
 /// Where the state is unknown, the object is taken to be applied as `old` has it. That cannot be so
@@ -27,24 +28,36 @@ pub(super) fn may_destroy(old: &Object, new: &Object, old_is_rejected: bool) -> 
     if is_renamed && !is_applied_object {
         return true;
     }
-    adds_harmful_diff(old, new, |object| {
+    let outcome = outcome_of_new_diffs(old, new, |object| {
         object.desired.edits(&object.prepared, object.api_resource.as_deref(), &in_state.state)
-    })
+    });
+    outcome != UpdateOutcome::InPlace
 }
 
 /// Whether apply could not update an object from `old` to `new` in place and with all its data.
 pub(super) fn replaces_if_applied(old: &Object, new: &Object) -> bool {
-    if identity(old) != identity(new)
-        || scales_claims_away(&old.prepared.object, &new.prepared.object)
-    {
-        return true;
+    scales_claims_away(&old.prepared.object, &new.prepared.object)
+        || outcome_if_applied(old, new) != UpdateOutcome::InPlace
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum UpdateOutcome {
+    InPlace,
+    Fails,
+    Replaces,
+}
+
+/// What apply does if the object was last applied as `old` has it.
+pub(super) fn outcome_if_applied(old: &Object, new: &Object) -> UpdateOutcome {
+    if identity(old) != identity(new) {
+        return UpdateOutcome::Replaces;
     }
-    let Some(resource) = old.api_resource.as_deref() else { return false };
+    let Some(resource) = old.api_resource.as_deref() else { return UpdateOutcome::InPlace };
 
     let live = LiveObject { body: stored_form::normalize(&old.prepared.object, resource) };
     let input =
         PlanInput { kind: Some(resource), live: &live, state: None, adopts: false, provider: None };
-    adds_harmful_diff(old, new, |object| object.desired.plan(&object.prepared, &input).diffs)
+    outcome_of_new_diffs(old, new, |object| object.desired.plan(&object.prepared, &input).diffs)
 }
 
 /// Whether a release may be installed, and its new values may cost it an object or some data.
@@ -87,16 +100,53 @@ fn identity(object: &Object) -> [Option<&Json>; 4] {
 }
 
 /// `plan` gives the diffs that a plan would show for an object.
-fn adds_harmful_diff(old: &Object, new: &Object, plan: impl Fn(&Object) -> Vec<FieldDiff>) -> bool {
+fn outcome_of_new_diffs(
+    old: &Object,
+    new: &Object,
+    plan: impl Fn(&Object) -> Vec<FieldDiff>,
+) -> UpdateOutcome {
     let old_diffs = plan(old);
-    plan(new).iter().any(|diff| {
-        let was_there =
-            old_diffs.iter().any(|other| other.path == diff.path && other.desired == diff.desired);
-        !was_there && (diff.effect == DiffEffect::Replace || is_forbidden(old, new, &diff.path))
-    })
+    let was_there = |diff: &FieldDiff| {
+        old_diffs.iter().any(|other| other.path == diff.path && other.desired == diff.desired)
+    };
+    let outcomes =
+        plan(new).into_iter().filter(|diff| !was_there(diff)).map(|diff| match diff.effect {
+            DiffEffect::Replace => UpdateOutcome::Replaces,
+            _ if is_forbidden(old, new, &diff.path) => UpdateOutcome::Fails,
+            _ => UpdateOutcome::InPlace,
+        });
+    outcomes.max().unwrap_or(UpdateOutcome::InPlace)
 }
 
 fn is_forbidden(old: &Object, new: &Object, path: &FieldPath) -> bool {
     let Some(resource) = new.api_resource.as_deref() else { return false };
     immutable::check_update(&old.prepared.object, &new.prepared.object, resource, path).is_some()
+}
+
+/// Whether fewer of the object's references and selectors lead to something in the configuration.
+/// With no state, no check would say so.
+pub(super) fn loses_a_target(before: (&Analysis, &Object), after: (&Analysis, &Object)) -> bool {
+    let ((_, old), (_, new)) = (before, after);
+    let is_unchanged = old.references == new.references && old.selections == new.selections;
+    !is_unchanged && count_resolved(after) < count_resolved(before)
+}
+
+fn count_resolved((analysis, object): (&Analysis, &Object)) -> usize {
+    let targets =
+        || analysis.objects.iter().flat_map(|other| &other.targets).filter(|it| it.is_created());
+    let by_name = object.references.iter().filter(|reference| {
+        let name = object.target_of(reference).map(|name| name.in_any_version());
+        targets().any(|target| {
+            name.is_some()
+                && name == target.object_ref.as_ref().map(ObjectRef::in_any_version)
+                && reference.part.as_ref().is_none_or(|(_, part)| target.may_have(part))
+        })
+    });
+    let by_labels = object.selections.iter().flat_map(|selection| {
+        let selected = || targets().filter(|target| target.may_be_selected_by(&selection.selector));
+        let ports =
+            selection.ports.iter().map(move |(_, port)| selected().any(|it| it.may_have(port)));
+        ports.chain([selected().next().is_some()])
+    });
+    by_name.count() + by_labels.filter(|is_resolved| *is_resolved).count()
 }

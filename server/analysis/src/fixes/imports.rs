@@ -28,6 +28,7 @@ use crate::text_edit::TextEdit;
 use crate::unit::{AnalysedUnit, UnitLookup};
 use crate::{Analysis, CheckedObject};
 use need::ImportNeed;
+pub(crate) use need::is_importable;
 pub(super) use need::{ImportReason, may_be_replaced_on_import};
 use statement::{ImportStatement, UnitObject};
 

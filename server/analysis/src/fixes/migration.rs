@@ -2,6 +2,7 @@
 //! them again.
 
 mod ingress;
+mod key_order;
 mod kubectl;
 mod uses;
 

@@ -66,6 +66,7 @@ impl Operation {
             | Action::ForceConflicts
             | Action::AddComputedField(_)
             | Action::IgnoreChanges(_)
+            | Action::StopIgnoring(_)
             | Action::AddWaitField(_)
             | Action::AddMovedOrImport { .. }
             | Action::ReplaceMove { .. }

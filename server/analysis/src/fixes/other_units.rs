@@ -246,6 +246,9 @@ impl UnitComparison<'_> {
     }
 
     fn effect_on_object(&self, old: &CheckedObject, new: &CheckedObject) -> UnitEffect {
+        if harm::loses_a_target((self.before, old), (self.after, new)) {
+            return UnitEffect::Harm;
+        }
         let before = old.desired.argument_tree();
         let after = new.desired.argument_tree();
         let paths = changed_paths(&before, &after);

@@ -15,6 +15,7 @@ use std::sync::Arc;
 use super::{Fix, TextEdit, resolve};
 use crate::Analysis;
 use crate::fixture::{Fixture, ROOT, listing};
+use crate::neighbours::UnitDescription;
 use crate::unit::{AnalysedUnit, Existence, UnitLookup};
 
 /// A repository with no other unit. The tests of the binary have those with several.
@@ -38,11 +39,23 @@ impl UnitLookup for OnlyUnit {
     fn others_reading(&self, _: &[&Path]) -> Option<Vec<Box<dyn AnalysedUnit + '_>>> {
         Some(Vec::new())
     }
+
+    fn all_others(&self) -> Option<Vec<Box<dyn AnalysedUnit + '_>>> {
+        Some(Vec::new())
+    }
+
+    fn real_path(&self, file: &Path) -> PathBuf {
+        file.into()
+    }
 }
 
 impl AnalysedUnit for OnlyUnit {
     fn name(&self) -> String {
-        "test".into()
+        String::new()
+    }
+
+    fn description(&self) -> UnitDescription {
+        UnitDescription::default()
     }
 
     fn existence(&self) -> Existence {

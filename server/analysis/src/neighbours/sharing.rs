@@ -58,7 +58,7 @@ pub(super) enum Sharing {
 }
 
 impl NamedCluster {
-    fn is_same(&self, other: &NamedCluster) -> bool {
+    pub(crate) fn is_same(&self, other: &NamedCluster) -> bool {
         let agrees = |(key, value)| other.details.get(key).is_none_or(|other| other == value);
         self.name == other.name && self.details.iter().all(agrees)
     }

@@ -1,16 +1,15 @@
 //! Turns YAML that was pasted between blocks into `kubernetes_manifest` blocks.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
+use kubetf_generation::{ConvertOptions, Style};
 use kubetf_hcl::ast::File;
 use kubetf_hcl::evaluation::Module;
 use kubetf_hcl::syntax::token::{line_start, next_line};
 use kubetf_hcl::{Evaluation, Sources};
 use kubetf_kubernetes::{FieldPath, is_secret};
 
-use crate::convert;
 use crate::fixes::edit_builder::EditBuilder;
 use crate::fixes::{Fix, configuration};
 
@@ -25,17 +24,22 @@ pub(super) fn convert(
     let text = &file.source.text;
     let yaml = without_outer_comments(text, gap_between_blocks(sources, file, selection.start))?;
 
-    let manifests = convert::parse_manifests(&text[yaml.clone()]).ok()?;
-    // A fix never holds a Secret's data, though `kubetf convert` does.
-    if manifests.iter().any(|manifest| is_secret(&manifest.gvk, &FieldPath::default())) {
+    let options = ConvertOptions {
+        style: Style::Manifest,
+        taken: configuration::taken_names(module),
+        avoids_heredocs: text.contains('\r'),
+    };
+    let converted = kubetf_generation::convert(&text[yaml.clone()], options).ok()?;
+    // A fix never holds a Secret's data, though `kubetf convert` does. Nor may it drop an object unseen.
+    let has_secret =
+        converted.written.iter().any(|object| is_secret(&object.gvk, &FieldPath::default()));
+    if has_secret || !converted.left_out.is_empty() {
         return None;
     }
-    let write_value = convert::value_writer_for(text);
-    let blocks = convert::resource_blocks(&manifests, taken_names(module), write_value);
 
     let mut builder = EditBuilder::new(evaluation);
     let (editor, _) = builder.hcl_editor_at(sources.span_at(path, yaml.start)?)?;
-    editor.splice(yaml, &blocks);
+    editor.splice(yaml, &converted.hcl);
     Some(Fix {
         title: "Convert the YAML to kubernetes_manifest".into(),
         safe: false,
@@ -71,11 +75,4 @@ fn without_outer_comments(text: &str, lines: Range<usize>) -> Option<Range<usize
         start = end;
     }
     content
-}
-
-fn taken_names(module: &Module) -> BTreeSet<String> {
-    configuration::blocks(module)
-        .filter(|block| configuration::has_first_label(block, convert::RESOURCE_TYPE))
-        .filter_map(|block| Some(block.labels.get(1)?.text.to_string()))
-        .collect()
 }

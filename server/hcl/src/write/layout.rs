@@ -10,7 +10,7 @@ use crate::syntax::string_end;
 use crate::syntax::token::{self, Token, TokenKind};
 
 /// Lines up each run of `=` signs and of trailing comments.
-pub(crate) fn align(text: &str) -> String {
+pub fn align(text: &str) -> String {
     Replacement::apply(text, 0..text.len(), &alignment(text, |_| true))
 }
 

@@ -1,6 +1,6 @@
 //! Completes the keys that a map may still take. The needed ones come first.
 
-use kubetf_analysis::convert::SERVER_METADATA;
+use kubetf_generation::SERVER_METADATA;
 use kubetf_kubernetes::{FieldPath, Gvk, Json, Schema, Step};
 
 use super::quoting::{self, escape_snippet};

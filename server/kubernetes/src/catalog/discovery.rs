@@ -84,14 +84,20 @@ struct AggregatedResource {
     response_kind: Option<Named>,
     scope: SmolStr,
     subresources: Vec<Named>,
+    verbs: Option<Vec<SmolStr>>,
+    short_names: Vec<SmolStr>,
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct LegacyResource {
     /// A plural such as `pods`, or a subresource such as `pods/status`.
     name: SmolStr,
     kind: SmolStr,
     namespaced: bool,
+    verbs: Option<Vec<SmolStr>>,
+    #[serde(default)]
+    short_names: Vec<SmolStr>,
 }
 
 impl DiscoveryDocument {
@@ -128,6 +134,8 @@ impl AggregatedResource {
             plural: self.resource,
             namespaced: self.scope == "Namespaced",
             has_status: self.subresources.iter().any(|subresource| subresource.name == "status"),
+            can_be_listed: self.verbs.iter().flatten().any(|verb| verb == "list"),
+            short_names: self.short_names,
         })
     }
 }
@@ -142,6 +150,8 @@ fn legacy_list(api_version: SmolStr, entries: &[LegacyResource]) -> ResourceList
             plural: entry.name.clone(),
             namespaced: entry.namespaced,
             has_status,
+            can_be_listed: entry.verbs.iter().flatten().any(|verb| verb == "list"),
+            short_names: entry.short_names.clone(),
         });
     }
     ResourceList { api_version, resources, is_stale: false }

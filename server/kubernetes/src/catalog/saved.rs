@@ -91,6 +91,8 @@ impl Catalog {
                 plural: saved.plural.clone(),
                 namespaced: saved.namespaced,
                 has_status: saved.has_status,
+                can_be_listed: true,
+                short_names: Vec::new(),
             });
         }
 

@@ -80,16 +80,29 @@ fn to_port(container: &Field<'_>, field: &Field<'_>) -> Option<LocalReference> {
 
 fn to_volume(root: &Field<'_>, spec: &Field<'_>, field: &Field<'_>) -> Option<LocalReference> {
     let part = Part::Volume(field.value.as_str()?.into());
-    let mut has_all_candidates = true;
-    let mut candidates = Vec::new();
+    let (candidates, has_all_candidates) = declared_volumes(root, spec);
+    Some(LocalReference { path: field.path(), part, candidates, has_all_candidates })
+}
+
+/// Lists the volumes of an object's pod, each with the field that names it.
+pub fn volumes(gvk: &Gvk, object: &Json) -> Vec<(FieldPath, Part)> {
+    let root = Field::root(object);
+    let Some(spec) = any_pod_spec_path(gvk, object) else { return Vec::new() };
+    declared_volumes(&root, &root.get(spec)).0
+}
+
+/// The flag says whether all volumes are known.
+fn declared_volumes(root: &Field<'_>, spec: &Field<'_>) -> (Vec<(FieldPath, Part)>, bool) {
+    let mut are_all_known = true;
+    let mut volumes = Vec::new();
     for (list, name_key) in
         [(spec.get("volumes"), "name"), (root.get("spec.volumeClaimTemplates"), "metadata.name")]
     {
-        has_all_candidates &= !list.is_unknown();
+        are_all_known &= !list.is_unknown();
         for name in list.items().map(|item| item.get(name_key)) {
-            has_all_candidates &= !name.is_unknown();
-            candidates.extend(name.text().map(|text| (name.path(), Part::Volume(text.into()))));
+            are_all_known &= !name.is_unknown();
+            volumes.extend(name.text().map(|text| (name.path(), Part::Volume(text.into()))));
         }
     }
-    Some(LocalReference { path: field.path(), part, candidates, has_all_candidates })
+    (volumes, are_all_known)
 }

@@ -4,6 +4,7 @@ use kubetf_hcl::Value;
 use kubetf_kubernetes::ObjectRef;
 
 use crate::desired::{DesiredObject, Family};
+use crate::resource_type::import_id;
 use crate::{arguments, helm, kubectl, manifest, typed};
 
 impl DesiredObject {
@@ -27,15 +28,9 @@ impl DesiredObject {
         }
     }
 
-    /// Returns `None` if the type cannot be imported.
+    /// Returns `None` if the object cannot be imported.
     pub fn import_id(&self, object: &ObjectRef) -> Option<String> {
-        match self.family {
-            Family::Manifest => Some(manifest::import_id(object)),
-            Family::Kubectl => Some(kubectl::import_id(object)),
-            Family::Typed | Family::Partial => typed::import_id(self.resource_type(), object),
-            Family::Release => Some(helm::import_id(object)),
-            Family::Rendered => None,
-        }
+        import_id(self.resource_type(), object).filter(|_| self.family != Family::Rendered)
     }
 
     /// Whether the object can be imported with no harm.

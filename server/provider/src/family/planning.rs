@@ -8,6 +8,7 @@ use kubetf_kubernetes::{ApiResource, FieldPath, Json, LiveObject, Step};
 use crate::desired::{DesiredObject, Family, PreparedObject};
 use crate::planned_change::{DiffCause, FieldDiff, PlanInput, PlannedChange};
 use crate::state::InstanceState;
+use crate::typed::IgnoredDefault;
 use crate::uncompared::{UncomparedField, assumed_existence};
 use crate::{arguments, helm, ignore_changes, kubectl, manifest, resource_type, typed, untyped};
 
@@ -69,6 +70,15 @@ impl DesiredObject {
             return Vec::new();
         }
         typed::kept_values(self, prepared, live, state)
+    }
+
+    /// Lists the fields that an update sends with another value than the configuration's, because
+    /// `ignore_changes` covers them and the live object lacks them.
+    pub fn ignored_defaults(&self, planned: &PlannedChange, live: &Json) -> Vec<IgnoredDefault> {
+        if self.family != Family::Typed || !typed::has_known_quirks(self.provider_version) {
+            return Vec::new();
+        }
+        typed::ignored_defaults(self, planned, live)
     }
 
     /// Whether the resource lets others change a field that it sets.

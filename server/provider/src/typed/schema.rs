@@ -20,6 +20,16 @@ pub fn resource(resource_type: &str) -> Option<&'static ResourceSchema> {
     TABLE.types.get(resource_type)
 }
 
+/// Returns the current type that creates objects of this kind and version.
+pub fn resource_for(gvk: &Gvk) -> Option<(&'static str, &'static ResourceSchema)> {
+    resources().find(|(_, resource)| {
+        resource.role == Role::Owns
+            && resource.successor.is_none()
+            && resource.kind == Some(&gvk.kind)
+            && resource.api_version == Some(&gvk.api_version())
+    })
+}
+
 /// Returns every type, sorted by name.
 pub fn resources() -> impl Iterator<Item = (&'static str, &'static ResourceSchema)> {
     TABLE.types.iter().map(|(name, resource)| (*name, resource))

@@ -9,7 +9,8 @@ use kubetf_provider::State;
 use kubetf_provider::connection_config::{ProcessEnvironment, ProviderConnectionConfig};
 
 use super::kubeconfigs::UserEnvironment;
-use crate::spec::TerragruntSpec;
+use crate::settings::Settings;
+use crate::spec::{TerragruntSpec, UnitSpec};
 
 /// These data sources have tokens that last an hour at most, so the copy in a state is of no use.
 const SHORT_LIVED_TOKENS: [(&str, &str); 3] = [
@@ -36,6 +37,30 @@ pub struct BindingRequest<'a> {
     pub(crate) trusted: bool,
     /// Why the `provider` blocks do not tell where Terraform goes, if they do not.
     pub(crate) unknown_providers: Option<&'a str>,
+}
+
+impl<'a> BindingRequest<'a> {
+    pub(crate) fn new(
+        spec: &'a UnitSpec,
+        evaluation: &'a Evaluation,
+        state: Option<&'a State>,
+        settings: &'a Settings,
+    ) -> BindingRequest<'a> {
+        BindingRequest {
+            evaluation,
+            state,
+            working_folder: spec.existing_working_folder(),
+            wrapper: spec.terragrunt.as_deref(),
+            context: settings.context.as_deref(),
+            environment_context: spec.environment_context.as_deref(),
+            saved_context: spec.saved_context.as_deref(),
+            kubeconfig: settings.kubeconfig.as_deref(),
+            // With an error in what selects the cluster, any cluster would be a guess.
+            offline: !settings.uses_clusters() || !spec.errors.is_empty(),
+            trusted: spec.is_trusted(),
+            unknown_providers: spec.unknowns.providers.as_deref(),
+        }
+    }
 }
 
 /// The part of a request that matters. While it stays equal, the decisions hold.

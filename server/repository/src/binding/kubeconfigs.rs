@@ -129,6 +129,11 @@ impl<'a> Kubeconfigs<'a> {
         contexts
     }
 
+    pub fn current_context(&mut self) -> Option<String> {
+        let sources = self.own_sources();
+        sources.iter().find_map(|paths| Some(self.read(paths).ok()?.current_context()?.to_owned()))
+    }
+
     pub fn context(&mut self, name: &str) -> Result<KubeContext> {
         let mut contexts = self.contexts();
         if let Some(index) = contexts.iter().position(|context| context.name == name) {

@@ -21,6 +21,9 @@ use crate::unit_id::{UnitId, UnitLocation};
 /// A fix to text that more units read is not offered, since each unit costs an analysis.
 const MAX_UNITS: usize = 256;
 
+/// A rename looks at every unit, and is refused in a repository that has more.
+const MAX_UNITS_FOR_A_RENAME: usize = 2_000;
+
 #[derive(Default)]
 pub struct UnitCache(Mutex<Entries>);
 
@@ -90,8 +93,8 @@ impl UnitCache {
         let mut entries = lock(&self.0);
 
         let mut found = Vec::new();
-        for location in entries.candidates(&files, current.spec(), repository) {
-            for unit in entries.units_at(&location, &files, repository)? {
+        for location in entries.candidates(Some(&files), current.spec(), repository) {
+            for unit in entries.units_at(&location, Some(&files), repository)? {
                 let reads_a_file = files.iter().any(|file| unit.path_of(file).is_some());
                 if reads_a_file && !unit.is_same_as(current) {
                     found.push(unit);
@@ -101,6 +104,26 @@ impl UnitCache {
                 return None;
             }
         }
+        Some(found)
+    }
+
+    /// Finds every unit of the repository but `current`. Returns `None` if there are too many, or if
+    /// one cannot be loaded.
+    pub(super) fn all_others(
+        &self,
+        current: &LazyUnit,
+        repository: &Repository,
+    ) -> Option<Vec<Arc<LazyUnit>>> {
+        let mut entries = lock(&self.0);
+        let locations = entries.candidates(None, current.spec(), repository);
+        if locations.len() > MAX_UNITS_FOR_A_RENAME {
+            return None;
+        }
+        let mut found = Vec::new();
+        for location in locations {
+            found.extend(entries.units_at(&location, None, repository)?);
+        }
+        found.retain(|unit| !unit.is_same_as(current));
         Some(found)
     }
 
@@ -117,13 +140,14 @@ impl UnitCache {
     }
 }
 
+/// In these methods, `real_files` is `None` where every unit is wanted, whatever it reads.
 impl Entries {
     /// Returns the units of one root module, or none if it depends on none of the files. Returns
     /// `None` if loading them panics.
     fn units_at(
         &mut self,
         location: &UnitLocation,
-        real_files: &[PathBuf],
+        real_files: Option<&[PathBuf]>,
         repository: &Repository,
     ) -> Option<Vec<Arc<LazyUnit>>> {
         let mut environments = match self.environments.remove(&location.id) {
@@ -153,15 +177,17 @@ impl Entries {
     /// Locates the root modules that may read any of the files.
     fn candidates(
         &mut self,
-        real_files: &[PathBuf],
+        real_files: Option<&[PathBuf]>,
         current: &UnitSpec,
         repository: &Repository,
     ) -> Vec<UnitLocation> {
-        let top = folder_to_search(current.repository_folder(), real_files);
+        let top = folder_to_search(current.repository_folder(), real_files.unwrap_or_default());
         let (discovery, mut roots) =
             self.applied_roots(&top, folders::search_depth(&top), repository);
         roots.retain(|root| {
-            real_files.iter().any(|file| may_read(root, file, discovery, repository))
+            real_files.is_none_or(|files| {
+                files.iter().any(|file| may_read(root, file, discovery, repository))
+            })
         });
 
         // With no repository around a root module, the folders next to it may still link to its
@@ -172,7 +198,9 @@ impl Entries {
         {
             let (discovery, mut neighbours) = self.applied_roots(parent, 2, repository);
             neighbours.retain(|root| {
-                real_files.iter().any(|file| discovery.is_used_by(file, &root.path))
+                real_files.is_none_or(|files| {
+                    files.iter().any(|file| discovery.is_used_by(file, &root.path))
+                })
             });
             roots.extend(neighbours);
         }
@@ -218,8 +246,9 @@ impl Entries {
 }
 
 impl Environments {
-    fn depend_on_any(&self, real_files: &[PathBuf]) -> bool {
-        real_files.iter().any(|file| self.dependencies.contains(file.as_path()))
+    fn depend_on_any(&self, real_files: Option<&[PathBuf]>) -> bool {
+        real_files
+            .is_none_or(|files| files.iter().any(|file| self.dependencies.contains(file.as_path())))
     }
 }
 

@@ -11,16 +11,11 @@ use super::LiveUnit;
 use crate::environments::evidence::has_supplied_location;
 use crate::files::real_path;
 use crate::repository::Repository;
-use crate::spec::UnitSpec;
 use crate::threads;
 
 /// One round links the units. Another follows where a CRD of one unit has named objects of another,
 /// and the last finds nothing new.
 pub const MAX_LINK_ROUNDS: usize = 3;
-
-/// The root modules below a folder with one of these names are alternatives to each other.
-const EXAMPLE_FOLDERS: [&str; 7] =
-    ["_examples", "example", "examples", "fixtures", "samples", "testdata", "tests"];
 
 /// The UID of `kube-system` tells whether two connections lead to one cluster.
 static IDENTITY_REQUEST: LazyLock<Arc<ClusterRequests>> = LazyLock::new(|| {
@@ -135,7 +130,7 @@ impl LiveUnit {
             name,
             folder: real_path(spec.folder()),
             state_name: self.state_name(),
-            is_example: is_example(spec),
+            is_example: spec.is_example(),
             namings: self.connections.namings(&self.binding_request(repository)?),
         })
     }
@@ -151,9 +146,4 @@ impl LiveUnit {
         }
         spec.unknowns.state.is_none().then(|| spec.workspace.clone())
     }
-}
-
-fn is_example(spec: &UnitSpec) -> bool {
-    let below = spec.folder().strip_prefix(spec.repository_folder());
-    below.is_ok_and(|path| path.iter().any(|name| EXAMPLE_FOLDERS.iter().any(|word| name == *word)))
 }

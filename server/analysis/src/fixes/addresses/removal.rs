@@ -1,10 +1,10 @@
 //! Makes Terraform forget an address and keep its object.
 
+use kubetf_generation::snake_case;
 use kubetf_hcl::ast::Block;
 use kubetf_hcl::evaluation::MoveEndpoint;
 use kubetf_hcl::{Address, Evaluation, Instance, InstanceKey, Span, references};
 
-use crate::convert::snake_case;
 use crate::fixes::arguments::set_in_nested_block;
 use crate::fixes::configuration::{self, call_names, is_same_block};
 use crate::fixes::edit_builder::EditBuilder;

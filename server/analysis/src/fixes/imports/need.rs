@@ -6,7 +6,7 @@ use kubetf_kubernetes::Live;
 
 use crate::fixes::harm::state_holds_another_object;
 use crate::state_index::{StateMatch, may_match};
-use crate::{Analysis, CheckedObject, Code};
+use crate::{Action, Analysis, CheckedObject, Code};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::fixes) enum ImportReason {
@@ -58,9 +58,7 @@ impl ImportNeed {
                         && from.resource_type != object.address().resource_type
             }
             StateMatch::NotInState => {
-                reason != ImportReason::Migration
-                    && is_current_unit
-                    && has_finding(object, Code::UnmanagedObject)
+                reason != ImportReason::Migration && is_current_unit && is_importable(object)
             }
             StateMatch::Imported | StateMatch::InRelease | StateMatch::ManagedElsewhere => false,
         };
@@ -135,6 +133,12 @@ pub(super) fn is_imported(evaluation: &Evaluation, address: &Address) -> bool {
 /// a replacement.
 pub(in crate::fixes) fn may_be_replaced_on_import(object: &CheckedObject) -> bool {
     has_finding(object, Code::PerpetualDiff) || has_finding(object, Code::DataLoss)
+}
+
+/// Whether the object is unmanaged, and no other tool claims it.
+pub(crate) fn is_importable(object: &CheckedObject) -> bool {
+    let unmanaged = object.findings.iter().filter(|finding| finding.code == Code::UnmanagedObject);
+    unmanaged.flat_map(|finding| &finding.fixes).any(|fix| fix.action == Action::AddImport)
 }
 
 fn is_served(object: &CheckedObject) -> bool {

@@ -1,14 +1,15 @@
 //! Rewrites a `kubectl_manifest`, and the references to it, for `kubernetes_manifest`.
 
 use kubetf_conversion::to_json;
+use kubetf_generation::normalize;
 use kubetf_hcl::ast::{Attribute, Block, Call, Expr, ExprKind};
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Entry, ProviderAddress, Span, Value, types, write};
 use kubetf_kubernetes::{FieldPath, validate};
 use kubetf_provider::{DesiredObject, is_schemaless};
 
+use super::key_order::in_written_order;
 use super::uses::Use;
-use crate::convert::{in_written_order, normalize, value_writer_for};
 use crate::fixes::edit_builder::EditBuilder;
 use crate::fixes::{arguments, syntax};
 use crate::{Analysis, CheckedObject};
@@ -110,7 +111,9 @@ impl<'a> KubectlRewrite<'a> {
         builder.replace(self.yaml_body.name.span, "manifest")?;
         match &self.form {
             YamlBodyForm::Literal(value) => {
-                let write_value = value_writer_for(&builder.sources().locate(old)?.file.text);
+                // In a file with CRLF line endings, a heredoc would add to its string.
+                let has_crlf = builder.sources().locate(old)?.file.text.contains('\r');
+                let write_value = if has_crlf { write::value } else { write::value_with_heredocs };
                 builder.replace(old, &write_value(value)?)
             }
             YamlBodyForm::Encoded(argument) => {

@@ -6,9 +6,7 @@ use kubetf_conversion::to_json;
 use kubetf_hcl::value::TextBuilder;
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Sources, Span, Value};
-use kubetf_kubernetes::{ApiResource, Catalog, Gvk, Json};
-
-use super::normalize::normalize;
+use kubetf_kubernetes::{Gvk, Json};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ConvertError {
@@ -18,38 +16,24 @@ pub enum ConvertError {
     NoObjects,
 }
 
-pub(crate) struct Manifest {
+pub(crate) struct Document {
     pub gvk: Gvk,
-    /// The object after [`normalize`].
     pub object: Json,
     /// The object as it is written, which tells the order of its keys.
     pub written: Value,
 }
 
-pub(crate) fn parse_manifests(yaml: &str) -> Result<Vec<Manifest>, ConvertError> {
+pub(crate) fn parse(yaml: &str) -> Result<Vec<Document>, ConvertError> {
     let whole = Sources::default().add_text(Path::new(""), yaml.into());
     let mut text = TextBuilder::default();
     text.literal(yaml, whole);
     let documents = yaml::decode(&text.finish(whole), Dialect::Kubernetes)
         .map_err(|error| invalid_document(yaml, error.span, &error.message))?;
 
-    let mut manifests = Vec::new();
-    for written in documents.iter().flat_map(objects_in) {
-        manifests.push(Manifest::of(yaml, written)?);
-    }
-    if manifests.is_empty() {
-        return Err(ConvertError::NoObjects);
-    }
-
-    let crds = manifests.iter().filter(|manifest| manifest.is_crd());
-    let custom: Vec<_> = crds.flat_map(|crd| ApiResource::from_crd(&crd.object)).collect();
-    for manifest in &mut manifests {
-        let resource = Catalog::builtin()
-            .api_resource(&manifest.gvk)
-            .or_else(|| custom.iter().find(|resource| resource.gvk == manifest.gvk).cloned());
-        manifest.object = normalize(&manifest.object, &manifest.gvk, resource.as_deref());
-    }
-    Ok(manifests)
+    let objects = documents.iter().flat_map(objects_in);
+    let found: Vec<_> =
+        objects.map(|written| Document::of(yaml, written)).collect::<Result<_, _>>()?;
+    if found.is_empty() { Err(ConvertError::NoObjects) } else { Ok(found) }
 }
 
 /// A document is one object, or an array or a `List` of them.
@@ -70,8 +54,8 @@ fn invalid_document(yaml: &str, span: Span, message: &str) -> ConvertError {
     ConvertError::InvalidDocument { line: line_breaks + 1, message: message.into() }
 }
 
-impl Manifest {
-    fn of(yaml: &str, written: &Value) -> Result<Manifest, ConvertError> {
+impl Document {
+    fn of(yaml: &str, written: &Value) -> Result<Document, ConvertError> {
         if let Some(reason) = written.unknown_reason() {
             return Err(invalid_document(yaml, written.origin, &reason));
         }
@@ -84,20 +68,7 @@ impl Manifest {
         }
 
         let gvk = Gvk::new(string_at(&object, "apiVersion"), string_at(&object, "kind"));
-        Ok(Manifest { gvk, object, written: written.clone() })
-    }
-
-    /// The string at a dotted path, or an empty one.
-    pub fn string_at(&self, path: &str) -> &str {
-        string_at(&self.object, path)
-    }
-
-    pub fn is_crd(&self) -> bool {
-        self.gvk.is("apiextensions.k8s.io", "CustomResourceDefinition")
-    }
-
-    pub fn is_namespace(&self) -> bool {
-        self.gvk.is("", "Namespace")
+        Ok(Document { gvk, object, written: written.clone() })
     }
 }
 

@@ -1,6 +1,10 @@
 //! Tests of converting YAML.
 
-use super::yaml_to_hcl;
+use crate::{ConvertError, ConvertOptions, Style, convert};
+
+fn yaml_to_hcl(yaml: &str) -> Result<String, ConvertError> {
+    Ok(convert(yaml, ConvertOptions::default())?.hcl)
+}
 
 #[test]
 fn writes_a_block_for_each_document_in_its_own_key_order() {
@@ -93,4 +97,34 @@ fn names_the_line_of_what_it_cannot_convert() {
             .ends_with("`metadata.name`")
     );
     assert!(error("a: 1\nb: c: d\n").starts_with("line 2: invalid YAML"));
+}
+
+fn deployment(pod: &str) -> String {
+    format!(
+        "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: web, namespace: shop}}, spec: {{\
+         selector: {{matchLabels: {{a: b}}}}, template: {{metadata: {{labels: {{a: b}}}}, spec: {{{pod}}}}}}}}}"
+    )
+}
+
+fn typed(yaml: &str) -> String {
+    convert(yaml, ConvertOptions { style: Style::Typed, ..ConvertOptions::default() }).unwrap().hcl
+}
+
+#[test]
+fn a_typed_resource_keeps_what_a_pod_inherits() {
+    let account = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: web, namespace: shop}, \
+                   automountServiceAccountToken: false}";
+    let pod = "serviceAccountName: web, securityContext: {runAsNonRoot: true}, \
+               containers: [{name: web, image: web, securityContext: {runAsUser: 7}}]";
+    let hcl = typed(&format!("{account}\n---\n{}", deployment(pod)));
+    assert_eq!(hcl.matches("automount_service_account_token = false").count(), 2, "{hcl}");
+    assert_eq!(hcl.matches("run_as_non_root = true").count(), 2, "{hcl}");
+}
+
+#[test]
+fn a_field_that_the_type_lacks_makes_a_manifest() {
+    let hcl = typed(&deployment("hostUsers: false, containers: [{name: web, image: web}]"));
+    let comment = "# This is a manifest because kubernetes_deployment_v1 would not keep \
+                   `spec.template.spec.hostUsers`.\nresource \"kubernetes_manifest\"";
+    assert!(hcl.starts_with(comment) && hcl.contains("hostUsers = false"), "{hcl}");
 }

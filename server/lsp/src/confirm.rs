@@ -30,7 +30,7 @@ struct ConfirmParams {
     document: Option<Url>,
 }
 
-pub(super) async fn confirm(client: &Client, confirmation: Confirmation, action: &str) -> bool {
+pub async fn confirm(client: &Client, confirmation: Confirmation, action: &str) -> bool {
     tokio::time::timeout(TIMEOUT, ask(client, confirmation, action)).await.unwrap_or(false)
 }
 
