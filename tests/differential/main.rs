@@ -59,6 +59,7 @@ fn disagreement(trial: &Trial) -> Option<&'static str> {
     let has_code = |code: &str| trial.findings.iter().any(|finding| finding["code"] == code);
     let has_error = trial.findings.iter().any(|finding| finding["severity"] == "error");
     let is_reported = trial.findings.iter().any(|finding| finding["severity"] != "info");
+    let is_pending = has_code("pending-change") || has_code("pending-replace");
 
     let has_right_finding = match &trial.outcome {
         // Whether an edit with no plan has left a value behind is known only for a removal.
@@ -67,7 +68,7 @@ fn disagreement(trial: &Trial) -> Option<&'static str> {
             .iter()
             .all(|finding| finding["severity"] == "info" || finding["code"] == "never-applied"),
         Outcome::Converges if is_reported => return Some("false alarm"),
-        Outcome::Converges if trial.changes_object => has_code("pending-change"),
+        Outcome::Converges if trial.changes_object => is_pending,
         Outcome::Converges => true,
         _ if !is_reported => return Some("miss"),
         Outcome::Fails(_) => has_error || has_code("perpetual-diff"),
@@ -76,7 +77,7 @@ fn disagreement(trial: &Trial) -> Option<&'static str> {
         Outcome::NeverConverges => {
             has_code("perpetual-diff") || has_code("immutable-field") || has_code("unknown-field")
         }
-        Outcome::NeverApplied => has_code("never-applied") && !has_code("pending-change"),
+        Outcome::NeverApplied => has_code("never-applied") && !is_pending,
         Outcome::LosesField => has_code("unknown-field"),
         // An error in the field that forces the replacement takes precedence over `data-loss`.
         Outcome::LosesData => has_code("data-loss") || has_error,

@@ -11,7 +11,7 @@ use kubetf_testkit::{CommandOutput, ControlPlane, Project};
 use serde_json::{Value, json};
 
 /// The first apply may set these to the provider's defaults, which mean the same as no value.
-const SET_TO_THEIR_DEFAULTS: [&str; 13] = [
+const SET_TO_THEIR_DEFAULTS: [&str; 14] = [
     "allowPrivilegeEscalation",
     "automountServiceAccountToken",
     "backoffLimit",
@@ -20,6 +20,7 @@ const SET_TO_THEIR_DEFAULTS: [&str; 13] = [
     "manualSelector",
     "mountPropagation",
     "operator",
+    "optional",
     "parallelism",
     "privileged",
     "runAsNonRoot",

@@ -81,11 +81,7 @@ impl Case {
     #[track_caller]
     fn assert_refuses(&self, file: &str, place: &str, new_name: &str, why: &str) {
         let files = || {
-            files_under(self.project.root())
-                .into_iter()
-                .map(std::fs::read)
-                .flatten()
-                .collect::<Vec<_>>()
+            files_under(self.project.root()).into_iter().flat_map(std::fs::read).collect::<Vec<_>>()
         };
         let before = files();
         let refusal = rename(&self.project, file, place, new_name).unwrap_err();

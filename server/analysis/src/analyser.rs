@@ -4,6 +4,7 @@
 mod batch;
 mod checked_batch;
 mod entry;
+mod lookup;
 mod output;
 mod releases;
 mod results;
@@ -67,6 +68,7 @@ pub struct Analysis {
     /// What a plan's refresh would find, for the next evaluation.
     refresh: RefreshResults,
     checked_batches: Vec<Arc<CheckedBatch>>,
+    indexes: lookup::Indexes,
 }
 
 /// A connection's requests come in parts, and each part keeps its `Arc` through edits elsewhere.
@@ -243,6 +245,7 @@ impl Analyser {
             facts,
             refresh: with_outdated_state(root.refresh, &outputs),
             checked_batches: self.all_batches().map(|batch| batch.checked.clone()).collect(),
+            indexes: lookup::Indexes::default(),
         }
     }
 

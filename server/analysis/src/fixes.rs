@@ -21,9 +21,11 @@ mod operation;
 mod other_units;
 pub mod rename;
 mod risks;
+mod safe_fixes;
 mod safety;
 mod statements;
 mod syntax;
+mod trial;
 mod values;
 mod verify;
 mod yaml_editor;
@@ -31,7 +33,7 @@ mod yaml_editor;
 #[cfg(test)]
 pub(crate) mod tests;
 
-pub use crate::text_edit::TextEdit;
+pub use crate::text_edit::{EditSet, TextEdit};
 use crate::unit::UnitLookup;
 use crate::{Action, CheckedObject, Command, Finding, ProposedFix};
 use candidate::Candidate;
@@ -40,6 +42,8 @@ use edit_builder::EditBuilder;
 pub(crate) use imports::is_importable;
 use imports::{ImportReason, Imports};
 use migration::Migration;
+pub use safe_fixes::safe_fixes;
+use trial::{Attempt, Trial};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fix {
@@ -90,7 +94,7 @@ fn resolve_one(
             continue;
         }
         tried.push(candidate.edits.clone());
-        match judge(&cx, candidate) {
+        match judge(cx, candidate) {
             Ok(Judged { fix, has_side_effects: false }) => return Ok(fix),
             // A later candidate may leave the other units alone.
             judged if best.is_err() => best = judged.map(|judged| judged.fix),
@@ -106,21 +110,18 @@ struct Judged {
     has_side_effects: bool,
 }
 
-fn judge(cx: &FixContext, candidate: Candidate) -> Result<Judged, Refusal> {
-    let after =
-        cx.units.current().analyse_with(&candidate.edits).ok_or(Refusal::CannotBeWritten)?;
-    let pairs = compare::pair_objects(cx.analysis, &after).ok_or(Refusal::FailsVerification)?;
-    if !verify::succeeds(cx, &candidate, &after, &pairs) {
-        return Err(Refusal::FailsVerification);
-    }
-    let label = risks::assess(cx, &candidate, &pairs).ok_or(Refusal::MayReplaceForOtherInputs)?;
-    let impact =
-        other_units::impact(cx.units, &candidate, &after).ok_or(Refusal::HarmsAnotherUnit)?;
+fn judge(cx: FixContext, candidate: Candidate) -> Result<Judged, Refusal> {
+    let attempts = [Attempt { cx, candidate }];
+    let candidate = &attempts[0].candidate;
+    let trial = Trial::run(cx.units, &attempts, &candidate.edits)?;
+    let label = risks::assess(&cx, candidate, &trial.verified_pairs()?)
+        .ok_or(Refusal::MayReplaceForOtherInputs)?;
+    let impact = trial.impact_on_other_units()?;
 
     let fix = Fix {
         title: label.title + &impact.title_suffix(),
         safe: label.safe && !impact.has_side_effects,
-        edits: candidate.edits,
+        edits: candidate.edits.clone(),
         command: None,
     };
     Ok(Judged { fix, has_side_effects: impact.has_side_effects })
@@ -164,7 +165,7 @@ fn resolve_addresses(units: &dyn UnitLookup, title: String, candidate: Candidate
     if !verify::keeps_every_object(current, &candidate, &after, &pairs) {
         return None;
     }
-    let impact = other_units::impact(units, &candidate, &after)?;
+    let impact = other_units::impact(units, &[&candidate], &candidate.edits, &after)?;
     let title = title + &impact.title_suffix();
     Some(Fix { title, safe: false, edits: candidate.edits, command: None })
 }

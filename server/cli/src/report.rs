@@ -25,7 +25,7 @@ use kubetf_hcl::Location;
 use kubetf_hcl::files::relative;
 use kubetf_repository::binding::why_no_cluster;
 use kubetf_repository::lines::{LineColumn, LineIndex};
-use kubetf_repository::{CheckedBlock, Fixer, LiveUnit, SafeFixer, UnitId, threads};
+use kubetf_repository::{CheckedBlock, Fixer, LazyUnit, LiveUnit, UnitId, threads};
 
 pub use self::kept_units::KeptUnits;
 pub use self::merge::{by_place as merge_by_place, by_root as merge_by_root};
@@ -308,7 +308,8 @@ fn reported_findings(
         let file = if is_for_github { run.real_name(path) } else { run.name(path) };
         FileRange::of(file, location, &indexes[path.as_path()])
     };
-    let mut safe_fixer = SafeFixer::new(unit, &run.repository, &run.unit_cache);
+    let safe_fixes = if arguments.fix { safe_fixes(located, unit, run) } else { Vec::new() };
+    let mut safe_fixes = safe_fixes.into_iter();
 
     let mut reported = Vec::new();
     for LocatedFinding { finding, location, related } in located {
@@ -338,10 +339,20 @@ fn reported_findings(
                 .then(|| (unit.id().clone(), Finding::clone(finding))),
             fixes: Vec::new(),
             key: FindingKey::of(finding, location, unit.spec()),
-            safe_fix: if arguments.fix { safe_fixer.fix(finding) } else { None },
+            safe_fix: safe_fixes.next().flatten(),
         });
     }
     reported
+}
+
+fn safe_fixes(
+    located: &[LocatedFinding<'_>],
+    unit: &LiveUnit,
+    run: &Run,
+) -> Vec<Option<Vec<TextEdit>>> {
+    let Some(unit) = LazyUnit::of(unit) else { return Vec::new() };
+    let findings: Vec<_> = located.iter().map(|located| located.finding).collect();
+    Fixer::new(unit, &run.repository, &run.unit_cache).safe_fixes(&findings)
 }
 
 fn environments_of(unit: &LiveUnit) -> Vec<String> {

@@ -9,6 +9,7 @@
 
 pub mod address;
 pub mod ast;
+pub mod cancellation;
 mod eval;
 pub mod evaluation;
 pub mod files;

@@ -6,6 +6,7 @@
 use std::sync::{LazyLock, Mutex};
 use std::{panic, thread};
 
+use crate::cancellation::Cancellation;
 use crate::limits::STACK_SIZE;
 
 /// Each thread has a heap of its own, so more threads would cost memory for little gain.
@@ -54,10 +55,16 @@ pub fn map<T, R: Send>(
         results
     };
 
+    let cancellation = Cancellation::current();
+    let help = || {
+        cancellation.adopt();
+        drain_queue()
+    };
+
     let mut results = thread::scope(|scope| {
         // If a thread fails to start, the others take over its share.
         let workers: Vec<_> = (1..threads)
-            .filter_map(|_| thread_builder("analysis").spawn_scoped(scope, drain_queue).ok())
+            .filter_map(|_| thread_builder("analysis").spawn_scoped(scope, help).ok())
             .collect();
         let mut results = drain_queue();
         for worker in workers {

@@ -14,10 +14,11 @@ pub const SELECT_ENVIRONMENT: &str = "kubetf.selectEnvironment";
 pub const SELECT_UNIT: &str = "kubetf.selectUnit";
 pub const TRUST: &str = "kubetf.trust";
 pub const FETCH: &str = "kubetf.fetch";
+pub const REFACTOR: &str = "kubetf.refactor";
 pub const REFRESH: &str = "kubetf.refresh";
 pub const STATUS: &str = "kubetf.status";
 
-pub const ALL: [&str; 13] = [
+pub const ALL: [&str; 14] = [
     PLAN,
     APPLY,
     CANCEL,
@@ -29,6 +30,7 @@ pub const ALL: [&str; 13] = [
     SELECT_UNIT,
     TRUST,
     FETCH,
+    REFACTOR,
     REFRESH,
     STATUS,
 ];

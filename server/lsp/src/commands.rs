@@ -5,11 +5,13 @@
 
 mod diff;
 mod fetch;
+mod refactor;
 mod select;
 mod select_unit;
 
 use anyhow::Result;
 use futures::FutureExt;
+use kubetf_analysis::refactor::Bulk;
 use kubetf_repository::saved::TrustedFolders;
 use kubetf_repository::wording::unknown_name;
 use kubetf_repository::{UnitId, folders};
@@ -32,6 +34,7 @@ struct Argument {
     /// The name of a context, an environment or a unit.
     #[serde(alias = "context", alias = "environment", alias = "unit")]
     name: Option<String>,
+    refactoring: Option<Bulk>,
 }
 
 pub async fn execute(
@@ -44,7 +47,7 @@ pub async fn execute(
         return jobs::execute(server, command, argument).await;
     }
 
-    let Argument { uri, wait, name: chosen } =
+    let Argument { uri, wait, name: chosen, refactoring } =
         parse(argument).map_err(|error| server.invalid_params(format!("{name}: {error}")))?;
     let handle = server.clone();
 
@@ -61,6 +64,7 @@ pub async fn execute(
         names::SELECT_UNIT => select_unit::run(handle, uri, chosen).boxed(),
         names::TRUST => trust(handle, uri).boxed(),
         names::FETCH => fetch::run(handle, uri).boxed(),
+        names::REFACTOR => refactor::run(handle, uri, refactoring).boxed(),
         names::REFRESH => refresh(handle).boxed(),
         names::STATUS => status(handle, uri).boxed(),
         _ => return Err(server.invalid_params(unknown_name("command", name, names::ALL))),

@@ -2,15 +2,20 @@
 
 use std::path::Path;
 
+use kubetf_analysis::Connection;
 use kubetf_ide::{Completion, CompletionKind, Completions};
+use kubetf_kubernetes::ClusterRequests;
+use kubetf_repository::UnitId;
+use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::{
     CompletionItem, CompletionItemKind, CompletionList, CompletionParams, CompletionResponse,
     Documentation, InsertTextFormat, InsertTextMode, Range, TextEdit,
 };
 
-use crate::ide::{UnitDocument, first_answer, markdown};
-use crate::session::Session;
+use crate::ide::{self, markdown};
+use crate::snapshot::{Reader, Snapshot};
 use crate::text::Text;
+use crate::worker::Worker;
 
 pub const TRIGGER_CHARACTERS: [&str; 3] = ["\"", " ", "."];
 
@@ -18,35 +23,59 @@ pub const TRIGGER_CHARACTERS: [&str; 3] = ["\"", " ", "."];
 /// next Enter.
 const VALUE_LEAD_INS: [&str; 3] = ["= ", ": ", "- "];
 
-pub fn complete(session: &mut Session, params: &CompletionParams) -> Option<CompletionResponse> {
-    let uri = &params.text_document_position.text_document.uri;
-    let (unit, list, requests) = first_answer(session, uri, |document| {
-        let Completions { range, items, is_incomplete, requests } =
-            completions(session, document, params)?;
-        let range = document.text.range(&range);
-        let snippets = session.client.supports.snippets;
-        let items = items
-            .into_iter()
-            .enumerate()
-            .map(|(rank, item)| completion_item(item, rank, range, document.text, snippets))
-            .collect();
-        Some((document.unit.id().clone(), CompletionList { is_incomplete, items }, requests))
-    })?;
+/// Completing evaluates the text with a placeholder at the cursor, which costs as much as an edit.
+pub async fn complete(
+    worker: &Worker,
+    params: CompletionParams,
+) -> Result<Option<CompletionResponse>> {
+    let uri = params.text_document_position.text_document.uri.clone();
+    let answer = worker.on_snapshot(
+        move |session| Reader::all(session, &uri),
+        move |snapshot, readers| {
+            readers.iter().find_map(|reader| answer(snapshot, reader, &params))
+        },
+    );
+    let Some(Answer { unit, list, requests }) = answer.await?.flatten() else { return Ok(None) };
 
-    if let Some((connection, requests)) = requests
-        && let Some(unit) = session.units.get_mut(&unit)
-    {
-        unit.request_for_completion(connection, requests);
+    if let Some((connection, requests)) = requests {
+        worker.send(move |session| {
+            if let Some(unit) = session.units.get_mut(&unit) {
+                unit.request_for_completion(connection, requests);
+            }
+        });
     }
-    Some(CompletionResponse::List(list))
+    Ok(Some(CompletionResponse::List(list)))
+}
+
+struct Answer {
+    unit: UnitId,
+    list: CompletionList,
+    /// What the cluster must be asked for a better list.
+    requests: Option<(Connection, ClusterRequests)>,
+}
+
+fn answer(snapshot: &Snapshot, reader: &Reader, params: &CompletionParams) -> Option<Answer> {
+    let text = &snapshot.documents.get(&params.text_document_position.text_document.uri)?.text;
+    let Completions { range, items, is_incomplete, requests } =
+        completions(snapshot, reader, text, params)?;
+    let range = text.range(&range);
+    let items = items
+        .into_iter()
+        .enumerate()
+        .map(|(rank, item)| completion_item(item, rank, range, text, snapshot.supports.snippets))
+        .collect();
+    let unit = reader.unit.spec().id().clone();
+    Some(Answer { unit, list: CompletionList { is_incomplete, items }, requests })
 }
 
 fn completions(
-    session: &Session,
-    document: &UnitDocument<'_>,
+    snapshot: &Snapshot,
+    Reader { unit, path }: &Reader,
+    text: &Text,
     params: &CompletionParams,
 ) -> Option<Completions> {
-    let UnitDocument { unit, path, text, ide } = *document;
+    let files = &snapshot.repository.files;
+    let ide = ide::context(unit.analysis(files), unit.spec(), &|_| None);
     let offset = text.offset(params.text_document_position.position);
     let before = ide.analysis.input.evaluation.sources.source(path)?.text.get(..offset)?;
 
@@ -57,10 +86,10 @@ fn completions(
     }
 
     let mut completions = kubetf_ide::complete(ide, path, offset, &|path: &Path, text: &str| {
-        unit.evaluate_with(path, text, &session.repository)
+        unit.evaluate_with(path, text, files)
     })?;
     // A list of every kind should not come up by itself after `manifest = `.
-    if is_on_space || !session.client.supports.snippets {
+    if is_on_space || !snapshot.supports.snippets {
         completions.items.retain(|item| item.kind != CompletionKind::Skeleton);
     }
     Some(completions)

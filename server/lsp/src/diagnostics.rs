@@ -3,6 +3,7 @@
 //! Only a push makes every editor repaint when the cluster changes and the text does not.
 
 mod conversion;
+mod early;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -43,6 +44,10 @@ struct FileDiagnostics {
     batches: Vec<(Arc<str>, DiagnosticBatch)>,
     /// The number of loaded units that read the file.
     reader_count: usize,
+    /// The number of lines of the open document.
+    line_count: usize,
+    /// The client has been sent something newer, by [`Publisher::publish_early`].
+    is_superseded: bool,
 }
 
 /// `Diagnostic` is `Eq`, so two clones of one `Arc` are found equal without a look inside.
@@ -99,7 +104,9 @@ impl Publisher {
     fn publish_diagnostics(&mut self, units: &Units, documents: &Documents) {
         let mut files = self.collect_diagnostics(units, documents);
         for document in documents.all() {
-            files.entry(document.uri.clone()).or_default().version = Some(document.version);
+            let file = files.entry(document.uri.clone()).or_default();
+            file.version = Some(document.version);
+            file.line_count = document.text.line_count();
         }
 
         for (uri, file) in &files {
@@ -108,7 +115,7 @@ impl Publisher {
             }
         }
         for (uri, file) in &self.files {
-            if !file.batches.is_empty() && !files.contains_key(uri) {
+            if (file.is_superseded || !file.batches.is_empty()) && !files.contains_key(uri) {
                 self.send(uri, &FileDiagnostics::default());
             }
         }
@@ -167,42 +174,54 @@ impl Publisher {
     }
 
     fn send(&self, uri: &Url, file: &FileDiagnostics) {
-        let diagnostics = merged(file);
-        let params = PublishDiagnosticsParams::new(uri.clone(), diagnostics, file.version);
+        let diagnostics =
+            merged(file).iter().map(|merged| merged.shown(file.reader_count)).collect();
+        self.send_diagnostics(uri, diagnostics, file.version);
+    }
+
+    fn send_diagnostics(&self, uri: &Url, mut diagnostics: Vec<Diagnostic>, version: Option<i32>) {
+        diagnostics.sort_by_key(|diagnostic| diagnostic.range.start);
+        let params = PublishDiagnosticsParams::new(uri.clone(), diagnostics, version);
         self.client.notify::<PublishDiagnostics>(params);
     }
 }
 
-/// Lists each of a file's diagnostics once. In a shared file, one that only some of the units have
-/// names them.
-fn merged(file: &FileDiagnostics) -> Vec<Diagnostic> {
+/// A diagnostic, with the names of the units that have it.
+struct Merged<'a> {
+    diagnostic: &'a Diagnostic,
+    units: Vec<&'a str>,
+}
+
+impl Merged<'_> {
+    /// In a shared file, a diagnostic that only some of the units have names them.
+    fn shown(&self, reader_count: usize) -> Diagnostic {
+        let mut diagnostic = self.diagnostic.clone();
+        if !self.units.is_empty() && self.units.len() < reader_count {
+            diagnostic.message += &format!(" (in {})", listed(&self.units));
+        }
+        diagnostic
+    }
+}
+
+/// Lists each of a file's diagnostics once.
+fn merged(file: &FileDiagnostics) -> Vec<Merged<'_>> {
     let mut positions = FxHashMap::default();
-    let mut distinct = Vec::<(&Diagnostic, Vec<&str>)>::new();
+    let mut distinct = Vec::new();
     for (unit, batch) in &file.batches {
         for diagnostic in batch.iter() {
             let start = diagnostic.range.start;
             let key = (start.line, start.character, &diagnostic.message);
             let position = *positions.entry(key).or_insert(distinct.len());
             if position == distinct.len() {
-                distinct.push((diagnostic, Vec::new()));
+                distinct.push(Merged { diagnostic, units: Vec::new() });
             }
-            let (_, units) = &mut distinct[position];
-            if file.reader_count > 1 && units.last() != Some(&&**unit) {
+            let units = &mut distinct[position].units;
+            if units.last() != Some(&&**unit) {
                 units.push(unit);
             }
         }
     }
-
-    let mut diagnostics = Vec::new();
-    for (diagnostic, units) in distinct {
-        let mut diagnostic = diagnostic.clone();
-        if !units.is_empty() && units.len() < file.reader_count {
-            diagnostic.message += &format!(" (in {})", listed(&units));
-        }
-        diagnostics.push(diagnostic);
-    }
-    diagnostics.sort_by_key(|diagnostic| diagnostic.range.start);
-    diagnostics
+    distinct
 }
 
 fn listed(units: &[&str]) -> String {

@@ -25,6 +25,7 @@ pub struct Documents {
     converted: RefCell<FxHashMap<PathBuf, (Arc<str>, Text)>>,
 }
 
+#[derive(Clone)]
 pub struct Document {
     pub uri: Url,
     pub path: PathBuf,
@@ -43,6 +44,11 @@ impl Documents {
             real_paths: RefCell::default(),
             converted: RefCell::default(),
         }
+    }
+
+    /// Copies the open documents, and none of the caches.
+    pub fn snapshot(&self) -> Documents {
+        Documents { open: self.open.clone(), ..Documents::new(self.encoding) }
     }
 
     pub fn get(&self, uri: &Url) -> Option<&Document> {

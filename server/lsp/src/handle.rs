@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use futures::FutureExt;
 use kubetf_hcl::parallel::thread_builder;
 use kubetf_jobs::Jobs;
@@ -15,6 +15,7 @@ use tower_lsp::jsonrpc::{self, ErrorCode};
 
 use crate::client::Client;
 use crate::session::{Found, NamedUnit, Session, UnitSelector};
+use crate::snapshot::Snapshot;
 use crate::worker::Worker;
 
 /// This is `RequestFailed` in LSP.
@@ -75,6 +76,16 @@ impl ServerHandle {
         task: impl FnOnce(&mut Session) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.worker.query(task).await.map_err(|_| anyhow!(INTERNAL_ERROR))?
+    }
+
+    /// Runs `work` on a thread of its own, with what `prepare` takes from an open document.
+    pub async fn on_snapshot<P: Send + 'static, T: Send + 'static>(
+        &self,
+        prepare: impl FnOnce(&mut Session) -> Option<P> + Send + 'static,
+        work: impl FnOnce(&Snapshot, P) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let answer = self.worker.on_snapshot(prepare, work).await;
+        answer.map_err(|_| anyhow!(INTERNAL_ERROR))?.context("the file has been closed")?
     }
 
     /// Finds the unit that a command is about. In a shared file it may have to ask the user.

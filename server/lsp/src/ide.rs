@@ -6,7 +6,7 @@ use std::path::Path;
 use kubetf_analysis::Analysis;
 use kubetf_hcl::Address;
 use kubetf_ide::{IdeContext, Lens, LensAction};
-use kubetf_repository::{LiveUnit, UnitId};
+use kubetf_repository::{LiveUnit, UnitId, UnitSpec};
 use serde_json::json;
 use tower_lsp::lsp_types::{
     CodeLens, Command, GotoDefinitionResponse, Hover, HoverContents, InlayHint, InlayHintParams,
@@ -37,14 +37,23 @@ pub fn first_answer<T>(
     let document = session.documents.get(uri)?;
     session.units_reading(document).into_iter().find_map(|(unit, path)| {
         let actions = session.jobs.planned_actions(unit);
-        let ide = IdeContext {
-            analysis: unit.analysis()?,
-            builtin_description: kubetf_kubernetes::descriptions::describe,
-            workspace: unit.spec().inputs.workspace.as_deref(),
-            planned_action: &|address: &Address| actions.get(address).map(|action| action.verb()),
-        };
+        let planned_action = |address: &Address| actions.get(address).map(|action| action.verb());
+        let ide = context(unit.analysis()?, unit.spec(), &planned_action);
         answer(&UnitDocument { unit, path, text: &document.text, ide })
     })
+}
+
+pub fn context<'a>(
+    analysis: &'a Analysis,
+    spec: &'a UnitSpec,
+    planned_action: &'a dyn Fn(&Address) -> Option<&'static str>,
+) -> IdeContext<'a> {
+    IdeContext {
+        analysis,
+        builtin_description: kubetf_kubernetes::descriptions::describe,
+        workspace: spec.inputs.workspace.as_deref(),
+        planned_action,
+    }
 }
 
 pub fn markdown(value: String) -> MarkupContent {

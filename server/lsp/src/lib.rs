@@ -1,7 +1,8 @@
 //! The language server.
 //!
 //! `transport` reads messages, and `server` hands each to the `worker` thread. There a `Session`
-//! holds the documents and the units. `client` is the way back to the editor.
+//! holds the documents and the units. Slow requests go on with a `snapshot`, on threads of their own.
+//! `client` is the way back to the editor.
 
 mod chart_files;
 mod client;
@@ -19,6 +20,7 @@ mod rename;
 mod server;
 mod session;
 mod settings;
+mod snapshot;
 mod text;
 mod transport;
 mod uri;

@@ -1,5 +1,6 @@
 //! `textDocument/prepareRename` and `textDocument/rename`.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -7,7 +8,7 @@ use kubetf_analysis::fixes::rename::{Rename, Subject};
 use kubetf_ide::RenameTarget;
 use kubetf_jobs::Confirmation;
 use kubetf_kubernetes::ObjectRef;
-use kubetf_repository::{Fixer, LazyUnit, UnitId};
+use kubetf_repository::{LazyUnit, UnitId};
 use tower_lsp::lsp_types::{
     MessageType, PrepareRenameResponse, RenameParams, TextDocumentPositionParams, WorkspaceEdit,
 };
@@ -16,6 +17,7 @@ use crate::confirm::confirm;
 use crate::handle::ServerHandle;
 use crate::ide::{UnitDocument, first_answer};
 use crate::session::Session;
+use crate::snapshot::Snapshot;
 use crate::workspace_edit;
 
 /// A rename waits this long to hear whether the cluster has an object with the new name.
@@ -56,8 +58,11 @@ pub async fn rename(handle: &ServerHandle, params: RenameParams) -> Result<Works
     }
 
     let question = format!("Rename `{}` to `{new_name}`?", target.name);
-    let (rename, edit) =
-        handle.in_session(move |session| work_out(session, &unit, &target, &new_name)).await?;
+    let worked_out = handle.on_snapshot(
+        move |session| LazyUnit::of(session.units.get(&unit)?),
+        move |snapshot, unit| work_out(snapshot, &unit, &target, &new_name),
+    );
+    let (rename, edit) = worked_out.await?;
     if !is_accepted(handle, question, rename.consequences).await {
         return Ok(WorkspaceEdit::default());
     }
@@ -89,24 +94,16 @@ fn look_for_namesakes(session: &mut Session, unit: &UnitId, subject: &Subject, n
 }
 
 fn work_out(
-    session: &Session,
-    unit: &UnitId,
+    snapshot: &Snapshot,
+    unit: &Arc<LazyUnit>,
     target: &RenameTarget,
     new_name: &str,
 ) -> Result<(Rename, WorkspaceEdit)> {
-    const CLOSED: &str = "the file has been closed";
-    let unit = session.units.get(unit).context(CLOSED)?;
-    session.unit_cache.rescan();
-    let fixer =
-        Fixer::new(LazyUnit::of(unit).context(CLOSED)?, &session.repository, &session.unit_cache);
-    let rename = fixer
+    let rename = snapshot
+        .fixer(unit)
         .rename(&target.subject, new_name)
         .map_err(|why| anyhow!("cannot rename `{}`: {why}", target.name))?;
-    let edit = workspace_edit::from_edits(
-        &rename.edits,
-        &unit.evaluation().context(CLOSED)?.sources,
-        session,
-    );
+    let edit = workspace_edit::from_edits(&rename.edits, &unit.evaluation().sources, snapshot);
     Ok((rename, edit.context("a file that it must edit cannot be read")?))
 }
 

@@ -172,7 +172,7 @@ impl LanguageServer for Server {
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
-        self.send(move |session| session.change(params));
+        self.handle().worker.send_edit(params);
     }
 
     async fn did_save(&self, _: DidSaveTextDocumentParams) {
@@ -201,7 +201,7 @@ impl LanguageServer for Server {
     }
 
     async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
-        self.query(move |session| completion::complete(session, &params)).await
+        completion::complete(&self.handle().worker, params).await
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
@@ -239,7 +239,7 @@ impl LanguageServer for Server {
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         self.work_in(&params.text_document.uri);
-        self.query(move |session| Some(code_actions::available(session, &params))).await
+        code_actions::available(&self.handle().worker, params).await.map(Some)
     }
 
     async fn prepare_rename(

@@ -6,6 +6,7 @@
 mod focus;
 mod loading;
 mod lookup;
+mod updates;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
@@ -13,13 +14,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use kubetf_hcl::cancellation::{Cancellation, Cancelled};
 use kubetf_hcl::parallel::thread_builder;
 use kubetf_jobs::Jobs;
 use kubetf_repository::discovery::RootDiscovery;
 use kubetf_repository::files::PathSet;
-use kubetf_repository::{
-    LiveUnit, Repository, UnitCache, UnitId, config, threads, update_neighbours,
-};
+use kubetf_repository::{LiveUnit, Repository, UnitCache, UnitId, config};
 use tower_lsp::lsp_types::{DidChangeTextDocumentParams, TextDocumentItem, Url};
 
 use self::focus::Focus;
@@ -66,6 +66,7 @@ struct PendingWork {
     /// The set of root modules may have changed.
     rescan: bool,
     update_units: bool,
+    has_new_analysis: bool,
     refresh_hints: bool,
     /// Another unit has become the current one.
     announce_unit: bool,
@@ -200,22 +201,28 @@ impl Session {
 
     /// Analyses what has changed, and tells the client. This costs nothing if nothing has.
     pub fn catch_up(&mut self) {
+        _ = self.catch_up_unless(&Cancellation::default());
+    }
+
+    /// Like [`Self::catch_up`]. If it is cancelled, the next call does what is left.
+    pub fn catch_up_unless(&mut self, cancellation: &Cancellation) -> Result<(), Cancelled> {
         let now = Instant::now();
-        let has_paused = take_if_due(&mut self.pending.typing_pause_at, now);
         if take_if_due(&mut self.pending.read_disk_at, now) {
             self.read_disk();
         }
         self.apply_file_changes();
 
-        let mut has_new_analysis = false;
-        let must_update = take(&mut self.pending.update_units) || self.must_load_units();
+        let must_update = self.pending.update_units || self.must_load_units();
         if must_update {
-            has_new_analysis = self.update_units();
+            self.pending.update_units = true;
+            self.update_units(cancellation)?;
             if self.must_load_units() {
-                has_new_analysis |= self.load_units();
-                has_new_analysis |= self.update_units();
+                self.pending.has_new_analysis |= self.load_units();
+                self.update_units(cancellation)?;
             }
+            self.pending.update_units = false;
         }
+        let has_paused = take_if_due(&mut self.pending.typing_pause_at, now);
         if self.pending.typing_pause_at.is_none() {
             self.update_switched_off();
         }
@@ -227,9 +234,11 @@ impl Session {
 
         // An edit can change the hints of other files, which the client does not know.
         let wants_refresh = take(&mut self.pending.refresh_hints);
+        let has_new_analysis = take(&mut self.pending.has_new_analysis);
         if has_paused || has_new_unit || (wants_refresh && has_new_analysis) {
             self.client.refresh_hints();
         }
+        Ok(())
     }
 
     /// Returns the outermost workspace folder around a path.
@@ -287,46 +296,6 @@ impl Session {
         for unit in self.units.values_mut() {
             unit.on_files_changed(&changed, &self.repository);
         }
-    }
-
-    fn update_switched_off(&mut self) {
-        for unit in self.units.values_mut() {
-            if let Err(why) = threads::catch_panic(|| unit.update_switched_off(&self.repository)) {
-                self.repository.scenarios.clear();
-                let folder = unit.folder().display();
-                self.publisher.show_error_once(format!("{folder} was checked only in part: {why}"));
-            }
-        }
-    }
-
-    /// Returns whether any unit has a new analysis.
-    fn update_units(&mut self) -> bool {
-        let mut has_new_analysis = false;
-        for unit in self.units.values_mut() {
-            let before = unit.evaluation().cloned();
-            match threads::catch_panic(|| unit.update(&self.repository)) {
-                Ok(false) => continue,
-                Ok(true) => has_new_analysis = true,
-                Err(panicked) => {
-                    unit.reset();
-                    let folder = unit.folder().display();
-                    self.publisher.show_error_once(format!("{folder} was not checked: {panicked}"));
-                }
-            }
-
-            // With other module calls, a folder may have become a root module or ceased to be one.
-            if let (Some(before), Some(after)) = (before, unit.evaluation())
-                && loading::calls_differ(&before, after)
-            {
-                for module in after.modules.iter() {
-                    for discovery in self.discoveries.values_mut() {
-                        discovery.invalidate(&module.folder);
-                    }
-                }
-                self.pending.rescan = true;
-            }
-        }
-        has_new_analysis | update_neighbours(self.units.values_mut(), &self.repository)
     }
 
     fn publish(&mut self) {

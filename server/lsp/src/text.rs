@@ -54,6 +54,10 @@ impl Text {
         Text { bom_length, ..Text::of_buffer(&text[bom_length..], encoding) }
     }
 
+    pub fn line_count(&self) -> usize {
+        self.rope.len_lines()
+    }
+
     pub fn contents(&self) -> String {
         String::from(&self.rope)
     }

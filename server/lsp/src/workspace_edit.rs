@@ -11,7 +11,7 @@ use tower_lsp::lsp_types::{
     OptionalVersionedTextDocumentIdentifier, TextDocumentEdit, WorkspaceEdit,
 };
 
-use crate::session::Session;
+use crate::snapshot::Snapshot;
 use crate::text::Text;
 
 /// `sources` has the texts that the edits were worked out from. Returns `None` if a file cannot be
@@ -19,7 +19,7 @@ use crate::text::Text;
 pub fn from_edits(
     edits: &[TextEdit],
     sources: &Sources,
-    session: &Session,
+    snapshot: &Snapshot,
 ) -> Option<WorkspaceEdit> {
     let mut by_file = BTreeMap::<&Path, Vec<&TextEdit>>::new();
     for edit in edits {
@@ -29,10 +29,10 @@ pub fn from_edits(
     let mut changes = Vec::new();
     for (path, edits) in by_file {
         let document = OptionalVersionedTextDocumentIdentifier {
-            uri: session.documents.uri(path)?,
-            version: session.documents.of_path(path).map(|document| document.version),
+            uri: snapshot.documents.uri(path)?,
+            version: snapshot.documents.of_path(path).map(|document| document.version),
         };
-        let text = text_of(path, sources, session)?;
+        let text = text_of(path, sources, snapshot)?;
         let edits: Vec<_> = edits
             .iter()
             .map(|edit| lsp::TextEdit::new(text.range(&edit.range), edit.text.clone()))
@@ -40,7 +40,7 @@ pub fn from_edits(
         changes.push((document, edits));
     }
 
-    if !session.client.supports.versioned_edits {
+    if !snapshot.supports.versioned_edits {
         let by_uri = changes.into_iter().map(|(document, edits)| (document.uri, edits));
         return Some(WorkspaceEdit::new(by_uri.collect()));
     }
@@ -56,11 +56,11 @@ pub fn from_edits(
     })
 }
 
-fn text_of(path: &Path, sources: &Sources, session: &Session) -> Option<Text> {
+fn text_of(path: &Path, sources: &Sources, snapshot: &Snapshot) -> Option<Text> {
     if let Some(source) = sources.source(path) {
-        return Some(session.documents.text_of(source));
+        return Some(snapshot.documents.text_of(source));
     }
     // An import may go into another root module, which these sources do not cover.
-    let text = FileView::unrestricted(&session.repository.files).read_configuration(path).ok()?;
-    Some(session.documents.text_of(&SourceFile { path: path.into(), text }))
+    let text = FileView::unrestricted(&snapshot.repository.files).read_configuration(path).ok()?;
+    Some(snapshot.documents.text_of(&SourceFile { path: path.into(), text }))
 }

@@ -28,7 +28,7 @@ const STATE_PATHS: [&str; 3] =
     ["terraform.tfstate", "terraform.tfstate.d", ".terraform/terraform.tfstate"];
 
 /// The modules below some folders, and which of them call which.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct RootDiscovery {
     /// The keys are real paths.
     modules: BTreeMap<PathBuf, ModuleFolder>,
@@ -64,6 +64,7 @@ struct ModuleFolder {
     has_backend: bool,
 }
 
+#[derive(Clone)]
 struct Symlink {
     path: PathBuf,
     real: PathBuf,

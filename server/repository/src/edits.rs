@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use kubetf_analysis::fixes::TextEdit;
+use kubetf_analysis::fixes::{EditSet, TextEdit};
 use kubetf_hcl::Host;
 use kubetf_hcl::host::FileError;
 
@@ -19,43 +19,22 @@ pub struct CombinedEdits {
     pub fix_count: usize,
 }
 
-/// An edit, with the real path of its file.
-struct ResolvedEdit<'a> {
-    file: PathBuf,
-    edit: &'a TextEdit,
-}
-
-impl ResolvedEdit<'_> {
-    fn repeats(&self, other: &ResolvedEdit<'_>) -> bool {
-        self.edit.range == other.edit.range
-            && self.edit.text == other.edit.text
-            && self.file == other.file
-    }
-
-    fn touches(&self, other: &ResolvedEdit<'_>) -> bool {
-        self.edit.range.start <= other.edit.range.end
-            && other.edit.range.start <= self.edit.range.end
-            && self.file == other.file
-    }
-}
-
 /// Takes as many fixes as can be made together. An edit that several fixes share is made once.
 pub fn combine<'a>(fixes: impl IntoIterator<Item = &'a [TextEdit]>) -> CombinedEdits {
-    let mut taken = Vec::<ResolvedEdit<'_>>::new();
+    // Units may reach one file through different symlinks. The first name is used for it.
+    let mut names = BTreeMap::new();
+    let mut taken = EditSet::default();
     let mut fix_count = 0;
     for fix in fixes {
-        let edits: Vec<_> = fix
-            .iter()
-            .map(|edit| ResolvedEdit { file: real_path(&edit.path), edit })
-            .filter(|edit| !taken.iter().any(|other| edit.repeats(other)))
-            .collect();
-        let overlaps = edits.iter().any(|edit| taken.iter().any(|other| edit.touches(other)));
-        if !edits.is_empty() && !overlaps {
-            taken.extend(edits);
+        let mut fix = fix.to_vec();
+        for TextEdit { path, .. } in &mut fix {
+            *path = names.entry(real_path(path)).or_insert_with(|| path.clone()).clone();
+        }
+        if taken.admits(&fix) && taken.add(&fix) {
             fix_count += 1;
         }
     }
-    CombinedEdits { edits: taken.iter().map(|taken| taken.edit.clone()).collect(), fix_count }
+    CombinedEdits { edits: taken.into_edits(), fix_count }
 }
 
 /// Returns the new text of each edited file, or `None` if an edit does not fit its file.

@@ -31,11 +31,12 @@ use crate::threads::lock;
 /// A set of real paths.
 pub type PathSet = FxHashSet<Arc<Path>>;
 
-#[derive(Default)]
+/// A clone has buffers of its own, and shares what is known of the disk.
+#[derive(Clone, Default)]
 pub struct FileCache {
     buffers: FxHashMap<PathBuf, Buffer>,
-    entries: Mutex<FxHashMap<PathBuf, Arc<CachedPath>>>,
-    watcher: Option<FileWatcher>,
+    entries: Arc<Mutex<FxHashMap<PathBuf, Arc<CachedPath>>>>,
+    watcher: Option<Arc<FileWatcher>>,
     /// With this, the files are those of a Git revision.
     pub(crate) revision: Option<Arc<Revision>>,
     pub(crate) archives: Arc<ArchiveCache>,
@@ -53,7 +54,7 @@ struct Buffer {
 impl FileCache {
     /// Makes a cache that has `watcher` watch every path before it is read.
     pub fn watched(watcher: Option<FileWatcher>) -> FileCache {
-        FileCache { watcher, ..FileCache::default() }
+        FileCache { watcher: watcher.map(Arc::new), ..FileCache::default() }
     }
 
     pub fn of_revision(revision: Option<Arc<Revision>>) -> FileCache {
@@ -66,7 +67,7 @@ impl FileCache {
     }
 
     pub fn watcher(&self) -> Option<&FileWatcher> {
-        self.watcher.as_ref()
+        self.watcher.as_deref()
     }
 
     /// Makes an empty cache with the same buffers, for reading many files that need be neither
@@ -180,12 +181,16 @@ impl FileCache {
     }
 
     fn list(&self, entry: &CachedPath) -> Result<Arc<[FolderEntry]>, FileError> {
-        entry.listing(|| {
+        let on_disk = entry.listing(|| {
             if let Some(watcher) = &self.watcher {
                 watcher.watch_names_in(&entry.real);
             }
-            self.new_buffers_in(&entry.real)
-        })
+        });
+        let new_buffers = self.new_buffers_in(&entry.real);
+        if new_buffers.is_empty() {
+            return on_disk;
+        }
+        Ok(disk::with_files(on_disk.unwrap_or_default().to_vec(), new_buffers))
     }
 
     fn new_buffers_in(&self, folder: &Path) -> Vec<String> {

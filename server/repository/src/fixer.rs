@@ -11,7 +11,7 @@ mod load;
 mod mentions;
 mod variable_files;
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -20,14 +20,14 @@ use std::time::Instant;
 use kubetf_analysis::fixes::rename::{self, Rename, Subject};
 use kubetf_analysis::fixes::{self, Fix, TextEdit};
 use kubetf_analysis::neighbours::UnitDescription;
+use kubetf_analysis::refactor::{self, Bulk, Refactoring};
 use kubetf_analysis::unit::{AnalysedUnit, Existence, UnitLookup};
-use kubetf_analysis::{Action, Analysis, Command, Finding, refactor};
+use kubetf_analysis::{Action, Analysis, Command, Finding};
 
 pub use self::cache::UnitCache;
 pub use self::lazy_unit::LazyUnit;
 use crate::binding::BindingRequest;
 use crate::files::real_path;
-use crate::live_unit::LiveUnit;
 use crate::repository::Repository;
 
 pub struct Fixer<'a> {
@@ -69,8 +69,13 @@ impl<'a> Fixer<'a> {
         fixes
     }
 
-    pub fn refactorings(&self, path: &Path, selection: Range<usize>) -> Vec<Fix> {
+    pub fn refactorings(&self, path: &Path, selection: Range<usize>) -> Vec<Refactoring> {
         refactor::available_at(self, path, selection)
+    }
+
+    /// Works out a refactoring that was offered in a file without its edits.
+    pub fn bulk_refactoring(&self, path: &Path, bulk: Bulk) -> Option<Fix> {
+        refactor::work_out(self, path, bulk)
     }
 
     /// The error says why the rename is refused.
@@ -78,12 +83,23 @@ impl<'a> Fixer<'a> {
         rename::rename(self, subject, new_name)
     }
 
-    /// Returns the edits of the finding's best safe fix.
-    fn safe_fix(&self, finding: &Finding) -> Option<Vec<TextEdit>> {
-        let proposed = finding.fixes.iter().find(|fix| fix.safe)?.clone();
-        let fixes = self.fixes(&Finding { fixes: vec![proposed], ..finding.clone() });
-        let fix = fixes.into_iter().find(|fix| fix.safe && !fix.edits.is_empty())?;
-        Some(fix.edits)
+    /// Returns the edits of each finding's best safe fix, if all of its files may be written. These
+    /// fixes can be made together.
+    pub fn safe_fixes(&self, findings: &[&Finding]) -> Vec<Option<Vec<TextEdit>>> {
+        let groups: Vec<_> = findings.chunk_by(|a, b| Fixer::have_same_fixes(a, b)).collect();
+        let distinct: Vec<_> = groups.iter().map(|group| group[0]).collect();
+
+        let mut all = Vec::new();
+        for (group, edits) in groups.iter().zip(fixes::safe_fixes(self, &distinct)) {
+            let edits = edits.filter(|edits| edits.iter().all(|edit| self.may_write(&edit.path)));
+            all.extend(std::iter::repeat_n(edits, group.len()));
+        }
+        all
+    }
+
+    fn may_write(&self, path: &Path) -> bool {
+        let spec = self.current.unit.spec();
+        spec.access.allows(&real_path(path)) && !spec.excludes(path)
     }
 
     fn named(&self, units: Vec<Arc<LazyUnit>>) -> Vec<Box<dyn AnalysedUnit + '_>> {
@@ -128,47 +144,6 @@ impl UnitLookup for Fixer<'_> {
 
     fn real_path(&self, file: &Path) -> PathBuf {
         real_path(file)
-    }
-}
-
-/// Works out the fixes that may be written without asking. It does nothing until it is first used.
-pub struct SafeFixer<'a> {
-    unit: &'a LiveUnit,
-    repository: &'a Repository,
-    cache: &'a UnitCache,
-    fixer: OnceCell<Option<Fixer<'a>>>,
-    last: Option<(&'a Finding, Option<Vec<TextEdit>>)>,
-}
-
-impl<'a> SafeFixer<'a> {
-    pub fn new(
-        unit: &'a LiveUnit,
-        repository: &'a Repository,
-        cache: &'a UnitCache,
-    ) -> SafeFixer<'a> {
-        SafeFixer { unit, repository, cache, fixer: OnceCell::new(), last: None }
-    }
-
-    /// Returns the edits of the finding's best safe fix, if all of its files may be written.
-    pub fn fix(&mut self, finding: &'a Finding) -> Option<Vec<TextEdit>> {
-        if let Some((last, edits)) = &self.last
-            && Fixer::have_same_fixes(last, finding)
-        {
-            return edits.clone();
-        }
-
-        let fixer = self.fixer.get_or_init(|| {
-            Some(Fixer::new(LazyUnit::of(self.unit)?, self.repository, self.cache))
-        });
-        let edits = fixer.as_ref()?.safe_fix(finding);
-        let edits = edits.filter(|edits| edits.iter().all(|edit| self.may_write(&edit.path)));
-        self.last = Some((finding, edits.clone()));
-        edits
-    }
-
-    fn may_write(&self, path: &Path) -> bool {
-        let spec = self.unit.spec();
-        spec.access.allows(&real_path(path)) && !spec.excludes(path)
     }
 }
 

@@ -34,7 +34,7 @@ pub mod wording;
 
 pub use self::charts::{Fetched, PendingFetch};
 pub use self::environments::{AllEnvironments, MAX_ENVIRONMENTS};
-pub use self::fixer::{Fixer, LazyUnit, SafeFixer, UnitCache};
+pub use self::fixer::{Fixer, LazyUnit, UnitCache};
 pub use self::live_unit::{
     CheckedBlock, LiveUnit, MAX_LINK_ROUNDS, MAX_SETTLE_ROUNDS, update_neighbours,
 };

@@ -10,7 +10,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use kubetf_analysis::Charts;
 use kubetf_analysis::input::Options;
@@ -18,6 +18,7 @@ use kubetf_analysis::{
     Analysis, AnalysisInput, Base, ClusterBinding, Connection, Finding, ObjectId,
 };
 use kubetf_hcl::Address;
+use kubetf_hcl::cancellation::{Cancellation, Cancelled};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::{ByAddress, Evaluation, Location, SourceFile};
 use kubetf_kubernetes::snapshot::ConnectionStatus;
@@ -30,8 +31,7 @@ use self::neighbours::Neighbourhood;
 pub use self::neighbours::{MAX_LINK_ROUNDS, update_neighbours};
 use crate::binding::{BindingRequest, Connections};
 use crate::charts::{ChartTasks, FoundCharts, News, PendingFetch};
-use crate::edits::FileTexts;
-use crate::files::{PathSet, real_path};
+use crate::files::PathSet;
 use crate::repository::Repository;
 use crate::spec::UnitSpec;
 use crate::state::StateLoader;
@@ -47,6 +47,8 @@ pub const MAX_SETTLE_ROUNDS: usize = 14;
 pub struct LiveUnit {
     unit: Unit,
     needs_evaluation: bool,
+    /// How long the last update with an evaluation took.
+    update_time: Duration,
     pub state: StateLoader,
     /// In a review, this stands in for the state. It must be set before the first update.
     pub base: Option<Arc<Base>>,
@@ -68,6 +70,7 @@ impl LiveUnit {
         LiveUnit {
             unit: Unit::new(Arc::new(repository.spec_of(location))),
             needs_evaluation: true,
+            update_time: Duration::ZERO,
             state: StateLoader::default(),
             base: None,
             connections: repository.connections.clone(),
@@ -101,6 +104,11 @@ impl LiveUnit {
     /// Returns the evaluation that was last analysed.
     pub fn evaluation(&self) -> Option<&Arc<Evaluation>> {
         Some(&self.analysis()?.input.evaluation)
+    }
+
+    /// Returns the newest evaluation, even if its analysis was cancelled.
+    pub fn newest_evaluation(&self) -> &Arc<Evaluation> {
+        self.unit.evaluation()
     }
 
     pub(crate) fn unit(&self) -> &Unit {
@@ -149,12 +157,22 @@ impl LiveUnit {
     /// Analyses with what is known now, and waits for nothing. Returns whether there is a new
     /// analysis.
     pub fn update(&mut self, repository: &Repository) -> bool {
+        self.update_unless(&Cancellation::default(), repository) == Ok(true)
+    }
+
+    /// Like [`Self::update`]. If it is cancelled, the unit may have no analysis until the next one.
+    pub fn update_unless(
+        &mut self,
+        cancellation: &Cancellation,
+        repository: &Repository,
+    ) -> Result<bool, Cancelled> {
         let _span = tracing::info_span!("root", path = %self.folder().display()).entered();
         let start = Instant::now();
 
         let news = self.chart_tasks.take_news();
         self.needs_evaluation |= news == News::Download;
-        if self.evaluate_if_needed(repository) || news == News::Render {
+        let has_evaluated = self.evaluate_if_needed(cancellation, repository)?;
+        if has_evaluated || news == News::Render {
             self.charts =
                 Arc::new(self.chart_tasks.charts(&self.unit.charts, &self.unit.spec, repository));
         }
@@ -162,9 +180,12 @@ impl LiveUnit {
         self.unit.update_schema_library(repository);
         let input = self.analysis_input(repository);
         if self.analysis().is_some_and(|last| is_same_input(&last.input, &input)) {
-            return false;
+            return Ok(false);
         }
-        let analysis = self.unit.analyse(input, &repository.files);
+        let analysis = self.on_copy(cancellation, |unit| unit.analyse(input, &repository.files))?;
+        if has_evaluated {
+            self.update_time = start.elapsed();
+        }
         self.is_switched_off_stale = true;
         self.neighbourhood.summary = None;
         log::analysed(self, &analysis, start.elapsed());
@@ -176,7 +197,12 @@ impl LiveUnit {
             &self.unit.spec,
             repository,
         );
-        true
+        Ok(true)
+    }
+
+    /// Estimates how long the next update takes for the edits that it has not seen.
+    pub fn expected_update_time(&self) -> Duration {
+        if self.needs_evaluation { self.update_time } else { Duration::ZERO }
     }
 
     /// Checks the code that is switched off, if there is a new analysis. That takes several
@@ -192,9 +218,9 @@ impl LiveUnit {
 
     /// Evaluates with the state, and contacts no cluster.
     pub fn evaluate_with_state(&mut self, repository: &Repository) {
-        self.evaluate_if_needed(repository);
+        _ = self.evaluate_if_needed(&Cancellation::default(), repository);
         self.wait_for_states();
-        self.evaluate_if_needed(repository);
+        _ = self.evaluate_if_needed(&Cancellation::default(), repository);
     }
 
     /// Whether a backend may hold a state with Kubernetes objects for this unit.
@@ -357,43 +383,36 @@ impl LiveUnit {
         files
     }
 
-    /// Returns what the evaluation would be with other text in one file.
-    pub fn evaluate_with(
-        &self,
-        path: &Path,
-        text: &str,
-        repository: &Repository,
-    ) -> (Arc<Evaluation>, Arc<Charts>) {
-        let edited = FileTexts::from([(real_path(path), text.into())]);
-        self.unit.evaluate_with(&edited, &repository.files)
-    }
-
     /// Returns what decides the unit's clusters, once it has been analysed.
     pub fn binding_request<'a>(&'a self, repository: &'a Repository) -> Option<BindingRequest<'a>> {
         Some(self.binding_request_for(self.evaluation()?, repository))
     }
 
     /// Returns whether it has evaluated.
-    fn evaluate_if_needed(&mut self, repository: &Repository) -> bool {
+    fn evaluate_if_needed(
+        &mut self,
+        cancellation: &Cancellation,
+        repository: &Repository,
+    ) -> Result<bool, Cancelled> {
         if self.spec().dependency_outputs().any(DependencyOutputs::is_stale) {
             self.rebuild_spec(repository);
         }
         let is_edited = self.needs_evaluation;
         if is_edited {
-            self.evaluate(repository);
+            self.evaluate(cancellation, repository)?;
         }
         let is_state_new = self.state.update(self.unit.evaluation(), &self.unit.spec, repository);
         if is_state_new {
             self.unit.values = ResourceValues::new(self.state.current().ok());
-            self.evaluate(repository);
             if let Some(state) = self.state.known() {
                 repository.outputs.on_state_read(self.folder(), state);
             }
+            self.evaluate(cancellation, repository)?;
         }
         for outputs in self.awaited_outputs() {
             outputs.start(repository);
         }
-        is_edited || is_state_new
+        Ok(is_edited || is_state_new)
     }
 
     /// Lists the dependencies' outputs that are still to be read. Only a unit that uses Kubernetes
@@ -411,12 +430,30 @@ impl LiveUnit {
         }
     }
 
-    fn evaluate(&mut self, repository: &Repository) {
+    fn evaluate(
+        &mut self,
+        cancellation: &Cancellation,
+        repository: &Repository,
+    ) -> Result<(), Cancelled> {
         let start = Instant::now();
-        self.unit.evaluate(&repository.files);
+        self.needs_evaluation = true;
+        self.on_copy(cancellation, |unit| unit.evaluate(&repository.files))?;
         self.needs_evaluation = false;
         let paths = self.unit.dependencies().len();
         tracing::debug!(took = ?start.elapsed(), paths, "evaluated");
+        Ok(())
+    }
+
+    /// Work that is cancelled leaves the unit as it was.
+    fn on_copy<T>(
+        &mut self,
+        cancellation: &Cancellation,
+        work: impl FnOnce(&mut Unit) -> T,
+    ) -> Result<T, Cancelled> {
+        let mut copy = self.unit.clone();
+        let result = cancellation.run(|| work(&mut copy))?;
+        self.unit = copy;
+        Ok(result)
     }
 
     fn analysis_input(&self, repository: &Repository) -> AnalysisInput {

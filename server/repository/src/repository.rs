@@ -19,15 +19,17 @@ use crate::terragrunt::OutputsCache;
 use crate::unit_id::UnitId;
 use crate::{folders, spec};
 
+/// A clone keeps the settings and the unsaved buffers as they are now, and shares every cache.
+#[derive(Clone)]
 pub struct Repository {
     pub settings: Settings,
     pub files: FileCache,
     pub connections: Connections,
-    pub schemas: SchemaLibraries,
-    pub scenarios: ScenarioCache,
+    pub schemas: Arc<SchemaLibraries>,
+    pub scenarios: Arc<ScenarioCache>,
     pub(crate) helm: HelmRunner,
-    pub(crate) configs: ConfigCache,
-    pub(crate) outputs: OutputsCache,
+    pub(crate) configs: Arc<ConfigCache>,
+    pub(crate) outputs: Arc<OutputsCache>,
     /// This is filled only where every environment is checked.
     pub(crate) listed_environments: BTreeMap<UnitId, ListedEnvironment>,
     /// This is called, on any thread, when a cluster has changed or a state has been read.
@@ -60,16 +62,15 @@ impl Repository {
     ) -> Repository {
         let helm = HelmRunner::new(runtime.clone(), on_change.clone());
         let connections = Connections::new(runtime, mode, folders::cache(), on_change.clone());
-        let configs = ConfigCache::default();
         Repository {
             settings,
             files,
             connections,
-            schemas: SchemaLibraries::default(),
-            scenarios: ScenarioCache::default(),
+            schemas: Arc::default(),
+            scenarios: Arc::default(),
             helm,
-            configs,
-            outputs: OutputsCache::default(),
+            configs: Arc::default(),
+            outputs: Arc::default(),
             listed_environments: BTreeMap::new(),
             on_change,
             mode,

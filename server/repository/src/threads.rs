@@ -1,9 +1,9 @@
 //! The runtime for network requests, and the means by which a panic ends only one task.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
+use kubetf_hcl::cancellation;
 use tokio::runtime::{Builder, Runtime};
 
 /// A task has panicked. The panic's message is left out, since it may quote a secret.
@@ -12,7 +12,7 @@ use tokio::runtime::{Builder, Runtime};
 pub struct Panicked;
 
 pub fn catch_panic<T>(task: impl FnOnce() -> T) -> Result<T, Panicked> {
-    catch_unwind(AssertUnwindSafe(task)).map_err(|_| Panicked)
+    cancellation::catch_panic(task).ok_or(Panicked)
 }
 
 /// Locks a mutex, even one that a task held when it panicked.

@@ -1,10 +1,9 @@
 //! The instances of a few neighbouring blocks, with their objects and results. An edit elsewhere
 //! costs a batch one look at its dependencies.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use kubetf_hcl::{Address, ByAddress, Instance, parallel, same_arcs};
+use kubetf_hcl::{Address, ByAddress, Instance, cancellation, parallel, same_arcs};
 use kubetf_provider::DesiredObject;
 use kubetf_provider::helm::{Release, ReleaseInputs};
 use rustc_hash::FxHashMap;
@@ -147,7 +146,8 @@ fn for_each_slot<'a>(slots: impl Iterator<Item = &'a mut Slot>, work: impl Fn(&m
     let slots: Vec<_> = slots.collect();
     let is_worth_threads = slots.len() > MIN_INSTANCES_FOR_THREADS;
     parallel::for_each(slots, is_worth_threads, |slot| {
-        slot.has_panicked = catch_unwind(AssertUnwindSafe(|| work(slot))).is_err();
+        cancellation::check();
+        slot.has_panicked = cancellation::catch_panic(|| work(slot)).is_none();
     });
 }
 

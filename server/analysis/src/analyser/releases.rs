@@ -1,8 +1,8 @@
 //! Joins each Helm release with its state, its installed release, its chart and its render, and
 //! keeps a batch with the objects that this gives.
 
+use kubetf_hcl::cancellation;
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use kubetf_chart::requests::Capabilities;
@@ -59,11 +59,11 @@ impl Releases {
             work,
             |(desired, capabilities, old)| {
                 // After a panic the release has no `Release`, and is reported as not checked.
-                catch_unwind(AssertUnwindSafe(|| {
+                cancellation::catch_panic(|| {
                     let cx = RootContext::new(facts);
                     let inputs = gather(&cx, desired, &input.charts, capabilities);
                     (Batch::of_release(inputs, old), Arc::new(cx.finish()))
-                }))
+                })
             },
         );
         (self.batches, self.reads) = results.into_iter().flatten().unzip();

@@ -35,7 +35,7 @@ pub(super) fn adopt(
     let mut moves = Vec::new();
     let mut reason = None;
     let mut handled = FxHashSet::default();
-    for object in configuration::objects_of_block(analysis, &own.instance().block) {
+    for object in analysis.objects_of_block(own.instance().block.header) {
         let Some(adoption) = proposed_adoption(object) else { continue };
         // An instance moves once, however many objects it has.
         if !handled.insert(object.address()) {

@@ -73,7 +73,7 @@ pub(super) fn object_of<'a>(
     analysis: &'a Analysis,
     finding: &Finding,
 ) -> Option<&'a CheckedObject> {
-    analysis.objects.iter().map(AsRef::as_ref).find(|object| is_about(finding, object))
+    analysis.objects_at(finding.address.as_ref()?).find(|object| is_about(finding, object))
 }
 
 /// The reported findings, and those that were merged into them or silenced.

@@ -9,8 +9,6 @@ use kubetf_hcl::syntax::parse_expression;
 use kubetf_hcl::{Address, Evaluation, InstanceKey, ModulePath, Value};
 use kubetf_provider::ResourceValues;
 
-use crate::{Analysis, CheckedObject};
-
 /// The first instance of the module that the file belongs to.
 pub(crate) fn module_of_file<'a>(evaluation: &'a Evaluation, file: &Path) -> Option<&'a Module> {
     evaluation.modules.iter().find(|module| has_file(module, file))
@@ -93,14 +91,6 @@ pub(crate) fn has_first_label(block: &Block, label: &str) -> bool {
 /// The expressions of a local. Override files can give it more than one.
 pub(super) fn local_values<'a>(module: &'a Module, name: &str) -> impl Iterator<Item = &'a Expr> {
     blocks_of(module, "locals").filter_map(move |block| Some(&block.body.attribute(name)?.value))
-}
-
-pub(super) fn objects_of_block<'a>(
-    analysis: &'a Analysis,
-    block: &Block,
-) -> Vec<&'a CheckedObject> {
-    let objects = analysis.objects.iter().map(AsRef::<CheckedObject>::as_ref);
-    objects.filter(|object| object.header() == block.header).collect()
 }
 
 /// The names of the module calls in a path, without their keys.

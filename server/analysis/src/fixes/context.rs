@@ -6,6 +6,7 @@ use super::compare;
 use crate::unit::UnitLookup;
 use crate::{Analysis, CheckedObject, Finding, ProposedFix};
 
+#[derive(Clone, Copy)]
 pub(super) struct FixContext<'a> {
     pub units: &'a dyn UnitLookup,
     /// The current unit's analysis before the fix.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use kubetf_hcl::ast::Block;
 use kubetf_hcl::files::is_json;
@@ -123,13 +124,37 @@ impl<'a> EditBuilder<'a> {
     pub fn edits(&self) -> Option<Vec<TextEdit>> {
         let mut edits = Vec::new();
         for (path, editor) in &self.editors {
-            let replacements =
-                if self.is_hcl(path) { editor.finish()? } else { editor.finish_verbatim()? };
+            let replacements = if self.is_hcl(path) {
+                editor.finish_within(self.blocks_around(path, editor.edited_range())?)?
+            } else {
+                editor.finish_verbatim()?
+            };
             for replacement in replacements {
                 let path = path.clone();
                 edits.push(TextEdit { path, range: replacement.range, text: replacement.text });
             }
         }
         Some(edits)
+    }
+
+    /// Widens a range to whole top-level blocks. Aligning all of a large file for each of its fixes
+    /// would take quadratic time.
+    fn blocks_around(&self, path: &Path, edited: Range<usize>) -> Option<Range<usize>> {
+        let file = self.sources().file(path)?;
+        let text = &file.source.text;
+        let range_of = |block: &Block| self.sources().locate(block.span).map(|at| at.range);
+        // Lines are never aligned across the start of a block that has several.
+        let boundary = |block: &Arc<Block>| {
+            let range = range_of(block)?;
+            let starts_line = text[..range.start].ends_with('\n');
+            (starts_line && text[range.clone()].contains('\n')).then_some(range.start)
+        };
+
+        let blocks = &file.body.blocks;
+        let count_up_to =
+            |at| blocks.partition_point(|block| range_of(block).is_some_and(|it| it.start <= at));
+        let start = blocks[..count_up_to(edited.start)].iter().rev().find_map(boundary);
+        let end = blocks[count_up_to(edited.end)..].iter().find_map(boundary);
+        Some(start.unwrap_or(0)..end.unwrap_or(text.len()))
     }
 }

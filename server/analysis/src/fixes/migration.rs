@@ -16,6 +16,7 @@ use kubetf_hcl::references::{Reference, Step};
 use kubetf_hcl::{Address, Evaluation, Instance, Span, Value};
 use kubetf_kubernetes::Json;
 use kubetf_provider::DesiredObject;
+use rustc_hash::FxHashMap;
 use uses::{ResourceUses, Use};
 
 use super::configuration::{self, call_names, has_first_label};
@@ -74,6 +75,10 @@ pub(crate) struct Planner<'a> {
     analysis: &'a Analysis,
     module: &'a Module,
     uses: ResourceUses,
+    /// How many `resource` blocks have each type and name.
+    block_counts: FxHashMap<[&'a str; 2], usize>,
+    /// The root module has `import` blocks.
+    has_imports: bool,
 }
 
 pub(crate) struct Migration<'a> {
@@ -97,7 +102,22 @@ enum BodyRewrite<'a> {
 
 impl<'a> Planner<'a> {
     pub fn new(analysis: &'a Analysis, module: &'a Module) -> Planner<'a> {
-        Planner { analysis, module, uses: ResourceUses::in_module(module) }
+        let mut block_counts = FxHashMap::default();
+        for block in configuration::blocks_of(module, "resource") {
+            if let [resource_type, name] = &block.labels[..] {
+                *block_counts.entry([&*resource_type.text, &*name.text]).or_default() += 1;
+            }
+        }
+        let root = analysis.input.evaluation.modules.first();
+        let has_imports =
+            root.is_some_and(|root| configuration::blocks_of(root, "import").next().is_some());
+        Planner {
+            analysis,
+            module,
+            uses: ResourceUses::in_module(module),
+            block_counts,
+            has_imports,
+        }
     }
 
     /// Returns `None` unless it is certain that every object is kept and every reference still
@@ -107,7 +127,7 @@ impl<'a> Planner<'a> {
         let evaluation = &analysis.input.evaluation;
         let [old_type, name] = &block.labels[..] else { return None };
         let uses = self.uses.of(old_type, name);
-        let objects = configuration::objects_of_block(analysis, block);
+        let objects: Vec<_> = analysis.objects_of_block(block.header).collect();
 
         // An import is followed by an update, which would set off such a replacement.
         let is_trigger = uses.iter().any(|found| found.argument == "replace_triggered_by");
@@ -119,7 +139,8 @@ impl<'a> Planner<'a> {
             return None;
         }
 
-        let types_in_imports = types_in_imports(evaluation, block);
+        let types_in_imports =
+            if self.has_imports { types_in_imports(evaluation, block) } else { Vec::new() };
         let rewrite = match old_type.text.as_str() {
             // The two types have different formats for an import's ID.
             kubectl::OLD_TYPE if !types_in_imports.is_empty() => return None,
@@ -161,11 +182,9 @@ impl<'a> Planner<'a> {
 
     /// A second block with the old type is an override, and one with the new type has the address.
     fn is_only_block_named(&self, name: &Name, types: [&str; 2]) -> bool {
-        let namesakes = configuration::blocks_of(self.module, "resource").filter(|block| {
-            matches!(&block.labels[..], [resource_type, label]
-                if label.text == name.text && types.contains(&resource_type.text.as_str()))
-        });
-        namesakes.count() == 1
+        let counts =
+            types.map(|resource_type| self.block_counts.get(&[resource_type, &name.text]).copied());
+        counts.into_iter().flatten().sum::<usize>() == 1
     }
 
     /// What the object becomes, if the new type takes it and can import it.

@@ -94,31 +94,21 @@ impl Operation {
         self.path.overlaps(path) || destination.is_some_and(|to| to.overlaps(path))
     }
 
-    /// The operations that the object's own findings of this code propose, and that do the same as
-    /// this one to their own fields.
-    pub fn also_proposed_for(
-        &self,
-        analysis: &Analysis,
-        object: &CheckedObject,
-        code: Code,
-    ) -> Vec<Operation> {
+    /// The operations that the object's own findings of this code propose.
+    pub fn proposed_for(analysis: &Analysis, object: &CheckedObject, code: Code) -> Vec<Operation> {
         let mut operations = Vec::new();
-        for finding in object.findings.iter().chain(&analysis.findings) {
-            if finding.code != code || !is_about(finding, object) {
-                continue;
-            }
-            for proposed in &finding.fixes {
-                if let Some(other) = Operation::of(object, finding, &proposed.action)
-                    && other.agrees_with(self)
-                {
-                    operations.push(other);
-                }
+        for finding in object.findings.iter().chain(analysis.findings_at(object.address())) {
+            if finding.code == code && is_about(finding, object) {
+                let actions = finding.fixes.iter().map(|proposed| &proposed.action);
+                operations
+                    .extend(actions.filter_map(|action| Operation::of(object, finding, action)));
             }
         }
         operations
     }
 
-    fn agrees_with(&self, other: &Operation) -> bool {
+    /// Whether two operations do the same, each to its own field.
+    pub fn agrees_with(&self, other: &Operation) -> bool {
         match (&self.edit, &other.edit) {
             (ArgumentEdit::Move(ours), ArgumentEdit::Move(theirs)) => {
                 ours.0.last() == theirs.0.last()

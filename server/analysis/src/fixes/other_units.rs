@@ -9,7 +9,7 @@ use kubetf_hcl::{Address, Evaluation, Instance, ResourceMode, Value, references}
 use kubetf_kubernetes::FieldPath;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::candidate::Candidate;
+use super::candidate::{Candidate, FieldChange};
 use super::compare::{self, FindingKey, ObjectPair, all_findings, field_names};
 use super::dependents::{self, Coverage};
 use super::imports::Imports;
@@ -17,6 +17,7 @@ use super::operation::{ArgumentEdit, Operation};
 use super::values::{changed_paths, is_unchanged, value_at};
 use super::{harm, moves, syntax};
 use crate::state_index::StateMatch;
+use crate::text_edit::TextEdit;
 use crate::unit::{AnalysedUnit, Existence, UnitLookup};
 use crate::{Analysis, CheckedObject, Code, Severity};
 
@@ -51,24 +52,29 @@ impl Impact {
 /// if kubetf cannot tell. `current_after` is the current unit's analysis after the fix.
 pub(super) fn impact(
     units: &dyn UnitLookup,
-    candidate: &Candidate,
+    candidates: &[&Candidate],
+    edits: &[TextEdit],
     current_after: &Analysis,
 ) -> Option<Impact> {
-    let mut files: Vec<&Path> = candidate.edits.iter().map(|edit| edit.path.as_path()).collect();
+    let mut files: Vec<&Path> = edits.iter().map(|edit| edit.path.as_path()).collect();
     files.dedup();
+    let imports = candidates.iter().find_map(|candidate| candidate.imports());
+    let field_changes: Vec<_> =
+        candidates.iter().filter_map(|candidate| candidate.field_change()).collect();
 
     let mut impact = Impact::default();
     for unit in units.others_reading(&files)? {
         // A future workspace has no objects, so only an import can go wrong there.
         let is_future = unit.existence() == Existence::Future;
-        if is_future && candidate.imports().is_none() {
+        if is_future && imports.is_none() {
             continue;
         }
         let comparison = UnitComparison {
             unit: &*unit,
             before: unit.analysis(),
-            after: &unit.analyse_with(&candidate.edits)?,
-            candidate,
+            after: &unit.analyse_with(edits)?,
+            imports,
+            field_changes: &field_changes,
             current_after,
         };
         match comparison.effect() {
@@ -101,7 +107,8 @@ struct UnitComparison<'a> {
     unit: &'a dyn AnalysedUnit,
     before: &'a Analysis,
     after: &'a Analysis,
-    candidate: &'a Candidate,
+    imports: Option<&'a Imports>,
+    field_changes: &'a [&'a FieldChange],
     current_after: &'a Analysis,
 }
 
@@ -117,7 +124,7 @@ impl UnitComparison<'_> {
         {
             return UnitEffect::Harm;
         }
-        match self.candidate.imports() {
+        match self.imports {
             Some(imports) => self.effect_on_addresses(imports, &pairs),
             None => self.effect_on_values(&pairs),
         }
@@ -177,7 +184,8 @@ impl UnitComparison<'_> {
 
     fn effect_on_values(&self, pairs: &[ObjectPair]) -> UnitEffect {
         let Some(changed) = self.changed_instances() else { return UnitEffect::Harm };
-        if self.may_have_unseen_effect() || fires_a_trigger(&self.after.input.evaluation, &changed)
+        if self.field_changes.iter().any(|change| self.may_have_unseen_effect(change))
+            || fires_a_trigger(&self.after.input.evaluation, &changed)
         {
             return UnitEffect::Harm;
         }
@@ -219,15 +227,13 @@ impl UnitComparison<'_> {
 
     fn differs(&self, old: &Instance, new: &Instance) -> bool {
         // A fix that changes no field may edit `lifecycle`, which is not in the instance's body.
-        let is_block_edited =
-            self.candidate.field_change().is_none() && !Arc::ptr_eq(&old.block, &new.block);
+        let is_block_edited = self.field_changes.is_empty() && !Arc::ptr_eq(&old.block, &new.block);
         is_block_edited || !is_unchanged(&old.body, &new.body)
     }
 
     /// Comparing values misses a change to a value that is unknown, and to a module that is not
     /// downloaded.
-    fn may_have_unseen_effect(&self) -> bool {
-        let Some(change) = self.candidate.field_change() else { return false };
+    fn may_have_unseen_effect(&self, change: &FieldChange) -> bool {
         // An unlisted unit has a made-up name, so whatever is looked up by that name is unknown.
         if self.unit.existence() != Existence::Known {
             return false;
@@ -252,7 +258,7 @@ impl UnitComparison<'_> {
         let before = old.desired.argument_tree();
         let after = new.desired.argument_tree();
         let paths = changed_paths(&before, &after);
-        let resolved_code = self.resolved_code(old, &paths);
+        let resolved_code = self.resolved_code(old, &paths, &after);
 
         if old.state_match != StateMatch::NotInState {
             let changes_unknown_value = resolved_code.is_none()
@@ -270,15 +276,27 @@ impl UnitComparison<'_> {
 
     /// The code of the fixed finding, if the object's own findings of that code propose every one
     /// of these changes.
-    fn resolved_code(&self, object: &CheckedObject, changed: &[FieldPath]) -> Option<Code> {
-        let change = self.candidate.field_change()?;
-        let proposed = change.operation.also_proposed_for(self.before, object, change.code);
-        let is_all_proposed =
-            changed.iter().all(|path| proposed.iter().any(|operation| operation.covers(path)));
+    fn resolved_code(
+        &self,
+        object: &CheckedObject,
+        changed: &[FieldPath],
+        after: &Value,
+    ) -> Option<Code> {
+        let code = self.field_changes.first()?.code;
+        let mut proposed = Operation::proposed_for(self.before, object, code);
+        proposed.retain(|operation| {
+            self.field_changes.iter().any(|change| change.operation.agrees_with(operation))
+        });
+        let before = object.desired.argument_tree();
+        let is_all_proposed = changed.iter().all(|path| {
+            proposed
+                .iter()
+                .any(|operation| operation.covers(path) && operation.is_done(&before, after))
+        });
         if !is_all_proposed || proposed.iter().any(|operation| revives_a_field(object, operation)) {
             return None;
         }
-        Some(change.code)
+        Some(code)
     }
 }
 

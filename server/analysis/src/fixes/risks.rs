@@ -7,7 +7,7 @@ use kubetf_hcl::Value;
 use kubetf_provider::planned_change::PlannedChange;
 use rustc_hash::FxHashSet;
 
-use super::candidate::{Candidate, Change};
+use super::candidate::{Candidate, Change, FieldChange};
 use super::compare::{ObjectPair, borrowed_id};
 use super::context::FixContext;
 use super::operation::{ArgumentEdit, Operation};
@@ -28,7 +28,7 @@ pub(super) fn assess(
     candidate: &Candidate,
     pairs: &[ObjectPair],
 ) -> Option<Label> {
-    let mut label = Label { title: cx.proposed.title.clone(), safe: cx.proposed.safe };
+    let mut label = Label { title: cx.proposed.title.clone(), safe: looks_safe(cx, candidate) };
     match &candidate.change {
         Change::Arguments { applies_to_all_instances: true } => {
             let instances = count_instances_of_block(cx);
@@ -36,20 +36,12 @@ pub(super) fn assess(
                 label.title += &format!(" (for all {instances} instances)");
             }
         }
-        Change::Field(change) => {
-            let operation = &change.operation;
+        Change::Field(FieldChange { operation, .. }) => {
             if safety::drops_an_input(cx.evaluation(), operation, &candidate.edits) {
                 if may_replace_for_other_inputs(cx, operation, pairs) {
                     return None;
                 }
-                label.safe = false;
                 label.title += " (whatever the variables)";
-            }
-            if label.safe && operation.edit == ArgumentEdit::Remove {
-                label.safe = safety::is_always_dead(cx.evaluation(), cx.object?, &operation.path);
-            }
-            if change.reaches_unused_block {
-                label.safe = false;
             }
         }
         Change::Arguments { applies_to_all_instances: false } | Change::Addresses(_) => {}
@@ -67,9 +59,26 @@ pub(super) fn assess(
     Some(label)
 }
 
+/// Whether the candidate is safe, as far as that shows before its result is analysed.
+pub(super) fn looks_safe(cx: &FixContext, candidate: &Candidate) -> bool {
+    let Some(FieldChange { operation, reaches_unused_block, .. }) = candidate.field_change() else {
+        return cx.proposed.safe;
+    };
+    let is_always_dead =
+        |object: &CheckedObject| safety::is_always_dead(cx.evaluation(), object, &operation.path);
+    cx.proposed.safe
+        && !reaches_unused_block
+        && !safety::drops_an_input(cx.evaluation(), operation, &candidate.edits)
+        && (operation.edit != ArgumentEdit::Remove || cx.object.is_some_and(is_always_dead))
+}
+
+pub(super) fn may_replace_an_object(pairs: &[ObjectPair]) -> bool {
+    pairs.iter().any(|(old, new)| replacement(old, new).is_some())
+}
+
 fn count_instances_of_block(cx: &FixContext) -> usize {
     let Some(own) = cx.object else { return 0 };
-    let objects = cx.analysis.objects.iter().filter(|object| object.header() == own.header());
+    let objects = cx.analysis.objects_of_block(own.header());
     objects.map(|object| object.address()).collect::<FxHashSet<_>>().len()
 }
 

@@ -16,6 +16,7 @@ use super::{Fix, TextEdit, resolve};
 use crate::Analysis;
 use crate::fixture::{Fixture, ROOT, listing};
 use crate::neighbours::UnitDescription;
+use crate::refactor::{self, Refactoring};
 use crate::unit::{AnalysedUnit, Existence, UnitLookup};
 
 /// A repository with no other unit. The tests of the binary have those with several.
@@ -115,6 +116,17 @@ pub(crate) fn describe_fixes(text: &str) -> String {
         }
     }
     text
+}
+
+/// The refactorings that come with their edits, for a cursor in a file.
+pub(crate) fn refactorings(fixture: &Fixture, file: &str, cursor: usize) -> Vec<Fix> {
+    let path = Path::new(ROOT).join(file);
+    let offered = refactor::available_at(&OnlyUnit::of(fixture), &path, cursor..cursor);
+    let ready = offered.into_iter().filter_map(|refactoring| match refactoring {
+        Refactoring::Ready(fix) => Some(fix),
+        Refactoring::Deferred { .. } => None,
+    });
+    ready.collect()
 }
 
 /// The fixtures before and after the fix that a diff shows.

@@ -1,33 +1,38 @@
-//! Tells whether a candidate does its job in the current unit, from the analysis of its result.
+//! Tells whether fixes do their job in the current unit, from the analysis of their result.
 
 use std::sync::Arc;
 
 use kubetf_conversion::{child, children};
-use rustc_hash::FxHashSet;
+use kubetf_hcl::Address;
+use kubetf_kubernetes::FieldPath;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidate::{Candidate, Change};
 use super::compare::{self, FindingKey, ObjectPair, all_findings, borrowed_id};
 use super::context::FixContext;
 use super::moves;
 use super::operation::{ArgumentEdit, Operation, path_at};
+use super::trial::Attempt;
 use super::values::{changed_paths, is_unchanged};
 use super::{dependents, harm};
 use crate::unit::AnalysedUnit;
 use crate::{Analysis, CheckedObject, Code, Finding};
 
-/// Whether the finding is gone, no error or warning has come, and nothing else has changed.
+/// Whether the findings are gone, no error or warning has come, and nothing else has changed.
 pub(super) fn succeeds(
-    cx: &FixContext,
-    candidate: &Candidate,
+    unit: &dyn AnalysedUnit,
+    attempts: &[Attempt],
     after: &Analysis,
     pairs: &[ObjectPair],
 ) -> bool {
-    (cannot_be_seen_to_go(cx) || clears_the_finding(cx, candidate, after))
+    let before = unit.analysis();
+    let attempts = Attempts::new(attempts);
+    attempts.clear_their_findings(before, after)
         && !pairs.iter().any(|(old, new)| harm::may_harm_release(old, new))
-        && dependents::inputs_stay_in_sight(cx.evaluation(), &after.input.evaluation)
-        && !adds_a_finding(cx, candidate, after)
-        && keeps_every_object(cx.units.current(), candidate, after, pairs)
-        && pairs.iter().all(|(old, new)| changes_only_what_it_should(cx, candidate, old, new))
+        && dependents::inputs_stay_in_sight(&before.input.evaluation, &after.input.evaluation)
+        && !attempts.add_a_finding(before, after)
+        && attempts.all.iter().all(|it| keeps_every_object(unit, &it.candidate, after, pairs))
+        && pairs.iter().all(|(old, new)| attempts.change_only_what_they_should(old, new))
 }
 
 /// Whether the files still parse, and the `moved` and `import` blocks that the fix adds do what
@@ -55,29 +60,111 @@ fn cannot_be_seen_to_go(cx: &FixContext) -> bool {
         || is_of_values && cx.object.is_some_and(|object| object.is_release())
 }
 
-/// Several findings can share a code, an object and a path, so this counts them.
-fn clears_the_finding(cx: &FixContext, candidate: &Candidate, after: &Analysis) -> bool {
-    let count_before = all_findings(cx.analysis).filter(|other| is_like(other, cx.finding)).count();
-    let count_after = all_findings(after)
-        .filter(|other| is_like(other, cx.finding) && !is_uncovered(candidate, after, other))
-        .count();
-    count_after < count_before
+/// What the findings that one fix may be for have in common.
+pub(super) type Likeness<'a> = (Code, Option<&'a Address>, usize, Option<&'a FieldPath>);
+
+pub(super) fn likeness(finding: &Finding) -> Likeness<'_> {
+    (finding.code, finding.address.as_ref(), finding.object_index, finding.path.as_ref())
 }
 
-fn is_like(a: &Finding, b: &Finding) -> bool {
-    a.code == b.code
-        && a.address == b.address
-        && a.object_index == b.object_index
-        && a.path == b.path
+/// The attempts of one trial. There is at least one, and no two are for findings that are alike.
+struct Attempts<'a> {
+    all: &'a [Attempt<'a>],
+    by_object: FxHashMap<(&'a Address, usize), Vec<&'a Attempt<'a>>>,
 }
 
-fn adds_a_finding(cx: &FixContext, candidate: &Candidate, after: &Analysis) -> bool {
-    let known: FxHashSet<_> = all_findings(cx.analysis).map(FindingKey::of).collect();
-    compare::errors_and_warnings(after).any(|finding| {
-        !known.contains(&FindingKey::of(finding))
-            && !candidate.expected_codes.contains(&finding.code)
-            && !is_uncovered(candidate, after, finding)
-    })
+impl<'a> Attempts<'a> {
+    fn new(all: &'a [Attempt<'a>]) -> Attempts<'a> {
+        let mut by_object = FxHashMap::<_, Vec<_>>::default();
+        for attempt in all {
+            if let Some(object) = attempt.cx.object {
+                by_object.entry(borrowed_id(object)).or_default().push(attempt);
+            }
+        }
+        Attempts { all, by_object }
+    }
+
+    fn for_object<'b>(&'b self, object: &'b CheckedObject) -> &'b [&'b Attempt<'b>] {
+        self.by_object.get(&borrowed_id(object)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Several findings can be alike, so this counts them.
+    fn clear_their_findings(&self, before: &Analysis, after: &Analysis) -> bool {
+        let mut cleared = FxHashMap::<_, (&Candidate, isize)>::default();
+        for attempt in self.all.iter().filter(|attempt| !cannot_be_seen_to_go(&attempt.cx)) {
+            cleared.insert(likeness(attempt.cx.finding), (&attempt.candidate, 0));
+        }
+        for finding in all_findings(before) {
+            if let Some((_, count)) = cleared.get_mut(&likeness(finding)) {
+                *count += 1;
+            }
+        }
+        for finding in all_findings(after) {
+            if let Some((candidate, count)) = cleared.get_mut(&likeness(finding))
+                && !is_uncovered(candidate, after, finding)
+            {
+                *count -= 1;
+            }
+        }
+        cleared.values().all(|(_, count)| *count > 0)
+    }
+
+    fn add_a_finding(&self, before: &Analysis, after: &Analysis) -> bool {
+        let known: FxHashSet<_> = all_findings(before).map(FindingKey::of).collect();
+        let mut new = compare::errors_and_warnings(after)
+            .filter(|finding| !known.contains(&FindingKey::of(finding)));
+        new.any(|finding| {
+            let explains = |attempt: &Attempt| {
+                attempt.candidate.expected_codes.contains(&finding.code)
+                    || is_uncovered(&attempt.candidate, after, finding)
+            };
+            match compare::object_of(after, finding).map(|object| self.for_object(object)) {
+                Some(own @ [_, ..]) => !own.iter().copied().any(explains),
+                _ => !self.all.iter().any(explains),
+            }
+        })
+    }
+
+    fn change_only_what_they_should(&self, old: &CheckedObject, new: &CheckedObject) -> bool {
+        match &self.all[0].candidate.change {
+            Change::Field(change) => self.change_only_proposed_fields(change.code, old, new),
+            Change::Arguments { .. } => changes_no_field(old, new),
+            Change::Addresses(_) => true,
+        }
+    }
+
+    /// Each finding's own field must change. Any other may change only if a finding of its own
+    /// proposes the same.
+    fn change_only_proposed_fields(
+        &self,
+        code: Code,
+        old: &CheckedObject,
+        new: &CheckedObject,
+    ) -> bool {
+        let own = self.for_object(old);
+        if Arc::ptr_eq(&old.desired, &new.desired) {
+            return own.is_empty();
+        }
+
+        let before = old.desired.argument_tree();
+        let after = new.desired.argument_tree();
+        let own: Vec<_> = own.iter().filter_map(|attempt| attempt.operation()).collect();
+        if !own.iter().all(|operation| operation.is_done(&before, &after)) {
+            return false;
+        }
+        changed_paths(&before, &after).iter().all(|path| {
+            let is_explained_by = |proposed: &Operation| {
+                let mut attempted = self.all.iter().filter_map(Attempt::operation);
+                proposed.covers(path)
+                    && proposed.is_done(&before, &after)
+                    && attempted.any(|operation| operation.agrees_with(proposed))
+            };
+            own.iter().any(|operation| operation.covers(path))
+                || Operation::proposed_for(self.all[0].cx.analysis, old, code)
+                    .iter()
+                    .any(is_explained_by)
+        })
+    }
 }
 
 /// Nothing is checked inside a value whose key or shape is wrong, so fixing that can uncover a
@@ -101,53 +188,13 @@ fn is_uncovered(candidate: &Candidate, after: &Analysis, finding: &Finding) -> b
     path.starts_with(fixed_path) && (may_be_on_the_key || path != *fixed_path)
 }
 
-fn changes_only_what_it_should(
-    cx: &FixContext,
-    candidate: &Candidate,
-    old: &CheckedObject,
-    new: &CheckedObject,
-) -> bool {
-    match &candidate.change {
-        Change::Field(change) => changes_only_proposed_fields(cx, &change.operation, old, new),
-        Change::Arguments { .. } => {
-            // A setting that does not parse sets nothing until it is mended.
-            let had_invalid_values =
-                old.desired.release_config().is_some_and(|config| config.values.is_invalid);
-            Arc::ptr_eq(&old.desired, &new.desired)
-                || (had_invalid_values || is_unchanged(&old.desired.written, &new.desired.written))
-                    && !breaks_an_argument(old, new)
-        }
-        Change::Addresses(_) => true,
-    }
-}
-
-/// The finding's own field must change. Any other may change only if a finding of its own proposes
-/// the same.
-fn changes_only_proposed_fields(
-    cx: &FixContext,
-    operation: &Operation,
-    old: &CheckedObject,
-    new: &CheckedObject,
-) -> bool {
-    let is_own_object = cx.object.is_some_and(|own| borrowed_id(own) == borrowed_id(old));
-    if Arc::ptr_eq(&old.desired, &new.desired) {
-        return !is_own_object;
-    }
-
-    let before = old.desired.argument_tree();
-    let after = new.desired.argument_tree();
-    let mut proposed = operation.also_proposed_for(cx.analysis, old, cx.finding.code);
-    if is_own_object {
-        if !operation.is_done(&before, &after) {
-            return false;
-        }
-        proposed.push(operation.clone());
-    }
-    changed_paths(&before, &after).iter().all(|path| {
-        proposed
-            .iter()
-            .any(|operation| operation.covers(path) && operation.is_done(&before, &after))
-    })
+fn changes_no_field(old: &CheckedObject, new: &CheckedObject) -> bool {
+    // A setting that does not parse sets nothing until it is mended.
+    let had_invalid_values =
+        old.desired.release_config().is_some_and(|config| config.values.is_invalid);
+    Arc::ptr_eq(&old.desired, &new.desired)
+        || (had_invalid_values || is_unchanged(&old.desired.written, &new.desired.written))
+            && !breaks_an_argument(old, new)
 }
 
 /// An expression that fails evaluates to unknown, as `concat` does around a list that turns out to

@@ -1,15 +1,13 @@
 //! Tests of refactorings, written like those of fixes.
 
-use std::path::Path;
-
 use crate::fixes::Fix;
-use crate::fixes::tests::{OnlyUnit, assert_same_files, edited, sides};
-use crate::fixture::{Fixture, ROOT};
+use crate::fixes::tests::{assert_same_files, edited, refactorings, sides};
+use crate::fixture::Fixture;
 
 /// The refactorings that are offered with the cursor at the first `needle` in `main.tf`.
 fn offered(fixture: &Fixture, needle: &str) -> Vec<Fix> {
     let cursor = fixture.files["main.tf"].find(needle).unwrap();
-    super::available_at(&OnlyUnit::of(fixture), &Path::new(ROOT).join("main.tf"), cursor..cursor)
+    refactorings(fixture, "main.tf", cursor)
 }
 
 #[track_caller]

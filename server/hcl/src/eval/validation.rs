@@ -27,6 +27,7 @@ impl Run<'_> {
             None => ByAddress(Arc::new(query.clone())),
         };
 
+        crate::cancellation::check();
         self.answered.insert(query.0.clone(), None);
         let definition = self.definition_key(&query);
         self.nesting += QUERY_NESTING;

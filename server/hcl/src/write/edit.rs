@@ -175,6 +175,27 @@ impl SourceEditor {
         Some(replacement::compose(&replacements, &text, &alignment))
     }
 
+    /// Like [`Self::finish`], but reads only a part of the file. That must hold every replacement,
+    /// and consist of whole top-level items.
+    pub fn finish_within(&self, part: Range<usize>) -> Option<Vec<Replacement>> {
+        let mut editor = SourceEditor::new(self.text[part.clone()].into());
+        for Replacement { range, text } in self.replacements.iter().cloned() {
+            let range = range.start - part.start..range.end - part.start;
+            editor.replacements.push(Replacement { range, text });
+        }
+        let mut replacements = editor.finish()?;
+        for Replacement { range, .. } in &mut replacements {
+            *range = range.start + part.start..range.end + part.start;
+        }
+        Some(replacements)
+    }
+
+    /// Returns the bytes from the first replacement to the last.
+    pub fn edited_range(&self) -> Range<usize> {
+        let ranges = self.replacements.iter().map(|replacement| replacement.range.clone());
+        ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default()
+    }
+
     /// Like [`Self::finish`], but aligns nothing, for a file that is not HCL.
     pub fn finish_verbatim(&self) -> Option<Vec<Replacement>> {
         let mut replacements = self.replacements.clone();

@@ -2,9 +2,15 @@
 
 use std::sync::Arc;
 
+use kubetf_kubernetes::catalog::DiscoveredResource;
 use kubetf_kubernetes::{Catalog, Gvk, KindLookup, deprecation};
 
 use crate::api::Api;
+
+/// Verbs and short names are not saved, since only `import` needs them and it asks a cluster.
+fn saved_part(resource: &DiscoveredResource) -> (&Gvk, &str, bool, bool) {
+    (&resource.gvk, &resource.plural, resource.namespaced, resource.has_status)
+}
 
 #[test]
 fn the_embedded_catalog_matches_the_servers() {
@@ -13,7 +19,10 @@ fn the_embedded_catalog_matches_the_servers() {
     let live = api.load(&gvk).unwrap();
     let builtin = Catalog::builtin();
     for resource in builtin.discovered_resources() {
-        assert_eq!(live.discovered_resource(&resource.gvk), Some(resource));
+        assert_eq!(
+            live.discovered_resource(&resource.gvk).map(saved_part),
+            Some(saved_part(resource))
+        );
         assert!(!builtin.api_resource(&resource.gvk).unwrap().is_custom, "{resource:?}");
     }
     for resource in live.discovered_resources() {
@@ -34,7 +43,10 @@ fn reads_an_older_servers_discovery_and_keeps_what_has_not_changed() {
     let gvk = Gvk::new("batch/v1", "Job");
     let resource_list = api.get_text("/apis/batch/v1");
     let mut catalog = Catalog::discover(&[resource_list.as_bytes()], None).unwrap();
-    assert_eq!(catalog.discovered_resource(&gvk), Catalog::builtin().discovered_resource(&gvk));
+    let [discovered, builtin] =
+        [&catalog, Catalog::builtin()].map(|it| it.discovered_resource(&gvk));
+    assert_eq!(discovered.map(saved_part), builtin.map(saved_part));
+    assert!(discovered.unwrap().can_be_listed);
     assert!(matches!(catalog.lookup(&gvk), KindLookup::SchemaPending));
 
     catalog.add_schemas("batch/v1", api.get_text("/openapi/v3/apis/batch/v1").as_bytes()).unwrap();
@@ -42,7 +54,12 @@ fn reads_an_older_servers_discovery_and_keeps_what_has_not_changed() {
     assert!(Arc::ptr_eq(&catalog.api_resource(&gvk).unwrap(), &again.api_resource(&gvk).unwrap()));
 
     let saved = Catalog::load(&catalog.save().unwrap()).unwrap();
-    assert!(saved.discovered_resources().eq(catalog.discovered_resources()));
+    assert!(
+        saved
+            .discovered_resources()
+            .map(saved_part)
+            .eq(catalog.discovered_resources().map(saved_part))
+    );
     assert!(saved.api_resource(&gvk).unwrap().schema.description.is_some());
 }
 

@@ -13,7 +13,7 @@ use crate::terragrunt::UnitEnvironment;
 use crate::threads;
 use crate::unit_id::UnitKind;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct TerragruntUnits {
     /// Every folder with a `terragrunt.hcl`, whether or not it is a unit.
     scanned: BTreeMap<PathBuf, Arc<ScannedFolder>>,

@@ -26,10 +26,7 @@ pub(super) struct CachedPath {
     listing: OnceLock<Listing>,
 }
 
-struct Listing {
-    on_disk: Result<Vec<FolderEntry>, FileError>,
-    with_buffers: Result<Arc<[FolderEntry]>, FileError>,
-}
+type Listing = Result<Arc<[FolderEntry]>, FileError>;
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Content {
@@ -105,19 +102,16 @@ impl CachedPath {
         self.content.get_or_init(|| read_in(self.revision.as_deref(), &self.real, limit)).clone()
     }
 
-    /// Lists the folder, with the names that `new_buffers` gives added to those on disk.
-    pub fn listing(
-        &self,
-        new_buffers: impl FnOnce() -> Vec<String>,
-    ) -> Result<Arc<[FolderEntry]>, FileError> {
+    /// `watch` is called before the folder is read.
+    pub fn listing(&self, watch: impl FnOnce()) -> Listing {
         let listing = self.listing.get_or_init(|| {
-            let new_buffers = new_buffers();
+            watch();
             match &self.revision {
-                Some(revision) => Listing::new(revision.list(&self.real), new_buffers),
-                None => Listing::new(list(&self.real), new_buffers),
+                Some(revision) => revision.list(&self.real).map(Arc::from),
+                None => list(&self.real).map(Arc::from),
             }
         });
-        listing.with_buffers.clone()
+        listing.clone()
     }
 
     pub fn is_listed(&self) -> bool {
@@ -127,7 +121,7 @@ impl CachedPath {
     /// Whether the disk still has what was read from `path`.
     pub fn is_current(&self, path: &Path) -> bool {
         if let Some(listing) = self.listing.get() {
-            return listing.on_disk == list(path);
+            return listing.as_deref() == list(path).as_deref();
         }
         if FileStamp::of(path) != self.stamp {
             return false;
@@ -139,17 +133,6 @@ impl CachedPath {
             return read(path, stamp.length).as_ref() == Ok(content);
         }
         true
-    }
-}
-
-impl Listing {
-    fn new(on_disk: Result<Vec<FolderEntry>, FileError>, new_buffers: Vec<String>) -> Listing {
-        let with_buffers = if new_buffers.is_empty() {
-            on_disk.clone().map(Arc::from)
-        } else {
-            Ok(with_files(on_disk.clone().unwrap_or_default(), new_buffers))
-        };
-        Listing { on_disk, with_buffers }
     }
 }
 

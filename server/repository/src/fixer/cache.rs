@@ -27,8 +27,10 @@ const MAX_UNITS_FOR_A_RENAME: usize = 2_000;
 #[derive(Default)]
 pub struct UnitCache(Mutex<Entries>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Entries {
+    /// This counts the times that files or settings have changed.
+    version: u64,
     /// The key is the folder that was scanned, and the depth of the scan.
     scans: BTreeMap<(PathBuf, usize), Cached<RootDiscovery>>,
     /// The key is the unit that follows the user's selection among these environments.
@@ -37,23 +39,42 @@ struct Entries {
     without_inputs: BTreeMap<UnitId, Cached<Arc<LazyUnit>>>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Cached<T> {
     value: T,
     is_current: bool,
 }
 
 /// The units that one root module has.
+#[derive(Clone)]
 struct Environments {
     /// The real paths that the units depend on.
-    dependencies: PathSet,
+    dependencies: Arc<PathSet>,
     /// To save memory, the units are dropped while no edit concerns them.
     units: Option<Vec<Arc<LazyUnit>>>,
 }
 
 impl UnitCache {
+    /// Makes a copy for another thread. Its first search looks for new folders and module calls,
+    /// which are not watched.
+    pub fn fork(&self) -> UnitCache {
+        let mut entries = lock(&self.0).clone();
+        for cached in entries.scans.values_mut() {
+            cached.is_current = false;
+        }
+        UnitCache(Mutex::new(entries))
+    }
+
+    /// Takes over what a fork has loaded, unless something has changed since it was made.
+    pub fn join(&mut self, fork: UnitCache) {
+        if lock(&fork.0).version == lock(&self.0).version {
+            *self = fork;
+        }
+    }
+
     pub fn on_files_changed(&self, changed: &PathSet) {
         let mut entries = lock(&self.0);
+        entries.version += 1;
         // A unit that is loaded again would take over the charts of the outdated one.
         let has_current_charts =
             |lazy: &Arc<LazyUnit>| !changed.iter().any(|path| lazy.unit.charts.depends_on(path));
@@ -70,15 +91,9 @@ impl UnitCache {
         }
     }
 
-    /// Makes the next search look for new folders and module calls, which are not watched.
-    pub fn rescan(&self) {
-        for cached in lock(&self.0).scans.values_mut() {
-            cached.is_current = false;
-        }
-    }
-
     pub fn clear(&self) {
-        *lock(&self.0) = Entries::default();
+        let mut entries = lock(&self.0);
+        *entries = Entries { version: entries.version + 1, ..Entries::default() };
     }
 
     /// Finds the units that read any of the files, apart from `current`. Returns `None` if there
@@ -161,7 +176,7 @@ impl Entries {
                 let (units, dependencies) =
                     threads::catch_panic(|| load::all_units(location, &earlier, repository))
                         .ok()?;
-                Environments { dependencies, units: Some(units) }
+                Environments { dependencies: Arc::new(dependencies), units: Some(units) }
             }
         };
 

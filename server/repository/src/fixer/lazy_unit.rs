@@ -6,12 +6,12 @@ use std::sync::{Arc, OnceLock};
 use kubetf_analysis::fixes::TextEdit;
 use kubetf_analysis::unit::Existence;
 use kubetf_analysis::{Analysis, AnalysisInput, Charts};
-use kubetf_hcl::Inputs;
 use kubetf_hcl::host::VariableArgument;
+use kubetf_hcl::{Evaluation, Inputs};
 use kubetf_provider::{ResourceValues, State};
 use kubetf_terraform::DEFAULT_WORKSPACE;
 
-use crate::edits;
+use crate::edits::{self, FileTexts};
 use crate::files::{FileCache, FileStamp, FileView, real_path};
 use crate::live_unit::LiveUnit;
 use crate::spec::UnitSpec;
@@ -78,11 +78,25 @@ impl LazyUnit {
         general
     }
 
-    pub(super) fn spec(&self) -> &UnitSpec {
+    /// Returns what the evaluation would be with other text in one file.
+    pub fn evaluate_with(
+        &self,
+        path: &Path,
+        text: &str,
+        files: &FileCache,
+    ) -> (Arc<Evaluation>, Arc<Charts>) {
+        self.unit.evaluate_with(&FileTexts::from([(real_path(path), text.into())]), files)
+    }
+
+    pub fn evaluation(&self) -> &Evaluation {
+        self.unit.evaluation()
+    }
+
+    pub fn spec(&self) -> &UnitSpec {
         &self.unit.spec
     }
 
-    pub(super) fn analysis(&self, files: &FileCache) -> &Arc<Analysis> {
+    pub fn analysis(&self, files: &FileCache) -> &Arc<Analysis> {
         let (_, analysis) = self.analysed(files);
         analysis
     }

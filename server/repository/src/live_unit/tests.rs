@@ -3,6 +3,7 @@ use std::fs;
 use serde_json::json;
 
 use super::*;
+use crate::files::real_path;
 use crate::settings::Settings;
 use crate::threads;
 use crate::unit_id::UnitKind;

@@ -1,9 +1,7 @@
 //! The ID of an `import` block, which must name each environment's own object.
 
-use std::path::Path;
-
-use super::{OnlyUnit, edited};
-use crate::fixture::{Fixture, ROOT};
+use super::edited;
+use crate::fixture::Fixture;
 
 const VARIABLES: &str = r#"
 variable "env" { default = "staging" }
@@ -17,11 +15,7 @@ variable "enabled" { default = true }
 fn imports(file: &str, text: &str) -> Option<Vec<String>> {
     let fixture = Fixture::new(&format!("{VARIABLES}{text}"));
     let cursor = fixture.files[file].find("resource").unwrap();
-    let fixes = crate::refactor::available_at(
-        &OnlyUnit::of(&fixture),
-        &Path::new(ROOT).join(file),
-        cursor..cursor,
-    );
+    let fixes = super::refactorings(&fixture, file, cursor);
     let main = edited(&fixture, &fixes.first()?.edits).files["main.tf"].clone();
     let blocks = main.split("import {").skip(1).map(|rest| rest.split("\n}").next().unwrap());
     Some(blocks.map(|block| block.split_whitespace().collect::<Vec<_>>().join(" ")).collect())
