@@ -54,13 +54,8 @@ fn layouts(count: usize) -> Vec<(&'static str, String)> {
     let names: Vec<_> = (0..count).map(|index| format!("app-{index:05}")).collect();
     let ten_files = in_files(&names, count / 10, shop::deployment);
 
-    let modules = in_files(&names, 50, module_call);
-    let body = shop::deployment("${var.name}")
-        .replacen("${var.name}", "this", 1)
-        .replace("local.pull", "var.pull");
-    let declarations =
-        "variable \"name\" {}\nvariable \"pull\" {}\nlocals { namespace = \"shop\" }\n";
-    modules.write("app/main.tf", format!("{declarations}{body}"));
+    let modules = in_files(&names, 50, |name| shop::module_call(name, "./app"));
+    modules.write("app/main.tf", shop::module());
 
     vec![
         (
@@ -72,13 +67,6 @@ fn layouts(count: usize) -> Vec<(&'static str, String)> {
             ms(median_edit(&modules, "app/main.tf", ("Always", "Alwys"), "invalid-value")),
         ),
     ]
-}
-
-fn module_call(name: &str) -> String {
-    format!(
-        "module \"{name}\" {{\n  source = \"./app\"\n  name   = \"{name}\"\n  \
-         pull   = \"Always\"\n}}\n\n"
-    )
 }
 
 fn in_files(names: &[String], per_file: usize, block: impl Fn(&str) -> String) -> Project {

@@ -12,13 +12,14 @@ mod other_tools;
 mod releases;
 mod review;
 mod shop;
+mod stalls;
 mod worst_cases;
 
 use kubetf_testkit::ControlPlane;
 
 type Part = (&'static str, fn(&ControlPlane));
 
-const PARTS: [Part; 8] = [
+const PARTS: [Part; 9] = [
     ("headline", headline::run),
     ("rivals", other_tools::run),
     ("helm", releases::run),
@@ -26,6 +27,7 @@ const PARTS: [Part; 8] = [
     ("import", import::run),
     ("growth", growth::run),
     ("shapes", worst_cases::run),
+    ("stalls", stalls::run),
     ("roots", worst_cases::many_roots),
 ];
 

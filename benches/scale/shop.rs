@@ -121,3 +121,18 @@ pub fn deployment(name: &str) -> String {
 "#
     )
 }
+
+/// A module with one Deployment.
+pub fn module() -> String {
+    let declarations =
+        "variable \"name\" {}\nvariable \"pull\" {}\nlocals { namespace = \"shop\" }\n";
+    let body = deployment("${var.name}").replacen("${var.name}", "this", 1);
+    format!("{declarations}{}", body.replace("local.pull", "var.pull"))
+}
+
+pub fn module_call(name: &str, source: &str) -> String {
+    format!(
+        "module \"{name}\" {{\n  source = \"{source}\"\n  name   = \"{name}\"\n  \
+         pull   = \"Always\"\n}}\n\n"
+    )
+}

@@ -107,7 +107,10 @@ fn renames_an_address_and_a_name() {
     let Some(editors) = terminal_editors() else { return };
     let project = rename::project();
     let helix = start(&project, &editors, "main.tf");
-    helix.wait_for("●");
+    // A hover shows that the server has started.
+    helix.type_text(" k");
+    helix.wait_for("Secret shop/credentials");
+    helix.press("Escape");
     for (old, new) in [("login", "account"), ("credentials", "passwords")] {
         helix.type_line(&format!("gg/{old}"));
         helix.type_text(" r");

@@ -31,7 +31,8 @@ pub fn wait_until_renamed(project: &Project) {
     let renamed = |text: &str| text.replace("login", "account").replace("credentials", "passwords");
     let moved = "\nmoved {\n  from = kubernetes_secret_v1.login\n  to   = kubernetes_secret_v1.account\n}\n";
     wait_until("the saved files", || {
-        project.read("main.tf") == renamed(SECRET) + moved
-            && project.read("account.tf") == renamed(USER)
+        ["main.tf", "account.tf"].iter().all(|file| project.read(file).contains("passwords"))
     });
+    assert_eq!(project.read("main.tf"), renamed(SECRET) + moved);
+    assert_eq!(project.read("account.tf"), renamed(USER));
 }

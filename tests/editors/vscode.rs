@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use kubetf_testkit::{Project, run, tools};
+use kubetf_testkit::{ControlPlane, Project, run, tools, waiting_service};
 
 use crate::fixture::Fixture;
 use crate::rename;
@@ -93,6 +93,8 @@ fn extension() -> PathBuf {
 fn from_a_typo_to_an_apply_in_the_packaged_extension() {
     let Some(setup) = Setup::shared() else { return };
     let Some(fixture) = Fixture::applied("vscode") else { return };
+    // Restricted Mode must hold even so.
+    fixture.project.kubetf(&["trust"]).ok();
     setup.drive(&fixture.project, "loop.mjs", &[&fixture.namespace]);
     fixture.assert_conflict_resolved();
 }
@@ -111,4 +113,14 @@ fn renames_an_address_and_a_name() {
     let project = rename::project();
     setup.drive(&project, "rename.mjs", &[]);
     rename::wait_until_renamed(&project);
+}
+
+#[test]
+fn from_init_to_a_cancelled_apply() {
+    let Some(setup) = Setup::shared() else { return };
+    let Some(plane) = ControlPlane::shared() else { return };
+    let project = Project::on(plane);
+    project.write("main.tf", waiting_service(&plane.namespace("cancelled")));
+    setup.drive(&project, "cancel.mjs", &[]);
+    assert!(project.read("terraform.tfstate").contains("tainted"));
 }

@@ -163,3 +163,26 @@ fn too_many_requests_are_reported_and_waited_out() {
     wait_for_codes(&client, &["drift"]);
     assert_never_reported(&client, "missing-object");
 }
+
+#[test]
+fn refresh_admits_an_outage_and_a_plans_network_errors_end_with_it() {
+    let Some(plane) = spare_plane() else { return };
+    let fixture = Fixture::on(&plane);
+    fixture.project.terraform(&["init"]).ok();
+    let mut client = fixture.open_editor(json!({ "trusted": true }));
+    wait_for_codes(&client, &["drift"]);
+
+    plane.stop();
+    wait_for_codes(&client, &["cluster"]);
+    let sides = client
+        .request("kubetf/objectYaml", json!({ "address": "kubernetes_config_map_v1.settings" }));
+    client.execute("kubetf.refresh", json!({ "wait": true })).unwrap();
+    let plan = client.execute("kubetf.plan", json!({ "wait": true }));
+    wait_for_codes(&client, &["cluster", "terraform"]);
+    plane.start();
+
+    assert!(sides["live"].as_str().unwrap().starts_with("# NOT COMPARED"), "{sides}");
+    client.wait_for_message("read the files and states again, but the cluster");
+    assert!(plan.unwrap_err().to_string().contains("connection refused"));
+    wait_for_codes(&client, &["drift"]);
+}

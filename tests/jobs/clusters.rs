@@ -68,7 +68,7 @@ fn no_form_of_provider_installs_a_release_after_a_context_switch() {
             &[&format!("{} (context admin), for provider {provider}\n", first.server())],
         );
         use_context(project, "other");
-        assert_refused(apply(&mut client, &planned), &["void", provider, &second.server()]);
+        assert_refused(apply(&mut client, &planned), &["out of date", provider, &second.server()]);
     };
     for (provider, main) in roots {
         check(&project, provider, &main);
@@ -105,7 +105,7 @@ fn an_orphaned_release_is_uninstalled_only_from_the_planned_cluster() {
         &["DESTROYS helm_release.db", "for provider helm", "volume claim"],
     );
     use_context(&project, "other");
-    assert_refused(apply(&mut client, &planned), &["void"]);
+    assert_refused(apply(&mut client, &planned), &["out of date"]);
 
     // The user's choice of a context counts for Helm too.
     let mut with_context = open_with(&project, Editor::Helix, json!({ "context": "admin" }));
@@ -141,7 +141,7 @@ fn a_provider_that_names_its_context_ignores_a_switch_but_not_an_edit_of_the_cha
     );
     assert_refused(
         apply(&mut client, &planned),
-        &["void", "chart/templates/more.yaml has changed"],
+        &["out of date", "chart/templates/more.yaml has changed"],
     );
 
     let planned = plan(&mut client);
@@ -209,7 +209,7 @@ fn provisioners_and_unknown_providers_pin_the_plan_to_the_whole_kubeconfig() {
         let planned = plan(&mut client);
         assert_contains(&document(&planned), &["which provisioners may use"]);
         project.kubectl(&[&["config"], change].concat()).ok();
-        assert_refused(apply(&mut client, &planned), &["void", reason]);
+        assert_refused(apply(&mut client, &planned), &["out of date", reason]);
     }
     let planned = plan(&mut client);
     project.add_context("added", second);
@@ -245,7 +245,10 @@ fn provisioners_and_unknown_providers_pin_the_plan_to_the_whole_kubeconfig() {
         "own",
         second.kubeconfig_with("own", &second.server(), json!({ "token": second.token("admin") })),
     );
-    assert_refused(apply(&mut client, &planned), &["void", "context own", "provider charts"]);
+    assert_refused(
+        apply(&mut client, &planned),
+        &["out of date", "context own", "provider charts"],
+    );
 }
 
 #[test]
@@ -270,7 +273,10 @@ fn two_clusters_behind_one_server_are_told_apart() {
     use_context(&project, "staging");
     let planned = plan(&mut client);
     route("staging", "prod", &second.token("admin"));
-    assert_refused(apply(&mut client, &planned), &["void", "would now reach another cluster"]);
+    assert_refused(
+        apply(&mut client, &planned),
+        &["out of date", "would now reach another cluster"],
+    );
 
     // Nothing in the kubeconfig changes, and the plan is kept for when the gateway routes correctly
     // again.
@@ -314,7 +320,7 @@ fn a_plan_is_pinned_to_the_credentials_if_the_cluster_identity_is_unreadable() {
         &["cannot tell whether provider kubernetes reaches the same cluster"],
     );
     set_token("admin");
-    assert_refused(apply(&mut client, &planned), &["void", "other credentials"]);
+    assert_refused(apply(&mut client, &planned), &["out of date", "other credentials"]);
 
     set_token("nobody");
     let planned = plan(&mut client);

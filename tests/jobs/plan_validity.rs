@@ -19,10 +19,13 @@ fn a_plan_does_not_follow_a_context_switch() {
 
     let planned = plan(&mut client);
     use_context("other");
-    assert_refused(apply(&mut client, &planned), &["void", &first.server(), &second.server()]);
+    assert_refused(
+        apply(&mut client, &planned),
+        &["out of date", &first.server(), &second.server()],
+    );
     assert!(saved_plans(&project).is_empty());
     use_context("admin");
-    assert_refused(apply(&mut client, &planned), &["void"]);
+    assert_refused(apply(&mut client, &planned), &["out of date"]);
 
     // A switch while the prompt is open also invalidates the plan.
     let planned = plan(&mut client);
@@ -32,7 +35,7 @@ fn a_plan_does_not_follow_a_context_switch() {
     client.wait_for("window/showMessageRequest", |_| true);
     use_context("other");
     client.reply("window/showMessageRequest", json!({ "title": "Apply" }));
-    client.wait_for_message("void");
+    client.wait_for_message("out of date");
 
     // The setting points kubetf at one cluster, while Terraform would use the other.
     let mut with_context = open_with(&project, Editor::Helix, json!({ "context": "admin" }));
@@ -62,7 +65,10 @@ fn a_plan_is_pinned_to_terraforms_context_when_contexts_share_a_server() {
     assert_contains(&document(&planned), &["(context admin)"]);
     assert!(job_actions(&mut client, "data").last().unwrap().ends_with("to admin, for project"));
     project.kubectl(&["config", "use-context", "other"]).ok();
-    assert_refused(apply(&mut client, &planned), &["void", "(context admin)", "(context other)"]);
+    assert_refused(
+        apply(&mut client, &planned),
+        &["out of date", "(context admin)", "(context other)"],
+    );
     assert!(plane.get(&namespace, "configmap/web").is_none());
 }
 
@@ -108,7 +114,7 @@ fn any_change_of_sources_or_workspace_invalidates_the_plan() {
     for (file, text, reason) in changes {
         let planned = plan(&mut client);
         project.write(file, text);
-        assert_refused(apply(&mut client, &planned), &["void", reason]);
+        assert_refused(apply(&mut client, &planned), &["out of date", reason]);
         assert!(saved_plans(&project).is_empty());
     }
     assert!(!files_under(project.root()).iter().any(|file| file.ends_with("terraform.tfstate")));
@@ -187,4 +193,17 @@ fn a_saved_plan_is_deleted_when_its_editor_quits_or_is_killed() {
     let mut next = open(&project, Editor::Helix);
     wait_until("the saved plan to be deleted", || saved_plans(&project).is_empty());
     assert_refused(apply(&mut next, &planned), &["no plan"]);
+}
+
+#[test]
+fn restricted_mode_overrides_saved_trust() {
+    let Some(project) = local_project(LOCAL_ROOT) else { return };
+    project.kubetf(&["trust"]).ok();
+    let mut client = LspClient::start(&project, Editor::Helix, json!({ "restricted": true }));
+    client.open("main.tf");
+    assert_refused(run_job(&mut client, "kubetf.plan", json!({})), &["not trusted"]);
+    assert_refused(run_job(&mut client, "kubetf.trust", json!({})), &["restricted mode"]);
+
+    client.configure(json!({ "restricted": false }));
+    assert_eq!(plan(&mut client)["add"], 1);
 }

@@ -33,6 +33,9 @@ fn both_programs_init_plan_and_apply() {
         );
         client.take_action("main.tf", "mode", "init");
         client.wait_for_message("init succeeded");
+        client.wait_for("window/logMessage", |line| {
+            line["message"].to_string().contains("- Installed")
+        });
 
         let planned = plan(&mut client);
         assert_eq!([&planned["add"], &planned["change"], &planned["destroy"]], [1, 0, 0]);
@@ -177,7 +180,7 @@ fn the_plan_uses_the_variables_and_workspace_of_the_chosen_environment() {
     let unchosen = plan(&mut client);
     assert_contains(&document(&unchosen), &["\"tiny\"", "NOT from my env/prod.tfvars"]);
     client.execute("kubetf.selectEnvironment", json!({ "environment": "prod" })).unwrap();
-    assert_refused(apply(&mut client, &unchosen), &["void", "workspace"]);
+    assert_refused(apply(&mut client, &unchosen), &["out of date", "workspace"]);
 
     let chosen = plan(&mut client);
     assert_contains(&document(&chosen), &["\"huge\"", "Workspace: prod"]);

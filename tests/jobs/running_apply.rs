@@ -1,7 +1,7 @@
 //! What happens to a running apply when it is cancelled, loses its editor, or meets a second
 //! editor.
 
-use kubetf_testkit::{eventually, run, wait_until};
+use kubetf_testkit::{eventually, run, wait_until, waiting_service};
 
 use super::*;
 
@@ -159,4 +159,31 @@ fn two_editors_on_one_root_leave_each_other_alone() {
     let state = project.read("terraform.tfstate");
     assert_refused(apply(&mut second, &stale_plan), &["stale"]);
     assert_eq!(project.read("terraform.tfstate"), state);
+}
+
+#[test]
+fn an_object_that_is_waited_for_is_being_applied_and_a_cancel_leaves_it_tainted() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    let project = initialised(plane, &waiting_service(&plane.namespace("waiting")));
+    let mut client = open(&project, Editor::Helix);
+    let planned = plan(&mut client);
+    client.execute("kubetf.apply", planned["plan"].clone()).unwrap();
+    client.wait_for_diagnostics("main.tf", |findings| {
+        findings.iter().any(|it| it["message"] == "`kubernetes_service_v1.web` is being applied")
+    });
+
+    client.execute("kubetf.cancel", Value::Null).unwrap();
+    let stopping = client.wait_for("$/progress", |it| it["value"]["cancellable"] == false);
+    assert_contains(stopping["value"]["message"].as_str().unwrap(), &["stopping: "]);
+    assert_contains(
+        &client.wait_for_message("apply was cancelled"),
+        &[
+            "1 added",
+            "Created but tainted, so the next apply replaces it: kubernetes_service_v1.web",
+        ],
+    );
+    client.wait_for_diagnostics("main.tf", |findings| {
+        !json!(findings).to_string().contains("being applied")
+    });
+    assert!(!client.transcript().contains("unmanaged-object"));
 }

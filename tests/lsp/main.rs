@@ -7,6 +7,7 @@ mod disk;
 mod editors;
 mod offline;
 mod protocol;
+mod responsiveness;
 mod roots;
 
 use kubetf_testkit::{Editor, LspClient, Project, config_map};

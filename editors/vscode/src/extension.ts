@@ -1,7 +1,7 @@
 // Wires the server to VS Code's commands, status bar and views.
 
 import * as vscode from "vscode";
-import type { LanguageClient } from "vscode-languageclient/node";
+import { WorkDoneProgressCancelNotification, type LanguageClient } from "vscode-languageclient/node";
 
 import { Comparisons, SCHEME, subjectOf } from "./comparisons";
 import { Jobs } from "./jobs";
@@ -24,7 +24,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const jobs = new Jobs(output);
   const server = new Server(context, output, jobs);
   const statusBar = new StatusBar();
-  const objects = new ObjectView(server);
+  const objects = new ObjectView(server, context.workspaceState);
   const comparisons = new Comparisons(server);
   started = server;
 
@@ -32,15 +32,16 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     const status = (await server.running?.sendRequest(statusRequest, {})) ?? null;
     statusBar.show(status);
     const listed = status && (await server.running?.sendRequest(objectsRequest, { uri: status.root }));
-    objects.show(status, listed?.objects ?? []);
+    objects.show(status, listed?.objects ?? [], listed?.deleted ?? []);
     await setContext("hasRoot", Boolean(status?.clusters.length));
     const plan = status?.plan?.document;
     await setContext("planDocuments", plan ? [vscode.Uri.parse(plan).fsPath] : []);
     await comparisons.update(server.units);
+    await objects.expandOnce();
   });
-  const commands: Record<string, (object?: KubernetesObject) => unknown> = {
+  const commands: Record<string, (argument?: never) => unknown> = {
     ...serverCommands(server, jobs),
-    compare: async (given) => {
+    compare: async (given?: KubernetesObject) => {
       const { unit } = objects;
       const object = given ?? (await objects.pick());
       return unit && object && comparisons.open(unit, object);
@@ -127,7 +128,13 @@ function serverCommands(server: Server, jobs: Jobs): Record<string, () => Promis
   return {
     plan: withClient(() => send("kubetf.plan")),
     apply: withStatus((status) => jobs.apply(status)),
-    cancel: withClient(() => send("kubetf.cancel")),
+    // The button of a running job gives that job's token.
+    cancel: (token?: string) =>
+      withClient((client) =>
+        token
+          ? client.sendNotification(WorkDoneProgressCancelNotification.type, { token })
+          : send("kubetf.cancel"),
+      )(),
     init: withClient(() => send("kubetf.init")),
     diff: withClient(() => send("kubetf.diff")),
     fetch: withClient(() => send("kubetf.fetch")),

@@ -2,11 +2,16 @@
 
 import * as vscode from "vscode";
 
-import type { KubernetesObject, Status } from "./protocol";
+import type { KubernetesObject, ListedObject, Status } from "./protocol";
 import type { Server } from "./server";
 import { unitOnClusters } from "./titles";
 
-const STATES: Record<KubernetesObject["state"], [icon: string, description: string]> = {
+type Row = KubernetesObject | (ListedObject & { state: "deleted"; inRelease: false });
+
+const WAS_EXPANDED = "objectViewWasExpanded";
+
+const STATES: Record<Row["state"], [icon: string, description: string]> = {
+  deleted: ["trash", "to be deleted"],
   "in-sync": ["pass", "in sync"],
   differs: ["diff-modified", "differs"],
   live: ["cloud", "live"],
@@ -21,39 +26,60 @@ const SEVERITY_COLOURS = {
   info: null,
 };
 
-export class ObjectView implements vscode.TreeDataProvider<KubernetesObject>, vscode.Disposable {
+export class ObjectView implements vscode.TreeDataProvider<Row>, vscode.Disposable {
   unit: Status | null = null;
   private objects: KubernetesObject[] = [];
+  /** What is about to be deleted comes first. */
+  private topRows: Row[] = [];
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChangeTreeData = this.changed.event;
   private readonly view = vscode.window.createTreeView("kubetf.objects", {
     treeDataProvider: this,
   });
 
-  constructor(private readonly server: Server) {}
+  constructor(
+    private readonly server: Server,
+    private readonly memory: vscode.Memento,
+  ) {}
 
-  show(unit: Status | null, objects: KubernetesObject[]): void {
+  show(unit: Status | null, objects: KubernetesObject[], deleted: ListedObject[]): void {
     this.unit = unit;
     this.objects = objects;
+    this.topRows = [
+      ...deleted.map((object) => ({ ...object, state: "deleted", inRelease: false }) as const),
+      ...objects.filter((object) => !object.inRelease),
+    ];
     this.view.description = unit ? unitOnClusters(unit) : undefined;
     this.changed.fire();
+  }
+
+  /** The Explorer collapses every extension's view. After the first time, the user decides. */
+  async expandOnce(): Promise<void> {
+    const [first] = this.topRows;
+    if (first && !this.memory.get(WAS_EXPANDED)) {
+      await this.view.reveal(first, { select: false, focus: false });
+      await this.memory.update(WAS_EXPANDED, true);
+    }
   }
 
   dispose(): void {
     this.view.dispose();
   }
 
-  getChildren(parent?: KubernetesObject): KubernetesObject[] {
-    const objects = this.objects;
-    if (!parent) {
-      return objects.filter((object) => !object.inRelease);
-    }
-    return parent.inRelease
-      ? []
-      : objects.filter((object) => object.inRelease && object.address === parent.address);
+  getParent(row: Row): Row | undefined {
+    return row.inRelease ? this.topRows.findLast(({ address }) => address === row.address) : undefined;
   }
 
-  getTreeItem(object: KubernetesObject): vscode.TreeItem {
+  getChildren(parent?: Row): Row[] {
+    if (!parent) {
+      return this.topRows;
+    }
+    return parent.inRelease || parent.state === "deleted"
+      ? []
+      : this.objects.filter((object) => object.inRelease && object.address === parent.address);
+  }
+
+  getTreeItem(object: Row): vscode.TreeItem {
     const { address, index, label, state, severity, codes, location } = object;
     const hasChildren = this.getChildren(object).length > 0;
     const [icon, description] = STATES[state];
@@ -67,6 +93,7 @@ export class ObjectView implements vscode.TreeDataProvider<KubernetesObject>, vs
       collapsibleState: hasChildren ? vscode.TreeItemCollapsibleState.Collapsed : undefined,
       description: [description, ...codes].join(", "),
       tooltip: address,
+      contextValue: state,
       iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
       command: location
         ? {

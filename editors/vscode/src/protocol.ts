@@ -1,6 +1,11 @@
 // The server's own messages, as docs/lsp.md describes them.
 
-import { NotificationType, RequestType, type Location } from "vscode-languageclient/node";
+import {
+  NotificationType,
+  RequestType,
+  type Location,
+  type MessageType,
+} from "vscode-languageclient/node";
 
 export interface ClusterStatus {
   provider: string;
@@ -31,22 +36,35 @@ export interface Status extends StatusSummary {
   plan: Plan | null;
 }
 
-export interface KubernetesObject {
+export interface ListedObject {
   address: string;
   /** Tells apart the objects of one resource instance. */
   index: number;
-  /** Whether the object comes from the chart of the Helm release with the same address. */
-  inRelease: boolean;
   label: string;
-  state: "in-sync" | "differs" | "live" | "new" | "missing" | "unknown";
   severity: "error" | "warning" | "info" | null;
   codes: string[];
   location: Location | null;
 }
 
+export interface KubernetesObject extends ListedObject {
+  /** Whether the object comes from the chart of the Helm release with the same address. */
+  inRelease: boolean;
+  state: "in-sync" | "differs" | "live" | "new" | "missing" | "unknown";
+}
+
 export interface Objects {
   root: string;
   objects: KubernetesObject[];
+  /** The objects that apply deletes. */
+  deleted: ListedObject[];
+}
+
+export interface Message {
+  type: MessageType;
+  message: string;
+  button:
+    | { title: string; command: string; argument: object }
+    | { title: string; document: string };
 }
 
 export interface Plan {
@@ -69,6 +87,7 @@ export interface UnitParams {
 export const statusChanged = new NotificationType<{ roots: StatusSummary[] }>(
   "kubetf/statusChanged",
 );
+export const messageWithButton = new NotificationType<Message>("kubetf/message");
 export const didFocus = new NotificationType<{ uri: string }>("kubetf/didFocus");
 export const confirmRequest = new RequestType<Confirmation, boolean, void>("kubetf/confirm");
 export const statusRequest = new RequestType<UnitParams, Status | null, void>("kubetf/status");

@@ -16,7 +16,9 @@ import {
 
 import { findBinary } from "./binary";
 import type { Jobs } from "./jobs";
-import { confirmRequest, statusChanged, type StatusSummary } from "./protocol";
+import { choose, confirm, showWithButton } from "./messages";
+import { JobProgress } from "./progress";
+import { confirmRequest, messageWithButton, statusChanged, type StatusSummary } from "./protocol";
 
 const SETTINGS = [
   "context",
@@ -37,10 +39,11 @@ const DATA_FILES = "**/{*.yaml,*.yml,*.tftpl,*.tpl,kubetf.toml}";
 const MAX_CRASHES = 3;
 const CRASH_WINDOW_MS = 180_000;
 
-/** Tells the server to send `kubetf/confirm` in place of a plain prompt. */
-const offersConfirm: StaticFeature = {
+/** Tells the server to send `kubetf/confirm` and `kubetf/message` in place of plain text. */
+const offersDialogs: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { ...capabilities.experimental, kubetfConfirm: true };
+    const offered = { kubetfConfirm: true, kubetfButtons: true };
+    capabilities.experimental = { ...capabilities.experimental, ...offered };
   },
   initialize() {},
   getState: () => ({ kind: "static" }),
@@ -51,6 +54,7 @@ export class Server {
   /** What the server last said of the loaded units. */
   units: StatusSummary[] = [];
   private client?: LanguageClient;
+  private readonly progress = new JobProgress();
   private crashes: number[] = [];
   private readonly changed = new vscode.EventEmitter<void>();
   /** Fires when a root's status may have changed. */
@@ -77,10 +81,12 @@ export class Server {
         this.units = roots;
         this.changed.fire();
       });
-      client.onRequest(ShowMessageRequest.type, (question) => this.jobs.choose(question));
-      client.onRequest(confirmRequest, (confirmation) => this.jobs.confirm(confirmation));
-      client.registerFeature(offersConfirm);
+      client.onNotification(messageWithButton, showWithButton);
+      client.onRequest(ShowMessageRequest.type, choose);
+      client.onRequest(confirmRequest, confirm);
+      client.registerFeature(offersDialogs);
       client.onDidChangeState(({ newState }) => {
+        this.progress.dispose();
         this.changed.fire();
         if (newState === State.Running) {
           this.started.fire();
@@ -120,7 +126,8 @@ export class Server {
       revealOutputChannelOn: RevealOutputChannelOn.Never,
       middleware: {
         workspace: { configuration: ({ items }) => items.map(settings) },
-        executeCommand: (command, args, next) => this.jobs.run(command, args, next),
+        executeCommand: (command, args) => this.client && this.jobs.run(this.client, command, args),
+        handleWorkDoneProgress: (token, progress) => this.progress.update(token, progress),
       },
       errorHandler: {
         error: () => ({ action: ErrorAction.Continue }),
@@ -164,5 +171,6 @@ function settings(): Record<string, unknown> {
   const section = vscode.workspace.getConfiguration("kubetf");
   // An empty value is sent too, since it must override the one that the server started with.
   const entries = SETTINGS.map((name) => [name, section.get(name)]);
-  return { ...Object.fromEntries(entries), trusted: vscode.workspace.isTrusted };
+  const trusted = vscode.workspace.isTrusted;
+  return { ...Object.fromEntries(entries), trusted, restricted: !trusted };
 }

@@ -10,6 +10,7 @@ import process from "node:process";
 
 import { drive, writeSettings } from "./driver.mjs";
 
+const APPLY_BUTTON = '.editor-actions [aria-label^="Apply the Last Plan"]';
 const namespace = process.argv[4];
 
 async function story(page, { sees, click, picture, status, inMenu, palette }) {
@@ -33,7 +34,6 @@ async function story(page, { sees, click, picture, status, inMenu, palette }) {
 
   execFileSync("kubectl", ["-n", namespace, "scale", "deployment/web", "--replicas", "5"]);
   await sees(".view-line", /live:.5/);
-  await click(".pane-header", "Kubernetes Objects");
   await sees(".monaco-list-row", "differs, ssa-conflict");
   await palette("Problems: Focus on Problems View");
   await sees(".marker-message", "is 5 in the cluster");
@@ -58,13 +58,16 @@ async function story(page, { sees, click, picture, status, inMenu, palette }) {
   await sees(".tab.active", "main.tf");
 
   await palette("kubetf: Plan");
-  await sees(".notification-toast", "not trusted");
+  await sees(".notification-toast", /not trusted, and Terraform would run its code\s*Source/);
   await inMenu(async () => {
     await click('[id="kubetf.kubetf.status"]');
-    await sees(".quick-input-list .monaco-list-row", "Select context");
+    await sees(".quick-input-list .monaco-list-row", "Trust this folder");
     await picture("status");
-    await click(".quick-input-list .monaco-list-row", "Trust this folder");
+    await page.keyboard.press("Escape");
   });
+  await palette("Notifications: Clear All Notifications");
+  await palette("kubetf: Plan");
+  await click(".notification-toast .monaco-button", "Trust the Folder");
   await page
     .locator(".workspace-trust-editor")
     .getByRole("button", { name: /^Trust/ })
@@ -75,7 +78,8 @@ async function story(page, { sees, click, picture, status, inMenu, palette }) {
 
   await palette("kubetf: Plan");
   await sees(".view-line", /@@.change.kubernetes_manifest.web/);
-  await palette("kubetf: Apply the Last Plan");
+  await sees(APPLY_BUTTON);
+  await click(".notification-toast .monaco-button", "Apply");
   const dialog = page.locator(".monaco-dialog-box");
   assert.match(await dialog.innerText(), /1 to change.*Root: .*Cluster: https:\/\/127\.0\.0\.1/s);
   await picture("consent");
@@ -84,6 +88,10 @@ async function story(page, { sees, click, picture, status, inMenu, palette }) {
   await sees(".output-view .view-line", /done:.update/);
   await sees(".monaco-list-row", "in sync");
   await picture("applied");
+
+  await palette("kubetf: Plan");
+  await sees(".view-line", /no.changes/i);
+  assert.equal(await page.locator(APPLY_BUTTON).count(), 0);
 
   await palette("Notifications: Clear All Notifications");
   writeSettings({ "kubetf.serverPath": join(homedir(), "absent") });

@@ -60,7 +60,6 @@ async function story(page, { sees, click, picture, status, inMenu, palette }) {
   await sees('.editor-actions [aria-label^="Apply the Last Plan"]');
   await status("shop · ");
 
-  await click(".pane-header", "Kubernetes Objects");
   await sees(".pane-header", "shop (blue.tfvars) on admin");
   await click(".monaco-list-row", "not applied");
   await sees(".tab.active", "app.tf");

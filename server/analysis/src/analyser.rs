@@ -27,14 +27,14 @@ use self::batch::Batch;
 use self::checked_batch::CheckedBatch;
 use self::output::{Output, OutputBuilder};
 use self::releases::Releases;
-use crate::check::{Check, CheckFn, CheckInputs};
+use crate::check::{Check, CheckFn, CheckInputs, Deletion};
 use crate::checked_object::CheckedObject;
 use crate::checks::{CHECKS, TEXT_CHECKS};
 use crate::context::{KnownResource, RootContext};
 use crate::dependency::Dependencies;
 use crate::input::{AnalysisInput, Connection, Options};
 use crate::neighbours::Question;
-use crate::object::Object;
+use crate::object::{Object, title_without_name};
 use crate::object_index::ObjectIndex;
 use crate::object_reads::ObjectReadIndex;
 use crate::refresh;
@@ -59,8 +59,8 @@ pub struct Analysis {
     pub requests: RequestsByConnection,
     /// The Helm releases. Each has the render that it wants, if it wants one.
     pub releases: Vec<Arc<Release>>,
-    /// The addresses in the state whose objects apply deletes.
-    pub(crate) deleted: Vec<Address>,
+    /// The objects in the state that have left the configuration, and that apply deletes.
+    pub deleted: Vec<DeletedObject>,
     pub(crate) deleted_targets: Arc<[Arc<Target>]>,
     /// What the analysis wants to know of other units.
     pub(crate) questions: Batches<Question>,
@@ -69,6 +69,26 @@ pub struct Analysis {
     refresh: RefreshResults,
     checked_batches: Vec<Arc<CheckedBatch>>,
     indexes: lookup::Indexes,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DeletedObject {
+    pub address: Address,
+    /// Tells apart the objects of one resource instance.
+    pub index: usize,
+    /// The object as a list names it.
+    pub title: String,
+}
+
+impl DeletedObject {
+    fn of(Deletion { object, object_ref, .. }: &Deletion<'_>) -> DeletedObject {
+        let title = if object.has_sensitive_name() {
+            title_without_name(&object_ref.gvk.kind, &object.address)
+        } else {
+            object_ref.to_string()
+        };
+        DeletedObject { address: object.address.clone(), index: object.index, title }
+    }
 }
 
 /// A connection's requests come in parts, and each part keeps its `Arc` through edits elsewhere.
@@ -293,7 +313,7 @@ fn stale_batches<'a>(
 
 struct RootResults {
     output: Output,
-    deleted: Vec<Address>,
+    deleted: Vec<DeletedObject>,
     refresh: RefreshResults,
 }
 
@@ -309,7 +329,7 @@ fn analyse_root(
             run(&cx);
         }
     }
-    let deleted = cx.deletions().iter().map(|deletion| deletion.object.address.clone()).collect();
+    let deleted = cx.deletions().iter().map(DeletedObject::of).collect();
     let refresh = refresh::predict(&cx, objects);
 
     let clusters = cx.clusters();

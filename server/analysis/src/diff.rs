@@ -3,12 +3,14 @@
 mod base;
 mod fields;
 mod live;
+mod sides;
 
 use kubetf_hcl::Address;
 use kubetf_kubernetes::Json;
 
 pub use self::base::{against_base, of_removed_unit};
-pub use self::live::{against_live, live_and_desired_yaml};
+pub use self::live::against_live;
+pub use self::sides::live_and_desired_yaml;
 use crate::render::to_yaml;
 
 #[derive(Debug, Default)]

@@ -118,6 +118,8 @@ pub struct Options {
     pub dry_run: bool,
     /// An editor also requests what completion and hover show.
     pub is_editor: bool,
+    /// The editor's own apply is running, so the state lags behind the cluster.
+    pub is_applying: bool,
     /// The minor release of Kubernetes 1 to judge removed APIs by. With no cluster, it also decides
     /// which fields there are.
     pub kubernetes_minor: Option<u32>,
@@ -131,10 +133,24 @@ pub struct Options {
 impl Options {
     /// Gives the finding the severity that the user chose, or `None` if they switched its code off.
     pub fn graded(&self, mut finding: Finding) -> Option<Finding> {
+        if self.is_applying {
+            finding = during_apply(finding);
+        }
         let mut codes = [finding.code].into_iter().chain(finding.code.broader());
         if let Some(chosen) = codes.find_map(|code| self.severities.get(&code)) {
             finding.severity = (*chosen)?;
         }
         Some(finding)
     }
+}
+
+/// While Terraform waits for an object, it exists and is not in the state, or the other way round.
+/// A release is then pending.
+fn during_apply(finding: Finding) -> Finding {
+    let is_expected =
+        matches!(finding.code, Code::UnmanagedObject | Code::MissingObject | Code::Release);
+    let Some(address) = finding.address.as_ref().filter(|_| is_expected) else { return finding };
+    let note =
+        Finding::new(Code::PendingChange, finding.span, format!("`{address}` is being applied"));
+    Finding { address: finding.address, object_index: finding.object_index, ..note }
 }

@@ -42,7 +42,7 @@ mod tests;
 mod text_edit;
 pub mod unit;
 
-pub use analyser::{Analyser, Analysis, RequestsByConnection};
+pub use analyser::{Analyser, Analysis, DeletedObject, RequestsByConnection};
 pub use base::Base;
 pub use checked_object::CheckedObject;
 pub use cluster_id::kube_system;

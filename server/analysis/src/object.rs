@@ -28,6 +28,7 @@ pub(crate) use self::comparison::Comparison;
 pub(crate) use self::replacement::NAME_IS_TAKEN;
 use self::secrets::KnownStrings;
 pub(crate) use self::stored_data::{lost_on_deletion, lost_on_uninstall, scales_claims_away};
+pub(crate) use self::wording::title_without_name;
 use crate::object_inputs::{FormerObject, ImportStatus, ObjectInputs};
 use crate::schema_lookup::{SchemaError, SchemaLookup};
 use crate::state_index::{StateMatch, StateObject};
@@ -320,23 +321,28 @@ impl Object {
 
     /// The object as a message names it, such as `Deployment shop/web` or `the release shop/web`.
     pub fn label(&self) -> String {
-        match &self.object_ref {
-            Some(ObjectRef { namespace: Some(namespace), name, .. })
-                if self.is_release() && !self.has_sensitive_name() =>
-            {
+        match (self.shown_name(), self.gvk()) {
+            (Some(ObjectRef { namespace: Some(namespace), name, .. }), _) if self.is_release() => {
                 format!("the release {namespace}/{name}")
             }
-            _ => self.title(),
+            (Some(object_ref), _) => object_ref.to_string(),
+            (None, Some(gvk)) => format!("the {}", gvk.kind),
+            (None, None) => "the object".to_owned(),
         }
     }
 
     /// The object as a list names it, such as `Deployment shop/web` or `Release shop/web`.
     pub fn title(&self) -> String {
-        match (&self.object_ref, self.gvk()) {
-            (Some(object_ref), _) if !self.has_sensitive_name() => object_ref.to_string(),
-            (_, Some(gvk)) => format!("the {}", gvk.kind),
-            (_, None) => "the object".to_owned(),
+        match self.shown_name() {
+            Some(object_ref) => object_ref.to_string(),
+            None => {
+                title_without_name(self.gvk().map_or("Object", |gvk| &gvk.kind), self.address())
+            }
         }
+    }
+
+    fn shown_name(&self) -> Option<&ObjectRef> {
+        self.object_ref.as_ref().filter(|_| !self.has_sensitive_name())
     }
 
     pub(crate) fn has_sensitive_name(&self) -> bool {

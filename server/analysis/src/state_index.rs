@@ -175,6 +175,10 @@ impl StateIndex {
 }
 
 impl StateObject {
+    pub fn has_sensitive_name(&self) -> bool {
+        self.state.sensitive.iter().any(|attribute| attribute == "metadata")
+    }
+
     /// Whether it is this object, in whatever version of the API.
     pub fn is(&self, other: &ObjectRef) -> bool {
         self.with_scope(other.namespace.is_some()).is_some_and(|own| {

@@ -52,6 +52,7 @@ pub fn parse() -> Result<Option<Invocation>> {
         environment: shared.env,
         kubernetes_minor: shared.kubernetes_version,
         trusted: shared.trust,
+        restricted: false,
         terraform: None,
         terragrunt: None,
         helm: None,

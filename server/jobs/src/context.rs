@@ -24,6 +24,12 @@ pub struct JobContext {
     pub(crate) is_settled: bool,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("this folder is not trusted, and Terraform would run its code")]
+pub struct NotTrusted {
+    pub unit: UnitId,
+}
+
 impl JobContext {
     /// Returns `None` if the unit has not been analysed.
     pub fn new(unit: &LiveUnit, repository: &Repository, is_settled: bool) -> Option<JobContext> {
@@ -65,10 +71,7 @@ impl JobContext {
                  cannot see: run it there"
             );
         }
-        ensure!(
-            spec.is_trusted(),
-            "this folder is not trusted, and Terraform would run its code: run kubetf.trust first"
-        );
+        ensure!(spec.is_trusted(), NotTrusted { unit: spec.id().clone() });
 
         if let Some(error) = spec.errors.first() {
             bail!(error.describe(spec.repository_folder()));

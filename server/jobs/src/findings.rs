@@ -9,6 +9,24 @@ use kubetf_hcl::{Address, Evaluation, InstanceKey, Span};
 use kubetf_repository::lines::{LineColumn, LineIndex};
 use kubetf_terraform::{Diagnostic, Position};
 
+/// Go's and Helm's words for a server that could not be reached.
+const NETWORK_ERRORS: [&str; 7] = [
+    "dial tcp",
+    "connection refused",
+    "connection reset",
+    "TLS handshake timeout",
+    "Client.Timeout exceeded",
+    "client connection lost",
+    "cluster unreachable",
+];
+
+/// Such a finding says nothing about its block, and is out of date once the server is back.
+pub(crate) fn is_network_error(finding: &Finding) -> bool {
+    let notes = finding.related.iter().map(|(_, note)| note);
+    let mut texts = notes.chain([&finding.message]);
+    texts.any(|text| NETWORK_ERRORS.iter().any(|words| text.contains(words)))
+}
+
 /// A diagnostic with no location is left out, since the job's own message and log have it.
 pub(crate) fn from_diagnostics(
     diagnostics: &[Diagnostic],

@@ -36,7 +36,7 @@ use kubetf_terraform::job::{Job, JobKind, JobOutcome, JobSpec, JobTask};
 
 use self::clusters::CheckDepth;
 pub use self::confirmation::{Confirmation, warning_tags};
-pub use self::context::JobContext;
+pub use self::context::{JobContext, NotTrusted};
 use self::preconditions::Preconditions;
 use self::preface::Preface;
 pub use self::repair::Repair;
@@ -125,6 +125,11 @@ impl Jobs {
         lock(&self.units).values().filter_map(|unit| unit.running().cloned()).collect()
     }
 
+    pub fn is_applying(&self, id: &UnitId) -> bool {
+        let units = lock(&self.units);
+        units.get(id).and_then(UnitJobs::running).is_some_and(|job| job.kind() == JobKind::Apply)
+    }
+
     /// Takes over the applies and repairs that an earlier server left in the wanted folders.
     pub fn adopt(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<StartedJob> {
         let Ok(folder) = private_folder("jobs") else { return Vec::new() };
@@ -210,9 +215,13 @@ impl Jobs {
     }
 
     /// Returns Terraform's diagnostics from the unit's last job. Each lasts until its block is
-    /// edited.
+    /// edited, or until the cluster that it could not reach is back.
     pub fn findings(&self, unit: &LiveUnit) -> Vec<Finding> {
         self.with_unit(unit.id(), |jobs| jobs.findings(unit))
+    }
+
+    pub fn forget_network_errors(&self) {
+        lock(&self.units).values_mut().for_each(UnitJobs::forget_network_errors);
     }
 
     /// Fails, and deletes the plan, if what it was made from has changed.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use kubetf_analysis::Finding;
+use kubetf_repository::binding::why_unreachable;
 use kubetf_repository::{LiveUnit, folders};
 use kubetf_terraform::Diagnostic;
 use kubetf_terraform::job::{Job, JobKind, JobOutcome, JobSpec, JobStatus, JobTask};
@@ -28,7 +29,7 @@ pub enum NextAction {
 /// Why a plan cannot be applied.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum PlanError {
-    #[error("plan {id} is void, since {change}. Plan again")]
+    #[error("plan {id} is out of date, since {change}. Plan again")]
     Outdated { id: String, change: String },
     #[error(
         "there is no plan {id} to apply. An id is good once, until the next job or change of \
@@ -54,6 +55,8 @@ pub(crate) struct UnitJobs {
     /// The last job's diagnostics, until there is an evaluation to locate them in.
     diagnostics: Vec<Diagnostic>,
     findings: Vec<Finding>,
+    /// One of the unit's clusters has been out of reach since the last job started.
+    has_seen_outage: bool,
 }
 
 enum Plan {
@@ -123,6 +126,7 @@ impl UnitJobs {
     pub fn record_start(&mut self, job: &StartedJob, selection: Selection) {
         self.running = Some(job.clone());
         self.selection = Some(selection);
+        self.has_seen_outage = false;
     }
 
     /// Takes a job of an earlier server as the running one, unless there is one already.
@@ -235,7 +239,17 @@ impl UnitJobs {
         let diagnostics = std::mem::take(&mut self.diagnostics);
         self.findings.extend(findings::from_diagnostics(&diagnostics, evaluation));
         self.findings.retain(|finding| evaluation.sources.locate(finding.span).is_some());
+
+        let is_down = has_unreachable_cluster(unit);
+        if self.has_seen_outage && !is_down {
+            self.forget_network_errors();
+        }
+        self.has_seen_outage |= is_down;
         self.findings.clone()
+    }
+
+    pub fn forget_network_errors(&mut self) {
+        self.findings.retain(|finding| !findings::is_network_error(finding));
     }
 
     fn ran_for(&self, unit: &LiveUnit) -> bool {
@@ -255,6 +269,11 @@ impl UnitJobs {
         }
         Ok(Arc::new(job))
     }
+}
+
+fn has_unreachable_cluster(unit: &LiveUnit) -> bool {
+    let mut bindings = unit.analysis().into_iter().flat_map(|it| it.input.bindings.values());
+    bindings.any(|binding| why_unreachable(binding).is_some())
 }
 
 /// Returns a folder below the one that kubetf keeps the user's own data in.

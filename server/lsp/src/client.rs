@@ -46,6 +46,8 @@ pub struct Support {
     pub progress: bool,
     /// The client has a dialog of its own for `kubetf/confirm`.
     pub confirm_dialog: bool,
+    /// The client shows the button of a `kubetf/message`.
+    pub buttons: bool,
 }
 
 impl Support {
@@ -68,6 +70,7 @@ impl Support {
             prompts: window.show_message.is_some(),
             progress: window.work_done_progress == Some(true),
             confirm_dialog: experimental.is_some_and(|offered| offered["kubetfConfirm"] == true),
+            buttons: experimental.is_some_and(|offered| offered["kubetfButtons"] == true),
         }
     }
 }
@@ -107,11 +110,8 @@ impl Client {
         receiver.map(|answer| answer.ok().flatten())
     }
 
-    /// Shows a message as one line, since Helix drops line breaks and Neovim stops for a key press.
     pub fn show_message(&self, kind: MessageType, text: &str) {
-        let words: Vec<_> = text.split_whitespace().collect();
-        let message = format!("kubetf: {}", words.join(" "));
-        self.notify::<ShowMessage>(ShowMessageParams { typ: kind, message });
+        self.notify::<ShowMessage>(ShowMessageParams { typ: kind, message: one_line(text) });
     }
 
     pub fn show_info(&self, text: &str) {
@@ -210,6 +210,12 @@ impl Client {
             drop(self.request::<CodeLensRefresh>(()));
         }
     }
+}
+
+/// A message is one line, since Helix drops line breaks and Neovim stops for a key press.
+pub fn one_line(text: &str) -> String {
+    let words: Vec<_> = text.split_whitespace().collect();
+    format!("kubetf: {}", words.join(" "))
 }
 
 /// Adds "(current)" to the name that is.

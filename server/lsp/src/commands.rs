@@ -9,16 +9,19 @@ mod refactor;
 mod select;
 mod select_unit;
 
-use anyhow::Result;
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
 use futures::FutureExt;
 use kubetf_analysis::refactor::Bulk;
+use kubetf_repository::binding::why_unreachable;
 use kubetf_repository::saved::TrustedFolders;
 use kubetf_repository::wording::unknown_name;
-use kubetf_repository::{UnitId, folders};
+use kubetf_repository::{LiveUnit, UnitId, folders};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tower_lsp::jsonrpc;
-use tower_lsp::lsp_types::{ExecuteCommandParams, Url};
+use tower_lsp::lsp_types::{ExecuteCommandParams, MessageType, Url};
 
 use self::select::Choice;
 use crate::command_names as names;
@@ -91,6 +94,10 @@ async fn status(server: ServerHandle, uri: Option<Url>) -> Result<Value> {
 async fn trust(server: ServerHandle, uri: Option<Url>) -> Result<Value> {
     let folder = server
         .in_session(move |session| {
+            ensure!(
+                !session.repository.settings.restricted,
+                "the editor is in restricted mode: trust the folder there first"
+            );
             let unit = session.likeliest_unit(uri.as_ref())?;
             let folder = match session.opened_folder_around(&unit.folder) {
                 Some(opened) if !folders::holds_home(opened) => opened.to_owned(),
@@ -109,13 +116,27 @@ async fn refresh(server: ServerHandle) -> Result<Value> {
     for unit in server.in_session(start_refresh).await? {
         server.settle(&unit).await?;
     }
-    // This has the last answers analysed and published before the message goes out.
-    server.in_session(|_| Ok(())).await?;
-    server.client.show_info("read the files, states and clusters again");
+    let problems = server.in_session(|session| Ok(cluster_problems(session))).await?;
+    if problems.is_empty() {
+        server.client.show_info("read the files, states and clusters again");
+    } else {
+        let problems = Vec::from_iter(problems).join("; ");
+        let warning = format!("read the files and states again, but {problems}");
+        server.client.show_message(MessageType::WARNING, &warning);
+    }
     Ok(Value::Null)
 }
 
+fn cluster_problems(session: &Session) -> BTreeSet<String> {
+    let analyses = session.units.values().filter_map(LiveUnit::analysis);
+    analyses
+        .flat_map(|analysis| analysis.input.bindings.values())
+        .filter_map(why_unreachable)
+        .collect()
+}
+
 fn start_refresh(session: &mut Session) -> Result<Vec<UnitId>> {
+    session.jobs.forget_network_errors();
     session.refresh();
     Ok(session.units.keys().cloned().collect())
 }

@@ -12,8 +12,10 @@ use kubetf_repository::{MAX_SETTLE_ROUNDS, UnitId};
 use serde_json::Value;
 use tokio::sync::oneshot;
 use tower_lsp::jsonrpc::{self, ErrorCode};
+use tower_lsp::lsp_types::MessageType;
 
 use crate::client::Client;
+use crate::next_step::FailureWithStep;
 use crate::session::{Found, NamedUnit, Session, UnitSelector};
 use crate::snapshot::Snapshot;
 use crate::worker::Worker;
@@ -44,7 +46,12 @@ impl ServerHandle {
         let mut task = Box::pin(async move {
             let result = command.await;
             if let Err(error) = &result {
-                client.show_error(&format!("{error:#}"));
+                match error.downcast_ref() {
+                    Some(FailureWithStep { message, step }) => {
+                        step.show_after(&client, MessageType::ERROR, message);
+                    }
+                    None => client.show_error(&format!("{error:#}")),
+                }
             }
             result
         });

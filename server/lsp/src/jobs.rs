@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail};
 use futures::FutureExt;
 use kubetf_hcl::Address;
-use kubetf_jobs::{Confirmation, JobContext, Jobs, PlanScope, Repair, StartedJob, warning_tags};
+use kubetf_jobs::{
+    Confirmation, JobContext, Jobs, NotTrusted, PlanScope, Repair, StartedJob, warning_tags,
+};
 use kubetf_repository::UnitId;
 use kubetf_terraform::job::JobStatus;
 use kubetf_terraform::{PlanSummary, PlanWarningKind};
@@ -25,6 +27,7 @@ use crate::client::Client;
 use crate::command_names as names;
 use crate::confirm::confirm;
 use crate::handle::{ServerHandle, on_thread};
+use crate::next_step::{FailureWithStep, NextStep};
 use crate::session::{Found, UnitSelector};
 
 /// Neovim's prompts take keys that were meant for the buffer. So no prompt comes later than this
@@ -140,6 +143,7 @@ async fn plan(server: ServerHandle, unit: UnitSelector, scope: PlanScope) -> Res
 
     if outcome.status == JobStatus::NeedsInit
         && server.client.supports.prompts
+        && !server.client.supports.buttons
         && asked_at.elapsed() < MAX_PROMPT_DELAY
     {
         tokio::spawn(offer_init(server.clone(), job.clone()));
@@ -165,23 +169,21 @@ async fn plan(server: ServerHandle, unit: UnitSelector, scope: PlanScope) -> Res
 
 fn show_plan_summary(client: &Client, job: &StartedJob, summary: &PlanSummary) {
     let id = job.id();
-    let mut message = format!("{}: plan {id}: {summary}{}", job.unit_title, warning_tags(summary));
-    if !summary.is_empty() {
-        message += &format!(". To apply it: kubetf.apply {id}, or the code action");
-    }
+    let message = format!("{}: plan {id}: {summary}{}", job.unit_title, warning_tags(summary));
     let is_serious = summary.destroys_anything()
         || summary.warnings.iter().any(|warning| warning.kind <= PlanWarningKind::DataLoss);
     let kind = if is_serious { MessageType::WARNING } else { MessageType::INFO };
-    client.show_message(kind, &message);
+    if summary.is_empty() {
+        client.show_message(kind, &message);
+    } else {
+        NextStep::apply(&id).show_after(client, kind, &message);
+    }
 }
 
 async fn apply(server: ServerHandle, plan_id: Value) -> Result<Value> {
     let id = match plan_id {
         Value::Null => {
-            server.client.show_info(
-                "nothing was applied. Run kubetf.plan and read the plan. Then take its code \
-                 action, or give its id to kubetf.apply",
-            );
+            NextStep::plan().show_after(&server.client, MessageType::INFO, "nothing was applied");
             return Ok(Value::Null);
         }
         Value::String(id) => id,
@@ -302,5 +304,10 @@ async fn with_context<T: Send + 'static>(
     let result = on_thread(move || task(&jobs, &cx)).await?;
     let is_ok = result.is_ok();
     tracing::info!(took = ?start.elapsed(), ?for_analysis, is_ok, "prepared a job");
-    result
+    result.map_err(|error| match error.downcast_ref() {
+        Some(NotTrusted { unit }) => {
+            FailureWithStep { message: error.to_string(), step: NextStep::trust(unit) }.into()
+        }
+        None => error,
+    })
 }

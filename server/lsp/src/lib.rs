@@ -16,6 +16,7 @@ mod documents;
 mod handle;
 mod ide;
 mod jobs;
+mod next_step;
 mod rename;
 mod server;
 mod session;

@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 
 pub const SECTION_NAME: &str = "kubetf";
 
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 12] = [
     "context",
     "kubeconfig",
     "offline",
@@ -23,6 +23,7 @@ const KEYS: [&str; 11] = [
     "terragrunt",
     "helm",
     "trusted",
+    "restricted",
     "kubernetesVersion",
 ];
 
@@ -86,6 +87,7 @@ fn set(settings: &mut Settings, key: &str, value: &Value, base: &Path) -> Result
         "terragrunt" => settings.terragrunt = program(value)?,
         "helm" => settings.helm = text(value)?.map(|program| expand_home(&program)),
         "trusted" => settings.trusted = bool::deserialize(value)?,
+        "restricted" => settings.restricted = bool::deserialize(value)?,
         "varFiles" => {
             let files = Vec::<String>::deserialize(value)?;
             settings.variables = files

@@ -60,6 +60,11 @@ pub fn why_no_cluster(binding: &ClusterBinding) -> Option<String> {
     }
 }
 
+/// Like [`why_no_cluster`], but only for a cluster that is bound and does not answer.
+pub fn why_unreachable(binding: &ClusterBinding) -> Option<String> {
+    why_no_cluster(binding).filter(|_| matches!(binding, ClusterBinding::Bound { .. }))
+}
+
 /// Says for each provider configuration why it is bound as it is. This reads the kubeconfigs
 /// afresh, and connects to nothing.
 pub(crate) fn explain(request: &BindingRequest<'_>) -> Vec<(ProviderAddress, String)> {

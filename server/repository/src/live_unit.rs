@@ -50,6 +50,7 @@ pub struct LiveUnit {
     /// How long the last update with an evaluation took.
     update_time: Duration,
     pub state: StateLoader,
+    apply: ApplyStage,
     /// In a review, this stands in for the state. It must be set before the first update.
     pub base: Option<Arc<Base>>,
     connections: Connections,
@@ -64,6 +65,15 @@ pub struct LiveUnit {
     job_findings: Vec<ByAddress<[Finding]>>,
 }
 
+/// How far the editor's own apply is.
+#[derive(Clone, Copy, PartialEq)]
+enum ApplyStage {
+    None,
+    Running,
+    /// It has ended, and the state that it wrote is still to be read.
+    Ended,
+}
+
 impl LiveUnit {
     /// Builds the unit's spec, and evaluates nothing yet.
     pub fn new(location: &UnitLocation, repository: &Repository) -> LiveUnit {
@@ -72,6 +82,7 @@ impl LiveUnit {
             needs_evaluation: true,
             update_time: Duration::ZERO,
             state: StateLoader::default(),
+            apply: ApplyStage::None,
             base: None,
             connections: repository.connections.clone(),
             completion_requests: CompletionRequests::default(),
@@ -148,6 +159,16 @@ impl LiveUnit {
         self.state.relocate();
     }
 
+    /// Says whether the editor's own apply is running. After one, the state is read again.
+    pub fn set_applying(&mut self, is_applying: bool) {
+        if is_applying {
+            self.apply = ApplyStage::Running;
+        } else if self.apply == ApplyStage::Running {
+            self.apply = ApplyStage::Ended;
+            self.state.reload();
+        }
+    }
+
     /// Drops what a panic may have left half made.
     pub fn reset(&mut self) {
         self.unit.reset();
@@ -177,6 +198,9 @@ impl LiveUnit {
                 Arc::new(self.chart_tasks.charts(&self.unit.charts, &self.unit.spec, repository));
         }
 
+        if self.apply == ApplyStage::Ended && !self.state.is_loading() {
+            self.apply = ApplyStage::None;
+        }
         self.unit.update_schema_library(repository);
         let input = self.analysis_input(repository);
         if self.analysis().is_some_and(|last| is_same_input(&last.input, &input)) {
@@ -492,6 +516,7 @@ impl LiveUnit {
         Options {
             dry_run: repository.settings.dry_run && (spec.is_trusted() || !is_editor),
             is_editor,
+            is_applying: self.apply != ApplyStage::None,
             kubernetes_minor: repository.settings.kubernetes_minor,
             severities: match &spec.config {
                 Some(config) => config.severities.clone(),
@@ -539,7 +564,7 @@ fn is_connecting(binding: &ClusterBinding) -> bool {
 
 /// Whether analysing `new` would give what analysing `old` gave.
 fn is_same_input(old: &AnalysisInput, new: &AnalysisInput) -> bool {
-    // The base never changes. The other ignored fields follow from the spec, and a new spec brings a
+    // The base never changes. The saved schemas and the other options follow from the spec, and a new spec brings a
     // new evaluation.
     let AnalysisInput {
         evaluation,
@@ -550,7 +575,7 @@ fn is_same_input(old: &AnalysisInput, new: &AnalysisInput) -> bool {
         schema_library,
         base: _,
         saved_api_resources: _,
-        options: _,
+        options,
     } = old;
     Arc::ptr_eq(evaluation, &new.evaluation)
         && Arc::ptr_eq(charts, &new.charts)
@@ -558,4 +583,5 @@ fn is_same_input(old: &AnalysisInput, new: &AnalysisInput) -> bool {
         && state.as_ref().map(Arc::as_ptr) == new.state.as_ref().map(Arc::as_ptr)
         && *schema_library == new.schema_library
         && *bindings == new.bindings
+        && options.is_applying == new.options.is_applying
 }

@@ -22,6 +22,8 @@ pub struct Settings {
     pub kubernetes_minor: Option<u32>,
     /// Every folder is trusted, whatever has been saved.
     pub trusted: bool,
+    /// No folder is trusted, whatever has been saved or set. The editor itself distrusts them.
+    pub restricted: bool,
     /// The Terraform or OpenTofu program.
     pub terraform: Option<String>,
     pub terragrunt: Option<String>,

@@ -458,7 +458,7 @@ pub(crate) fn access(
 ) -> (Access, Option<PathBuf>) {
     let trusted: TrustedFolders = read_saved(TrustedFolders::file(), view, warnings);
     let trusted_by = trusted.covering(folder).map(Path::to_owned);
-    if settings.trusted || trusted_by.is_some() {
+    if !settings.restricted && (settings.trusted || trusted_by.is_some()) {
         return (Access::Anywhere, trusted_by);
     }
     // A relative path in the environment leads into the folder, which may have a symlink there.

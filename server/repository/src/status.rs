@@ -14,6 +14,7 @@ use crate::binding::{self, why_no_cluster};
 use crate::charts::NO_HELM;
 use crate::live_unit::LiveUnit;
 use crate::repository::Repository;
+use crate::settings::Settings;
 use crate::spec::UnitSpec;
 use crate::wording::counted;
 
@@ -85,7 +86,7 @@ impl Status {
         let summary = StatusSummary::of(unit, root);
         let spec = unit.spec();
 
-        let mut details = vec![("Trust", describe_trust(spec))];
+        let mut details = vec![("Trust", describe_trust(spec, &repository.settings))];
         details.extend(spec_rows(unit));
         details.extend(cluster_rows(&summary.clusters, unit, repository));
         details.push(("State", describe_state(unit)));
@@ -219,8 +220,10 @@ fn provider_name(provider: &ProviderAddress) -> String {
     parts.join(".")
 }
 
-fn describe_trust(spec: &UnitSpec) -> String {
-    if let Some(folder) = &spec.trusted_by {
+fn describe_trust(spec: &UnitSpec, settings: &Settings) -> String {
+    if settings.restricted {
+        "not trusted, since the editor is in restricted mode: no Terraform is run".into()
+    } else if let Some(folder) = &spec.trusted_by {
         format!("trusted, as you trusted {}", folder.display())
     } else if spec.is_trusted() {
         "trusted for now, by a flag or a setting".into()

@@ -6,6 +6,7 @@
 //! editor. The server and the supervisor talk through the job's folder, where a later server can
 //! find the job too.
 
+mod apply_progress;
 mod canceller;
 mod event;
 mod folder;
@@ -141,6 +142,11 @@ impl Job {
     pub fn cancel(&self) {
         tracing::info!(id = self.id(), "asked a job to stop");
         let _ = File::create(self.folder.file(CANCEL));
+        self.folder.report_progress("Terraform first finishes what it has begun");
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.folder.file(CANCEL).exists()
     }
 
     /// Blocks until the job ends, and passes on each new line of progress.

@@ -70,3 +70,20 @@ pub fn crd_catalog(schema: &str) -> MockServer {
         _ => (404, String::new()),
     })
 }
+
+/// A Service that no controller gives an address, so that the provider waits for it.
+pub fn waiting_service(namespace: &str) -> String {
+    format!(
+        r#"resource "kubernetes_service_v1" "web" {{
+  metadata {{
+    name      = "web"
+    namespace = "{namespace}"
+  }}
+  spec {{
+    type = "LoadBalancer"
+    port {{ port = 80 }}
+  }}
+}}
+"#
+    )
+}

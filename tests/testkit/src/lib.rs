@@ -14,7 +14,7 @@ pub mod tools;
 
 pub use audit::AuditEvent;
 pub use control_plane::ControlPlane;
-pub use fixtures::{SHELF_SCHEMA, config_map, crd_catalog, shelf, shelf_crd};
+pub use fixtures::{SHELF_SCHEMA, config_map, crd_catalog, shelf, shelf_crd, waiting_service};
 pub use lsp::{Editor, LspClient};
 pub use mock_server::{MockServer, Request, Response};
 pub use process::{

@@ -49,7 +49,7 @@ fn finding(cx: &CheckContext<'_>, deletion: &Deletion<'_>, lost: Option<String>)
         OrphanReason::Key(span) => (*span, "is no longer among the instances"),
         OrphanReason::Block => (start_of_root(cx.evaluation()), "has left the configuration"),
     };
-    let label = if object.state.sensitive.iter().any(|attribute| attribute == "metadata") {
+    let label = if object.has_sensitive_name() {
         format!("its {}", object_ref.gvk.kind)
     } else {
         object_ref.to_string()

@@ -1,20 +1,18 @@
-//! Compares the desired objects with the live ones field by field, for `kubetf diff` and the
-//! editors' diff views.
+//! Compares the desired objects with the live ones field by field, for `kubetf diff`.
 
 use kubetf_chart::manifest;
 use kubetf_finding::Code;
 use kubetf_hcl::Address;
 use kubetf_kubernetes::snapshot::Unobserved;
-use kubetf_kubernetes::{FieldPath, Json, Live, ownership};
-use kubetf_provider::planned_change::{DiffCause, DiffEffect, FieldDiff, PlannedChange};
+use kubetf_kubernetes::{Json, Live, ownership};
+use kubetf_provider::planned_change::{DiffCause, DiffEffect, FieldDiff};
 use kubetf_provider::refresh::PlanAction;
-use kubetf_provider::secrets::{LAST_APPLIED, MASK};
+use kubetf_provider::secrets::MASK;
 use rustc_hash::FxHashSet;
 
 use super::{Diff, Outcome, prefix_lines, yaml_lines};
 use crate::CheckedObject;
-use crate::analyser::Analysis;
-use crate::render::to_yaml;
+use crate::analyser::{Analysis, DeletedObject};
 
 /// How one object compares with the cluster. A `summary` continues a sentence about the object.
 enum ObjectDiff {
@@ -55,7 +53,7 @@ pub fn against_live(analysis: &Analysis) -> Diff {
         let summary = "with no difference, but not compared with the state";
         diff.add_gap(without_state, format!("{without_state} {summary}: {reason}"));
     }
-    for address in &analysis.deleted {
+    for DeletedObject { address, .. } in &analysis.deleted {
         diff.add(Outcome::Deleted, address, "is to be deleted", String::new());
     }
     for release in &analysis.releases {
@@ -129,7 +127,7 @@ fn compare_with_unknown_plan(analysis: &Analysis, object: &CheckedObject) -> Obj
     ObjectDiff::NotCompared { summary }
 }
 
-fn why_not_compared(object: &CheckedObject) -> String {
+pub(super) fn why_not_compared(object: &CheckedObject) -> String {
     if let Some(reason) = object.schema_skip() {
         reason.to_owned()
     } else if let Live::Unobserved(Unobserved::Refused(reason)) = &object.live {
@@ -186,38 +184,4 @@ fn field_lines(object: &CheckedObject, diff: &FieldDiff) -> String {
 
 fn value_lines(sign: char, value: &Json, is_hidden: bool) -> String {
     if is_hidden { prefix_lines(sign, MASK) } else { yaml_lines(sign, value) }
-}
-
-/// The live object and what apply would make of it, as two YAML texts that differ only where the
-/// objects do.
-pub fn live_and_desired_yaml(object: &CheckedObject) -> (String, String) {
-    let (Some(live), Some(mut diffs)) = (object.live_object(), object.diffs()) else {
-        return (String::new(), to_yaml(&object.masked_desired()));
-    };
-
-    let mut before = object.redacted(&live.body);
-    for diff in &mut diffs {
-        if diff.live.is_some() && object.hides_live(diff) {
-            before = before.with_field(&diff.live_path.0, Some(MASK.into()));
-        }
-        // A field that is sensitive now is masked below, key by key.
-        if object.hides_desired(diff) && !object.desired.is_sensitive(&diff.path) {
-            diff.desired = Some(MASK.into());
-        }
-    }
-    let after = PlannedChange { diffs, request: None }.applied_to(&before);
-    (side_yaml(object, &before), side_yaml(object, &after))
-}
-
-/// One side of a diff view, without secrets and without the fields that would only distract.
-fn side_yaml(object: &CheckedObject, body: &Json) -> String {
-    let mut body = object.masked(body);
-    for path in [
-        FieldPath::from_dotted("metadata.managedFields"),
-        FieldPath::from_dotted("status"),
-        FieldPath::from_dotted("metadata.annotations").key(LAST_APPLIED),
-    ] {
-        body = body.with_field(&path.0, None);
-    }
-    to_yaml(&body)
 }

@@ -2,6 +2,7 @@
 //! that starts with `-|`, and adds each line that starts with `+|`.
 
 mod addresses;
+mod batches;
 mod hcl;
 mod imports;
 mod safety;
@@ -9,6 +10,7 @@ mod shared_values;
 mod variables;
 mod yaml;
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -23,12 +25,14 @@ use crate::unit::{AnalysedUnit, Existence, UnitLookup};
 pub(crate) struct OnlyUnit {
     fixture: Fixture,
     analysis: Analysis,
+    /// How many edits have been tried out.
+    analyses: Cell<usize>,
 }
 
 impl OnlyUnit {
     pub fn of(fixture: &Fixture) -> OnlyUnit {
         let mut fixture = fixture.clone();
-        OnlyUnit { analysis: fixture.analyse(), fixture }
+        OnlyUnit { analysis: fixture.analyse(), fixture, analyses: Cell::new(0) }
     }
 }
 
@@ -68,6 +72,7 @@ impl AnalysedUnit for OnlyUnit {
     }
 
     fn analyse_with(&self, edits: &[TextEdit]) -> Option<Analysis> {
+        self.analyses.set(self.analyses.get() + 1);
         Some(edited(&self.fixture, edits).analyse())
     }
 

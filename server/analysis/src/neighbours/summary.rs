@@ -186,8 +186,8 @@ impl Builder<'_> {
         }
         if let Ok(state) = self.cx.state() {
             self.add_state(state);
-            for address in &self.analysis.deleted {
-                self.add_deletion(state, address);
+            for deleted in &self.analysis.deleted {
+                self.add_deletion(state, &deleted.address);
             }
         }
         for question in self.analysis.questions.iter() {

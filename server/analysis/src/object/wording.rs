@@ -1,9 +1,15 @@
 //! Adapts a finding to the way in which its object is written, and to the source of its schema.
 
 use kubetf_finding::{Code, Finding, Severity};
+use kubetf_hcl::Address;
 use kubetf_kubernetes::{FieldPath, SchemaSource};
 
 use super::Object;
+
+/// Names an object whose own name is unknown or sensitive.
+pub(crate) fn title_without_name(kind: &str, address: &Address) -> String {
+    format!("{kind} of {address}")
+}
 
 impl Object {
     /// The engine calls this on each finding of the object's checks.

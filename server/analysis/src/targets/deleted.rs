@@ -31,7 +31,7 @@ fn of_deletion(cx: &CheckContext<'_>, deletion: &Deletion<'_>) -> Vec<Target> {
         Live::Present(live) => Some(live.body.clone()),
         _ => kubetf_provider::body_in_state(&address.resource_type, &object.state),
     };
-    let is_sensitive = object.state.sensitive.iter().any(|attribute| attribute == "metadata");
+    let is_sensitive = object.has_sensitive_name();
     let before = Version {
         gvk: &object_ref.gvk,
         object_ref: Some(with_scope(ObjectRef::clone(object_ref), "default")),

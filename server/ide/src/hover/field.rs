@@ -112,7 +112,11 @@ fn configured_value(ide: IdeContext, Field { object, path, .. }: &Field) -> Opti
 
     let location = object.desired.locate(path);
     let is_written_here = location.expression.contains(location.origin);
-    let source = if is_written_here { None } else { file_and_line(ide, location.origin) };
+    let source = if is_written_here {
+        None
+    } else {
+        file_and_line(ide, location.origin, location.expression)
+    };
     let is_collection = value.as_object().is_some() || value.as_items().is_some();
     if is_collection && source.is_none() {
         return None;
@@ -125,9 +129,17 @@ fn configured_value(ide: IdeContext, Field { object, path, .. }: &Field) -> Opti
     Some(line)
 }
 
-fn file_and_line(ide: IdeContext, span: Span) -> Option<String> {
+/// The path is relative to the unit's folder. A bare name would be read as that of a file next to
+/// `reader`, so from another folder the unit's own name comes first.
+fn file_and_line(ide: IdeContext, span: Span, reader: Span) -> Option<String> {
     let location = ide.sources().locate(span)?;
-    let file = relative(ide.analysis.input.evaluation.unit_folder(), &location.file.path);
+    let folder = ide.analysis.input.evaluation.unit_folder();
+    let is_read_there = ide.sources().locate(reader)?.file.path.parent() == Some(folder);
+    let base = match folder.parent() {
+        Some(above) if !is_read_there && location.file.path.parent() == Some(folder) => above,
+        _ => folder,
+    };
+    let file = relative(base, &location.file.path);
     let line = location.file.text[..location.range.start].matches('\n').count() + 1;
     Some(format!("{file}:{line}"))
 }

@@ -95,7 +95,8 @@ impl Api {
     }
 
     pub fn api_resource(&self, object: &Json) -> Arc<ApiResource> {
-        self.catalog.api_resource(&gvk_of(object)).unwrap()
+        let gvk = gvk_of(object);
+        self.catalog.api_resource(&gvk).or_else(|| Catalog::builtin().api_resource(&gvk)).unwrap()
     }
 
     /// Creates the CRD, and returns its kind as the server publishes it.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use kubetf_jobs::StartedJob;
-use kubetf_terraform::job::{Job, JobKind, JobOutcome, JobStatus};
+use kubetf_terraform::job::{JobKind, JobOutcome, JobStatus};
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::notification::LogMessage;
 use tower_lsp::lsp_types::{LogMessageParams, MessageType, ProgressToken, Url};
@@ -13,6 +13,7 @@ use tower_lsp::lsp_types::{LogMessageParams, MessageType, ProgressToken, Url};
 use super::progress::{self, ProgressBar};
 use crate::client::Client;
 use crate::handle::{ServerHandle, on_thread};
+use crate::next_step::{FailureWithStep, NextStep};
 use crate::session::Session;
 
 /// Follows the job, and says how it ended. Messages call it `name`.
@@ -27,6 +28,7 @@ pub(super) async fn and_report(
 
 /// Shows progress until the job ends, and then has its unit read and published again.
 pub(super) async fn until_finished(server: &ServerHandle, job: &StartedJob) -> Result<JobOutcome> {
+    server.worker.send(Session::schedule_update);
     server.client.refresh_hints();
     let outcome = wait_with_progress(server, job.clone()).await?;
 
@@ -49,13 +51,14 @@ pub(super) async fn until_finished(server: &ServerHandle, job: &StartedJob) -> R
 /// Says how the job ended. Any end but success is returned as an error.
 pub(super) fn report(
     client: &Client,
-    job: &Job,
+    job: &StartedJob,
     name: &str,
     outcome: &JobOutcome,
 ) -> Result<Value> {
     job.mark_reported();
     let detail =
         if outcome.message.is_empty() { String::new() } else { format!(": {}", outcome.message) };
+    let failure = |step| FailureWithStep { message: format!("{name} failed{detail}"), step }.into();
 
     match (&outcome.status, &outcome.document) {
         (JobStatus::Succeeded, log) => {
@@ -64,10 +67,8 @@ pub(super) fn report(
             Ok(json!({ "message": outcome.message, "document": log }))
         }
         (JobStatus::Cancelled, _) => bail!("{name} was cancelled{detail}"),
-        (JobStatus::NeedsInit, _) => {
-            bail!("{name} failed{detail}. Run kubetf.init, or take its code action")
-        }
-        (JobStatus::Failed, Some(log)) => bail!("{name} failed{detail} (log: {})", log.display()),
+        (JobStatus::NeedsInit, _) => Err(failure(NextStep::init(&job.unit))),
+        (JobStatus::Failed, Some(log)) => Err(failure(NextStep::read_log(log))),
         (JobStatus::Failed, None) => bail!("{name} failed{detail}"),
     }
 }
@@ -122,11 +123,11 @@ async fn wait_with_progress(server: &ServerHandle, job: StartedJob) -> Result<Jo
     let bar = ProgressBar::begin(&server.client, &job).await;
     let ServerHandle { client, jobs, .. } = server.clone();
     on_thread(move || {
-        jobs.finish(&job, move |line| {
+        jobs.finish(&job.clone(), move |line| {
             let params = LogMessageParams { typ: MessageType::INFO, message: line.into() };
             client.notify::<LogMessage>(params);
             if let Some(bar) = &bar {
-                bar.report(line);
+                bar.report(line, job.is_cancelled());
             }
         })
     })

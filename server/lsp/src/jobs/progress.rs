@@ -41,9 +41,11 @@ impl ProgressBar {
         Some(bar)
     }
 
-    pub fn report(&self, line: &str) {
+    pub fn report(&self, line: &str, is_cancelled: bool) {
+        let message = if is_cancelled { format!("stopping: {line}") } else { line.into() };
         self.send(WorkDoneProgress::Report(WorkDoneProgressReport {
-            message: Some(line.into()),
+            message: Some(message),
+            cancellable: Some(!is_cancelled),
             ..Default::default()
         }));
     }

@@ -45,6 +45,7 @@ impl Session {
 
     fn update_unit(&mut self, id: &UnitId, cancellation: &Cancellation) -> Result<(), Cancelled> {
         let Some(unit) = self.units.get_mut(id) else { return Ok(()) };
+        unit.set_applying(self.jobs.is_applying(id));
         let before = unit.newest_evaluation().clone();
         let updated = threads::catch_panic(|| unit.update_unless(cancellation, &self.repository));
         let updated = updated.unwrap_or_else(|panicked| {

@@ -36,15 +36,34 @@ impl Hook {
     }
 
     /// The address of the resource instance or of the `action` block.
-    ///
+    pub fn address(&self) -> &str {
+        self.action.get("addr").and_then(Json::as_str).unwrap_or(&self.resource.addr)
+    }
+
     /// Progress is shown before the secrets are known, so an instance key that is a whole document
     /// is left out.
     pub fn short_address(&self) -> String {
-        let action = self.action.get("addr").and_then(Json::as_str);
-        let address = action.unwrap_or(&self.resource.addr);
+        let address = self.address();
         match address.split_once('[') {
             Some((block, keys)) if keys.contains("\\n") => format!("{block}[…]"),
             _ => address.to_owned(),
         }
     }
+}
+
+/// Picks the lines of `init` that are fit to show. Others may hold a URL with a password, or the
+/// settings of a backend.
+pub(super) fn init_step(line: &str) -> Option<&str> {
+    const STEPS: [&str; 6] = [
+        "Initializing ",
+        "- Finding ",
+        "- Installing ",
+        "- Installed ",
+        "- Reusing ",
+        "- Using prev",
+    ];
+    if line.starts_with("Downloading ") {
+        return Some("Downloading a module...");
+    }
+    STEPS.iter().any(|step| line.starts_with(step)).then(|| line.trim_end())
 }

@@ -1,7 +1,7 @@
 //! A job's folder, through which a server and the job's supervisor talk.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -31,6 +31,12 @@ pub(super) struct JobFolder {
 }
 
 impl JobFolder {
+    pub fn report_progress(&self, message: &str) {
+        if let Ok(mut file) = File::options().create(true).append(true).open(self.file(PROGRESS)) {
+            let _ = file.write_all(format!("{message}\n").as_bytes());
+        }
+    }
+
     /// Makes a private folder in `jobs_dir`, named with five digits that are not taken.
     pub fn create(jobs_dir: &Path) -> io::Result<JobFolder> {
         kubetf_platform::create_private_folder(jobs_dir)?;

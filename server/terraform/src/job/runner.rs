@@ -1,15 +1,14 @@
 //! Runs the commands of one job. What they print stays in memory until it has been redacted.
 
 use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use kubetf_provider::redactor::Redactor;
 
 use super::canceller::Canceller;
-use super::event::Event;
-use super::folder::{CANCEL, JobFolder, PROGRESS, SAVED_PLAN};
+use super::event::{Event, init_step};
+use super::folder::{CANCEL, JobFolder, SAVED_PLAN};
 use super::protocol::{JobKind, JobOutcome, JobStatus};
 use crate::diagnostic::Diagnostic;
 use crate::plan::ShowOutput;
@@ -90,7 +89,12 @@ impl Runner {
         let errors_before = self.error_count();
         let mut has_started = !arguments.iter().any(|argument| argument == "-json");
         for line in BufReader::new(stdout).split(b'\n').map_while(Result::ok) {
-            let Ok(mut event) = serde_json::from_slice::<Event>(&line) else { continue };
+            let Ok(mut event) = serde_json::from_slice::<Event>(&line) else {
+                if let Some(step) = init_step(&String::from_utf8_lossy(&line)) {
+                    self.record_step(step.into());
+                }
+                continue;
+            };
             has_started |= !event.r#type.is_empty();
             if let Some(canceller) = &canceller {
                 canceller.on_event(&event.r#type);
@@ -118,10 +122,7 @@ impl Runner {
     }
 
     pub fn report_progress(&self, message: &str) {
-        let path = self.folder.file(PROGRESS);
-        if let Ok(mut file) = File::options().create(true).append(true).open(path) {
-            let _ = file.write_all(format!("{message}\n").as_bytes());
-        }
+        self.folder.report_progress(message);
     }
 
     /// Reports a finished step as progress, and keeps it for the job's log.

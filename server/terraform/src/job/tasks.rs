@@ -1,11 +1,9 @@
 //! Runs `init`, `plan` and `apply`.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fmt;
 use std::path::Path;
 
-use super::event::Event;
+use super::apply_progress::ApplyProgress;
 use super::folder::SAVED_PLAN;
 use super::protocol::{JobKind, JobOutcome, JobStatus, PlanTask};
 use super::runner::Runner;
@@ -40,10 +38,9 @@ pub(super) fn plan(mut runner: Runner, task: PlanTask) -> JobOutcome {
         preface.push(format!("Warning: {}", diagnostic.message()));
     }
     if !summary.is_empty() {
-        preface.push(format!(
-            "\nTo apply it, go back to a Terraform file and take the code action, \
-             or run kubetf.apply {id}."
-        ));
+        preface.push(
+            "\nTo apply it, use the Apply command, or the code action in a Terraform file.".into(),
+        );
     }
 
     let text = plan::render(&plan, &summary, &id, &preface, &plain_bodies, &runner.redactor);
@@ -88,55 +85,10 @@ pub(super) fn apply(mut runner: Runner, changes: usize) -> JobOutcome {
     let mut arguments = Vec::from(["apply", "-json", "-input=false"].map(OsString::from));
     arguments.push(runner.folder.file(SAVED_PLAN).into());
 
-    let mut progress = ApplyProgress { changes, done_by_verb: BTreeMap::new() };
+    let mut progress = ApplyProgress::new(changes);
     let succeeded =
         runner.run_with_events(&arguments, |runner, event| progress.on_event(runner, event));
     runner.learn_secrets();
+    progress.look_for_tainted(&runner.terraform);
     runner.finish(JobKind::Apply, succeeded, &progress.to_string())
-}
-
-struct ApplyProgress {
-    /// The number of changes in the plan.
-    changes: usize,
-    done_by_verb: BTreeMap<String, usize>,
-}
-
-impl ApplyProgress {
-    fn on_event(&mut self, runner: &mut Runner, Event { r#type, hook, .. }: Event) {
-        let step = format!("{} {}", hook.verb(), hook.short_address());
-        match r#type.as_str() {
-            "apply_complete" | "action_complete" => {
-                runner.record_step(format!("done: {step}"));
-                *self.done_by_verb.entry(hook.verb().to_owned()).or_default() += 1;
-            }
-            "apply_errored" | "action_errored" => runner.record_step(format!("FAILED: {step}")),
-            "action_start" => runner.report_progress(&step),
-            "apply_start" | "apply_progress" => {
-                let mut message = step;
-                if hook.elapsed_seconds > 0.0 {
-                    message += &format!(" ({} s)", hook.elapsed_seconds);
-                }
-                let done = self.done("create") + self.done("update") + self.done("delete");
-                runner.report_progress(&format!("{message}; {done} of {} done", self.changes));
-            }
-            _ => {}
-        }
-    }
-
-    fn done(&self, verb: &str) -> usize {
-        self.done_by_verb.get(verb).copied().unwrap_or(0)
-    }
-}
-
-/// Gives the totals, in the words of Terraform's own last line.
-impl fmt::Display for ApplyProgress {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [added, changed, destroyed, invoked] =
-            ["create", "update", "delete", "invoke"].map(|verb| self.done(verb));
-        write!(f, "{added} added, {changed} changed, {destroyed} destroyed")?;
-        if invoked > 0 {
-            write!(f, ", {invoked} invoked")?;
-        }
-        Ok(())
-    }
 }

@@ -68,6 +68,8 @@ struct StateModule {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct StateResource {
+    address: String,
+    tainted: bool,
     r#type: String,
     values: Json,
     sensitive_values: Json,
@@ -101,16 +103,27 @@ impl ShowOutput {
         }
         self.add_sensitive_variables_to(redactor);
 
-        let mut modules = vec![&self.values.root_module];
-        while let Some(module) = modules.pop() {
-            for StateResource { r#type, values, sensitive_values } in &module.resources {
-                redactor.add_resource(r#type, values, sensitive_values);
-            }
-            modules.extend(&module.child_modules);
+        for StateResource { r#type, values, sensitive_values, .. } in self.state_resources() {
+            redactor.add_resource(r#type, values, sensitive_values);
         }
         if let Some(state) = &self.prior_state {
             state.add_secrets_to(redactor);
         }
+    }
+
+    pub fn tainted_addresses(&self) -> impl Iterator<Item = &str> {
+        let tainted = self.state_resources().into_iter().filter(|resource| resource.tainted);
+        tainted.map(|resource| resource.address.as_str())
+    }
+
+    fn state_resources(&self) -> Vec<&StateResource> {
+        let mut resources = Vec::new();
+        let mut modules = vec![&self.values.root_module];
+        while let Some(module) = modules.pop() {
+            resources.extend(&module.resources);
+            modules.extend(&module.child_modules);
+        }
+        resources
     }
 
     fn add_sensitive_variables_to(&self, redactor: &mut Redactor) {

@@ -97,6 +97,14 @@ impl Release {
         dropped.map(|old| (old, is_certain(old))).collect()
     }
 
+    /// Lists the dropped objects that the upgrade is sure to delete.
+    pub fn deleted_objects(&self) -> impl Iterator<Item = &Arc<ManifestObject>> {
+        let dropped = self.dropped_objects().into_iter();
+        dropped
+            .filter(|(old, is_certain)| *is_certain && !manifest::is_kept(&old.body))
+            .map(|(old, _)| old)
+    }
+
     /// Returns the name of the only new object that has the template and the kind of a dropped one.
     pub fn successor_of(&self, dropped: &ManifestObject) -> Option<&str> {
         let (base, sent) = (self.base()?, self.sent_objects()?);
