@@ -100,7 +100,7 @@ fn a_variable_that_no_root_declares_is_named_without_its_value() {
     let misspelt = project.check(&["--offline", "--var", "regoin=private"]);
     assert_eq!(
         misspelt.stderr,
-        "--var was passed over: unknown variable `regoin`: the nearest is `region`\n"
+        "--var was ignored: unknown variable `regoin`: the nearest is `region`\n"
     );
     assert_eq!(misspelt.status, Some(0));
 }

@@ -257,7 +257,7 @@ impl Run {
                 && !declared.contains(name.as_str())
             {
                 let why = unknown_name("variable", name, declared.iter().copied());
-                notes.push(format!("--var was passed over: {why}"));
+                notes.push(format!("--var was ignored: {why}"));
             }
         }
         notes

@@ -57,7 +57,7 @@ impl SettingsLayers {
                 continue;
             }
             if let Err(why) = set(&mut settings, key, value, base) {
-                errors.push(format!("the setting `{key}` was passed over: {why}"));
+                errors.push(format!("the setting `{key}` was ignored: {why}"));
             }
         }
         (settings, errors)

@@ -133,7 +133,7 @@ impl UnitSpec {
                 Ok(selected) => environment = selected,
                 Err(error) if requested.is_some() => errors.push(error),
                 Err(error) => {
-                    warnings.push(format!("the saved choice was passed over: {}", error.message));
+                    warnings.push(format!("the saved choice was ignored: {}", error.message));
                 }
             }
         }
@@ -442,7 +442,7 @@ fn read_saved<T: store::Format + Default>(
     match parsed {
         Ok(saved) => saved,
         Err(error) => {
-            warnings.push(format!("what you saved was passed over: {error}"));
+            warnings.push(format!("what you saved was ignored: {error}"));
             T::default()
         }
     }

@@ -16,7 +16,7 @@ impl Chart {
 
 /// Mirrors `LoadArchiveFiles` in `pkg/chart/loader/archive.go`.
 pub(super) fn unpack(bytes: &[u8], budget: &mut Budget) -> Result<Vec<ChartFile>, ChartError> {
-    // The entries that are passed over must not be inflated without end either.
+    // The entries that are left out must not be inflated without end either.
     let inflated = GzDecoder::new(bytes).take(2 * MAX_CHART_BYTES as u64);
     let mut archive = tar::Archive::new(inflated);
     let mut files = Vec::new();

@@ -158,15 +158,17 @@ fn skip_counts(report: &Report<'_>) -> Vec<String> {
     let skips = || report.skips().map(|(_, reported)| &reported.skip);
     let partly_checked = skips().filter(|skip| skip.is_partial).count();
     let objects = skips().filter(|skip| skip.address.is_some() && !skip.is_partial).count();
-    let groups = skips().filter(|skip| skip.address.is_none()).count();
+    let has_skipped_checks = skips().any(|skip| skip.address.is_none());
 
     let mut parts = Vec::new();
     if partly_checked > 0 {
         parts.push(format!("{} checked only in part", counted(partly_checked, "object")));
     }
-    if let Some(skipped) = join_counts(&[(objects, "object"), (groups, "group of checks")], " and ")
-    {
-        parts.push(skipped + " skipped");
+    match (objects, has_skipped_checks) {
+        (0, false) => {}
+        (0, true) => parts.push("some checks skipped".into()),
+        (_, false) => parts.push(format!("{} skipped", counted(objects, "object"))),
+        (_, true) => parts.push(format!("{} and some checks skipped", counted(objects, "object"))),
     }
     if parts.is_empty() {
         parts.push("nothing skipped".into());
