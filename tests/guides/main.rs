@@ -67,7 +67,8 @@ impl Reader<'_> {
     }
 
     fn run(&self, command: &str) -> String {
-        let output = run(self.project.command("bash").args(["-c", &format!("exec 2>&1; {command}")]));
+        let output =
+            run(self.project.command("bash").args(["-c", &format!("exec 2>&1; {command}")]));
         if !command.starts_with("kubetf ") && !command.starts_with("cat ") {
             output.ok();
             return format!("$ {command}\n");

@@ -22,7 +22,9 @@ fn with_main_branch(project: Project) -> Project {
 
 #[track_caller]
 fn assert_in_manual(output: &str) {
-    let page = std::fs::read_to_string(tools::repository().join("docs/guides/review-a-pull-request.md")).unwrap();
+    let page =
+        std::fs::read_to_string(tools::repository().join("docs/guides/review-a-pull-request.md"))
+            .unwrap();
     assert!(page.contains(output), "the guide lacks:\n{output}");
 }
 

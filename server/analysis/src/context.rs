@@ -22,6 +22,7 @@ use crate::input::{Connection, Options};
 use crate::installed::Revisions;
 use crate::neighbours::{Neighbour, Question, Topic};
 use crate::root_facts::{Definition, Import, RootFacts};
+use crate::state_index::may_match;
 use crate::state_index::{StateIndex, StateObject};
 
 pub(crate) struct RootContext<'a> {
@@ -132,8 +133,18 @@ impl<'a> RootContext<'a> {
         &self.facts.revisions
     }
 
-    pub fn imports(&self) -> &'a [Import] {
-        self.facts.imports.read(&self.recorder)
+    /// The `import` block for exactly this instance.
+    pub fn import_to(&self, address: &Address) -> Option<&'a Import> {
+        self.imports_by_name(address).iter().find(|import| import.to == *address)
+    }
+
+    /// An `import` block whose key is unknown may be for any instance of its resource.
+    pub fn may_be_imported(&self, address: &Address) -> bool {
+        self.imports_by_name(address).iter().any(|import| may_match(&import.to, address))
+    }
+
+    fn imports_by_name(&self, address: &Address) -> &'a [Import] {
+        self.facts.imports.read(&address.name, &self.recorder).map_or(&[], Vec::as_slice)
     }
 
     /// The `provider` block, if one is written.

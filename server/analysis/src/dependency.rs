@@ -3,6 +3,7 @@
 //! is stale when something that was read for it has changed.
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 use std::hash::{BuildHasher, Hash};
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -86,6 +87,10 @@ impl<K: Eq + Hash, V: PartialEq> TrackedMap<K, V> {
 
     pub fn insert(&mut self, key: K, value: V) {
         self.entries.insert(key, value);
+    }
+
+    pub fn entry(&mut self, key: K) -> Entry<'_, K, V> {
+        self.entries.entry(key)
     }
 
     pub fn read(&self, key: &K, recorder: &Recorder) -> Option<&V> {

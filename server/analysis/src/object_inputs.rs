@@ -121,7 +121,7 @@ impl ObjectInputs {
         if !instance.existence_known {
             return;
         }
-        let Some(import) = cx.imports().iter().find(|import| import.to == instance.address) else {
+        let Some(import) = cx.import_to(&instance.address) else {
             // An `import` block with an unknown key may be about this instance.
             self.import.has_unknown_id =
                 self.state_match == StateMatch::Imported && desired.may_replace_after_import();

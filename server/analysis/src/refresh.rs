@@ -12,7 +12,7 @@ use smol_str::format_smolstr;
 
 use crate::checked_object::CheckedObject;
 use crate::context::RootContext;
-use crate::state_index::{StateIndex, may_match};
+use crate::state_index::StateIndex;
 
 pub(crate) fn predict(
     cx: &RootContext<'_>,
@@ -62,7 +62,7 @@ fn refresh_other(
         let is_new = address.mode == ResourceMode::Managed
             && instance.existence_known
             && !cx.has_syntax_errors()
-            && !cx.imports().iter().any(|import| may_match(&import.to, address));
+            && !cx.may_be_imported(address);
         return is_new.then_some(RefreshResult::Planned(PlanAction::Create));
     };
     if address.mode == ResourceMode::Data

@@ -37,7 +37,8 @@ pub(crate) struct RootFacts {
     pub saved_api_resources: Tracked<Vec<ByAddress<ApiResource>>>,
     pub schema_library: Tracked<Option<ByAddress<dyn SchemaLibrary>>>,
     pub definitions: TrackedMap<Gvk, Definition>,
-    pub imports: Tracked<Vec<Import>>,
+    /// The key is the name of the resource that is imported to.
+    pub imports: TrackedMap<SmolStr, Vec<Import>>,
     pub has_syntax_errors: Tracked<bool>,
     pub opaque_installer: Tracked<Option<String>>,
     pub has_unread_installer: Tracked<bool>,
@@ -92,11 +93,11 @@ impl RootFacts {
         let (state, clusters) = state_and_clusters(input, previous);
         let providers = evaluation.providers.iter().cloned().map(ByAddress).collect();
         let saved = input.saved_api_resources.iter().cloned().map(ByAddress).collect();
-        let imports = evaluation
-            .imports
-            .iter()
-            .map(|import| Import { to: import.to.clone(), id: import.id.clone() })
-            .collect();
+        let mut imports = TrackedMap::<_, Vec<_>>::empty("imports");
+        for import in &evaluation.imports {
+            let same_name = imports.entry(import.to.name.clone()).or_default();
+            same_name.push(Import { to: import.to.clone(), id: import.id.clone() });
+        }
         let has_syntax_errors = evaluation.modules.iter().any(|module| module.has_syntax_errors);
         let revisions = previous.map(|facts| facts.revisions.clone()).unwrap_or_default();
         revisions.prune();
@@ -116,7 +117,7 @@ impl RootFacts {
             saved_api_resources: Tracked::new("saved API resources", saved),
             schema_library: Tracked::new("schema library", input.schema_library.clone()),
             definitions: TrackedMap::empty("definitions"),
-            imports: Tracked::new("imports", imports),
+            imports,
             has_syntax_errors: Tracked::new("syntax errors", has_syntax_errors),
             opaque_installer: Tracked::new("opaque installer", None),
             has_unread_installer: Tracked::new("unread installer", false),

@@ -59,7 +59,7 @@ pub(crate) fn by_identity(
         return StateMatch::Unknown;
     }
     let address = &instance.address;
-    let is_imported = cx.imports().iter().any(|import| may_match(&import.to, address));
+    let is_imported = cx.may_be_imported(address);
     let not_found = if is_imported { StateMatch::Imported } else { StateMatch::NotInState };
 
     let Some(object_ref) = object_ref else { return not_found };

@@ -4,7 +4,7 @@ use kubetf_hcl::Address;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Skip {
-    /// The resource instance that was skipped, or `None` where a group of checks was skipped.
+    /// The resource instance that was skipped, or `None` where some checks were skipped for all.
     pub address: Option<Address>,
     pub reason: String,
     pub cause: SkipCause,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use smol_str::SmolStr;
 
-use crate::json::Json;
+use crate::json::{Json, split_dotted};
 use crate::path::{FieldPath, Step};
 use crate::quantity::Quantity;
 
@@ -28,7 +28,7 @@ impl<'a> Field<'a> {
 
     /// Follows keys that are joined by dots, as in `object.get("metadata.name")`.
     pub fn get(&self, keys: &str) -> Field<'a> {
-        keys.split('.').fold(self.clone(), |field, key| field.key(key))
+        split_dotted(keys).fold(self.clone(), |field, key| field.key(key))
     }
 
     /// Follows one key, which may contain dots.
@@ -53,16 +53,25 @@ impl<'a> Field<'a> {
     /// Returns every written field that matches a pattern such as `containers.*.name`, where `*`
     /// means each item of a list.
     pub fn select(&self, pattern: &str) -> Vec<Field<'a>> {
-        let mut fields = vec![self.clone()];
-        for key in pattern.split('.') {
-            fields = if key == "*" {
-                fields.iter().flat_map(Field::items).collect()
-            } else {
-                let parents = fields.iter().filter(|field| field.value.get(key).is_some());
-                parents.map(|parent| parent.key(key)).collect()
-            };
-        }
+        let mut fields = Vec::new();
+        self.add_matches(pattern, &mut fields);
         fields
+    }
+
+    fn add_matches(&self, pattern: &str, matches: &mut Vec<Field<'a>>) {
+        let (key, rest) = match pattern.split_once(['.']) {
+            Some((key, rest)) => (key, Some(rest)),
+            None => (pattern, None),
+        };
+        let mut follow = |child: Field<'a>| match rest {
+            Some(rest) => child.add_matches(rest, matches),
+            None => matches.push(child),
+        };
+        if key == "*" {
+            self.items().for_each(follow);
+        } else if let Some(member) = self.value.get(key) {
+            follow(self.child(Step::Key(key.into()), member));
+        }
     }
 
     fn child(&self, step: Step, value: &'a Json) -> Field<'a> {

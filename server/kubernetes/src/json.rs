@@ -33,8 +33,7 @@ pub struct JsonMap {
 
 impl JsonMap {
     pub fn get(&self, key: &str) -> Option<&Json> {
-        let index = self.entries.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok()?;
-        Some(&self.entries[index].1)
+        find_sorted(&self.entries, key)
     }
 
     /// Returns the entries, sorted by key.
@@ -45,6 +44,23 @@ impl JsonMap {
     pub fn with_open(self, open: bool) -> JsonMap {
         JsonMap { open, ..self }
     }
+}
+
+/// Looks a key up in entries that are sorted by key. Checks spend much of their time here.
+pub(crate) fn find_sorted<'a, T>(entries: &'a [(SmolStr, T)], key: &str) -> Option<&'a T> {
+    // Most keys differ in length, so in a short list most comparisons end at once.
+    const MAX_LINEAR_SEARCH: usize = 64;
+    let index = if entries.len() <= MAX_LINEAR_SEARCH {
+        entries.iter().position(|(name, _)| name.len() == key.len() && name == key)?
+    } else {
+        entries.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok()?
+    };
+    Some(&entries[index].1)
+}
+
+/// Splits a path such as `metadata.name`. For short texts, an array is a quicker pattern than a `char`.
+pub(crate) fn split_dotted(keys: &str) -> impl Iterator<Item = &str> {
+    keys.split(['.'])
 }
 
 /// If several entries have the same key, the last one wins.
@@ -79,7 +95,7 @@ impl Json {
 
     /// Follows keys that are joined by dots, as in `object.at_dotted("metadata.name")`.
     pub fn at_dotted(&self, keys: &str) -> Option<&Json> {
-        keys.split('.').try_fold(self, Json::get)
+        split_dotted(keys).try_fold(self, Json::get)
     }
 
     /// Returns a copy of the string at these dotted keys.
@@ -198,6 +214,7 @@ impl Json {
     /// Drops the null members of maps, at any depth.
     pub fn without_nulls(&self) -> Json {
         match self {
+            _ if !self.has_null_member() => self.clone(),
             Json::List(items) => Json::List(items.iter().map(Json::without_nulls).collect()),
             Json::Map(map) => {
                 let entries = map
@@ -209,6 +226,12 @@ impl Json {
             }
             other => other.clone(),
         }
+    }
+
+    fn has_null_member(&self) -> bool {
+        let mut members = self.entries().iter().map(|(_, member)| member);
+        members.any(|member| *member == Json::Null || member.has_null_member())
+            || self.items().iter().any(Json::has_null_member)
     }
 
     /// Returns the value as JSON, cut to a length that suits a message.

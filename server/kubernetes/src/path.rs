@@ -4,6 +4,8 @@ use std::fmt;
 
 use smol_str::SmolStr;
 
+use crate::json::split_dotted;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FieldPath(pub Vec<Step>);
 
@@ -25,7 +27,7 @@ impl Step {
 impl FieldPath {
     /// Parses keys that are joined by dots, such as `spec.replicas`.
     pub fn from_dotted(keys: &str) -> FieldPath {
-        FieldPath(keys.split('.').map(|key| Step::Key(key.into())).collect())
+        FieldPath(split_dotted(keys).map(|key| Step::Key(key.into())).collect())
     }
 
     pub fn key(&self, key: impl Into<SmolStr>) -> FieldPath {

@@ -50,15 +50,13 @@ impl Quantity {
         let (format, power) = parse_suffix(suffix)?;
 
         // The magnitude is `digits` × 10^`scale` × `factor`.
-        let digits = format!("{whole}{fraction}");
+        let digits = [whole, fraction].concat();
         let (factor, exponent) = match format {
             Format::Binary => (1_i64 << power, 0),
             Format::Decimal | Format::Exponent => (1, power.clamp(-MAX_EXPONENT, MAX_EXPONENT)),
         };
         let scale = exponent - fraction.len() as i64;
-        let unscaled: BigDecimal = format!("0{digits}e{}", scale + 9).parse().ok()?;
-        let exact_nanos =
-            (unscaled * BigDecimal::from(factor)).with_scale_round(0, RoundingMode::Up).to_i128();
+        let exact_nanos = nanos_of(&digits, scale + 9, factor);
         let max_nanos = match format {
             Format::Binary => i128::from(i64::MAX) * NANOS_PER_UNIT,
             Format::Decimal | Format::Exponent => i128::MAX,
@@ -120,6 +118,18 @@ fn text_of(value: &Json) -> Option<String> {
         Json::Float(number) => Some(number.to_string()),
         _ => None,
     }
+}
+
+/// Returns `digits` × 10^`scale` × `factor`, rounded up, or `None` if that overflows.
+fn nanos_of(digits: &str, scale: i64, factor: i64) -> Option<i128> {
+    // Nearly every quantity is a whole number of nanos, which needs no decimal arithmetic.
+    if let (Ok(count), Ok(scale)) = (digits.parse::<i128>(), u32::try_from(scale))
+        && let Some(power) = 10_i128.checked_pow(scale)
+    {
+        return count.checked_mul(power)?.checked_mul(factor.into());
+    }
+    let unscaled: BigDecimal = format!("0{digits}e{scale}").parse().ok()?;
+    (unscaled * BigDecimal::from(factor)).with_scale_round(0, RoundingMode::Up).to_i128()
 }
 
 /// Splits `-01.5Gi` into `1`, `5` and `Gi`. The sign and any leading zeros are dropped.

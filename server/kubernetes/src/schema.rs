@@ -13,7 +13,7 @@ use smol_str::SmolStr;
 pub(crate) use document::{Document, LazySchema, builtin_file};
 pub(crate) use file::{SavedResource, SchemaFile};
 
-use crate::json::Json;
+use crate::json::{Json, find_sorted};
 use crate::path::{FieldPath, Step};
 
 /// Schemas can be recursive, as that of CustomResourceDefinition is. Code that walks one must
@@ -23,6 +23,7 @@ pub struct Schema {
     /// The name of the definition, such as `io.k8s.api.core.v1.Container`. It is empty inside a
     /// custom resource.
     pub name: SmolStr,
+    short_name_start: usize,
     pub ty: SchemaType,
     pub format: SmolStr,
     pub description: Option<Box<str>>,
@@ -144,12 +145,11 @@ impl Schema {
 
     /// Returns `Container` for `io.k8s.api.core.v1.Container`.
     pub fn short_name(&self) -> &str {
-        self.name.rsplit('.').next().unwrap_or_default()
+        &self.name[self.short_name_start..]
     }
 
     pub fn property(&self, name: &str) -> Option<&Schema> {
-        let index = self.properties.binary_search_by(|(key, _)| key.as_str().cmp(name)).ok()?;
-        Some(self.properties[index].1.get())
+        find_sorted(&self.properties, name).map(LazySchema::get)
     }
 
     /// Returns the properties, sorted by name. This parses each of them, so prefer

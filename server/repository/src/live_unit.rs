@@ -37,12 +37,16 @@ use crate::spec::UnitSpec;
 use crate::state::StateLoader;
 use crate::switched_off::SwitchedOff;
 use crate::terragrunt::DependencyOutputs;
+use crate::threads;
 use crate::unit::Unit;
 use crate::unit_id::{UnitId, UnitLocation};
 
 /// Each round asks the cluster for what the one before revealed: kinds, then objects, then dry
 /// runs. A Helm release first needs its chart, its stored revision and its render.
 pub const MAX_SETTLE_ROUNDS: usize = 14;
+
+/// After this much work, freeing the results that it has replaced would hold up the findings.
+const MIN_WORK_FOR_BACKGROUND_DROP: Duration = Duration::from_millis(3);
 
 pub struct LiveUnit {
     unit: Unit,
@@ -474,9 +478,13 @@ impl LiveUnit {
         cancellation: &Cancellation,
         work: impl FnOnce(&mut Unit) -> T,
     ) -> Result<T, Cancelled> {
+        let start = Instant::now();
         let mut copy = self.unit.clone();
         let result = cancellation.run(|| work(&mut copy))?;
-        self.unit = copy;
+        let old = std::mem::replace(&mut self.unit, copy);
+        if start.elapsed() > MIN_WORK_FOR_BACKGROUND_DROP {
+            threads::drop_in_background(old);
+        }
         Ok(result)
     }
 

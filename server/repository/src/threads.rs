@@ -4,6 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use kubetf_hcl::cancellation;
+use kubetf_hcl::parallel::thread_builder;
 use tokio::runtime::{Builder, Runtime};
 
 /// A task has panicked. The panic's message is left out, since it may quote a secret.
@@ -13,6 +14,11 @@ pub struct Panicked;
 
 pub fn catch_panic<T>(task: impl FnOnce() -> T) -> Result<T, Panicked> {
     cancellation::catch_panic(task).ok_or(Panicked)
+}
+
+/// Frees a large value on another thread, or here if none can be started.
+pub fn drop_in_background(value: impl Send + 'static) {
+    _ = thread_builder("drop").spawn(move || drop(value));
 }
 
 /// Locks a mutex, even one that a task held when it panicked.

@@ -21,11 +21,10 @@ pub fn unknown_name<'a>(
     format!("unknown {noun} `{}`: {hint}", name.escape_debug())
 }
 
-/// Writes a count with its noun, such as `1 object` or `2 groups of checks`.
+/// Writes a count with its noun, such as `1 object` or `2 objects`.
 pub fn counted(count: usize, noun: &str) -> String {
-    let (head, tail) = noun.split_at(noun.find(" of ").unwrap_or(noun.len()));
     let plural = if count == 1 { "" } else { "s" };
-    format!("{count} {head}{plural}{tail}")
+    format!("{count} {noun}{plural}")
 }
 
 /// Names a cluster by its server and the kubeconfig context that leads there.

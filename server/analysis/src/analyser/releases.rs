@@ -17,7 +17,6 @@ use super::batch::Batch;
 use crate::context::{Reads, RootContext};
 use crate::input::{AnalysisInput, Charts};
 use crate::root_facts::RootFacts;
-use crate::state_index::may_match;
 
 /// Decoding and tracing this many releases is worth a few threads.
 const MIN_RELEASES_FOR_THREADS: usize = 4;
@@ -116,9 +115,7 @@ fn gather(
     let state = match cx.state() {
         Ok(state) if instance.existence_known => match state.at(address) {
             [only] => ReleaseState::InState(ByAddress(only.state.clone())),
-            _ => ReleaseState::NotInState {
-                is_imported: cx.imports().iter().any(|import| may_match(&import.to, address)),
-            },
+            _ => ReleaseState::NotInState { is_imported: cx.may_be_imported(address) },
         },
         _ => ReleaseState::Unknown,
     };

@@ -200,19 +200,22 @@ impl Imports {
         unit: &dyn AnalysedUnit,
         analysis: &'a Analysis,
     ) -> Vec<(&'a CheckedObject, &'a ImportedBlock)> {
-        let blocks_by_file: FxHashMap<_, _> = self
+        let blocks_by_file: BTreeMap<_, _> = self
             .blocks
             .iter()
             .filter_map(|(file, blocks)| Some((unit.path_of(file)?, blocks)))
             .collect();
 
+        let sources = &analysis.input.evaluation.sources;
         let mut found = Vec::new();
-        for object in analysis.objects.iter() {
-            if let Some(header) = analysis.input.evaluation.sources.locate(object.header())
-                && let Some(blocks) = blocks_by_file.get(&header.file.path)
-                && let Some(block) = blocks.get(&header.range.start)
-            {
-                found.push((&**object, block));
+        for (file, blocks) in &blocks_by_file {
+            for object in analysis.objects_near(file) {
+                if let Some(header) = sources.locate(object.header())
+                    && header.file.path == *file
+                    && let Some(block) = blocks.get(&header.range.start)
+                {
+                    found.push((object, block));
+                }
             }
         }
         found

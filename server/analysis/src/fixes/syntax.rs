@@ -41,7 +41,15 @@ pub(super) fn span_of(sources: &Sources, file: &Path, range: Range<usize>) -> Op
 }
 
 pub(super) fn top_level_block(sources: &Sources, span: Span) -> Option<&Block> {
-    child_block(file_body(sources, span)?, span)
+    let body = file_body(sources, span)?;
+    let start_of = |span| sources.locate(span).map(|location| location.range.start);
+    let start = start_of(span);
+    let before = body.blocks.partition_point(|block| start_of(block.span) <= start);
+    match body.blocks[..before].last() {
+        Some(block) if block.span.contains(span) => Some(block),
+        // The blocks of a JSON file are in no order.
+        _ => child_block(body, span),
+    }
 }
 
 fn innermost_block(sources: &Sources, span: Span) -> Option<&Block> {

@@ -339,8 +339,7 @@ impl Builder<'_> {
             let Some(provider) = self.cx.provider_of(object) else { continue };
             let Some(object_ref) = object.in_cluster(self.catalog(provider)) else { continue };
             let live = self.cx.live(provider, &object_ref);
-            let has_import =
-                self.cx.imports().iter().any(|import| may_match(&import.to, &object.address));
+            let has_import = self.cx.may_be_imported(&object.address);
 
             let Some(cluster) = self.cluster(provider) else { continue };
             cluster.evidence.add(object.uid.as_deref(), &live);

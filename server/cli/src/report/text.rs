@@ -142,16 +142,16 @@ fn format_finding(report: &Report<'_>, finding: &ReportedFinding) -> String {
 }
 
 fn finding_counts(report: &Report<'_>) -> String {
-    let counts =
-        [(Severity::Error, "error"), (Severity::Warning, "warning"), (Severity::Info, "note")].map(
-            |(severity, noun)| {
-                (
-                    report.findings().filter(|(_, finding)| finding.severity == severity).count(),
-                    noun,
-                )
-            },
-        );
-    join_counts(&counts, ", ").unwrap_or("no findings".into())
+    let nouns =
+        [(Severity::Error, "error"), (Severity::Warning, "warning"), (Severity::Info, "note")];
+    let mut parts = Vec::new();
+    for (severity, noun) in nouns {
+        let count = report.findings().filter(|(_, finding)| finding.severity == severity).count();
+        if count > 0 {
+            parts.push(counted(count, noun));
+        }
+    }
+    if parts.is_empty() { "no findings".into() } else { parts.join(", ") }
 }
 
 fn skip_counts(report: &Report<'_>) -> Vec<String> {
@@ -174,16 +174,6 @@ fn skip_counts(report: &Report<'_>) -> Vec<String> {
         parts.push("nothing skipped".into());
     }
     parts
-}
-
-/// Joins the counts that are not zero, each with its noun. Returns `None` if all are zero.
-fn join_counts(counts: &[(usize, &str)], separator: &str) -> Option<String> {
-    let parts: Vec<_> = counts
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, noun)| counted(*count, noun))
-        .collect();
-    if parts.is_empty() { None } else { Some(parts.join(separator)) }
 }
 
 fn checked_against(report: &Report<'_>) -> String {

@@ -81,7 +81,8 @@ impl Document {
 
     fn definition(self: &Arc<Self>, name: &str) -> Option<Schema> {
         let raw = serde_json::from_str(&self.text[self.definitions.get(name)?.clone()]).ok()?;
-        let mut schema = Schema { name: name.into(), ..self.build(raw) };
+        let short_name_start = name.rfind('.').map_or(0, |dot| dot + 1);
+        let mut schema = Schema { name: name.into(), short_name_start, ..self.build(raw) };
         if name == QUANTITY {
             schema.ty = SchemaType::Quantity;
         }
@@ -118,6 +119,7 @@ impl Document {
         let mut schema = Schema {
             constraints: self.constraints(&mut raw),
             name: SmolStr::default(),
+            short_name_start: 0,
             ty: if is_int_or_string { SchemaType::IntOrString } else { raw.r#type },
             format: raw.format,
             description: raw.description,

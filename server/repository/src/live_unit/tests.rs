@@ -5,7 +5,6 @@ use serde_json::json;
 use super::*;
 use crate::files::real_path;
 use crate::settings::Settings;
-use crate::threads;
 use crate::unit_id::UnitKind;
 
 const MAIN: &str = r#"
