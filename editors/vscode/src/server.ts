@@ -55,6 +55,7 @@ export class Server {
   units: StatusSummary[] = [];
   private client?: LanguageClient;
   private readonly progress = new JobProgress();
+  private lastRestart = Promise.resolve();
   private crashes: number[] = [];
   private readonly changed = new vscode.EventEmitter<void>();
   /** Fires when a root's status may have changed. */
@@ -72,7 +73,16 @@ export class Server {
     return this.client?.isRunning() ? this.client : undefined;
   }
 
-  async restart(): Promise<void> {
+  /** A restart waits for the one before it, which would otherwise leave its server running. */
+  restart(): Promise<void> {
+    this.lastRestart = this.lastRestart.then(
+      () => this.restartNow(),
+      () => this.restartNow(),
+    );
+    return this.lastRestart;
+  }
+
+  private async restartNow(): Promise<void> {
     await this.stop();
     try {
       const command = await findBinary(this.context);

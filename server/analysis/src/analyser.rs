@@ -284,8 +284,9 @@ impl Analyser {
         let previous = self.facts.take();
         let mut facts = RootFacts::new(input, previous.as_deref());
         let releases = self.batches.iter().flat_map(|batch| &batch.desired_releases).collect();
-        let has_news = previous.as_ref().is_none_or(|previous| facts.has_other_clusters(previous));
-        self.releases.update(releases, input, &facts, has_news);
+        let have_clusters_changed =
+            previous.as_ref().is_none_or(|previous| facts.has_other_clusters(previous));
+        self.releases.update(releases, input, &facts, have_clusters_changed);
 
         // A resource's own CRD comes last, and so wins over a chart's.
         let batches = self.releases.batches.iter().chain(&self.batches);

@@ -14,7 +14,7 @@ use kubetf_provider::State;
 use kubetf_provider::helm::Installed;
 use smol_str::SmolStr;
 
-pub(crate) use self::snapshot::{ObjectSnapshot, ReleaseSnapshot};
+pub(crate) use self::snapshot::{ComparedObject, ComparedRelease};
 use crate::analyser::Analysis;
 use crate::context::RootContext;
 
@@ -24,8 +24,8 @@ pub struct Base {
     state: Arc<State>,
     /// The releases that were rendered, by their provider's alias and their name.
     installed: BTreeMap<(Option<SmolStr>, ObjectRef), Installed>,
-    pub(crate) objects: Vec<ObjectSnapshot>,
-    pub(crate) releases: BTreeMap<Address, ReleaseSnapshot>,
+    pub(crate) objects: Vec<ComparedObject>,
+    pub(crate) releases: BTreeMap<Address, ComparedRelease>,
     pub(crate) foreign_calls: BTreeMap<String, ForeignCall>,
     pub(crate) has_syntax_errors: bool,
 }
@@ -52,14 +52,14 @@ impl Base {
 
         let mut base = Base {
             state: Arc::new(others.chain(applied).collect()),
-            objects: analysis.objects.iter().map(|it| ObjectSnapshot::of(analysis, it)).collect(),
+            objects: analysis.objects.iter().map(|it| ComparedObject::of(analysis, it)).collect(),
             foreign_calls: foreign_calls(evaluation),
             has_syntax_errors: RootContext::new(&analysis.facts).has_syntax_errors(),
             ..Base::default()
         };
         for release in &analysis.releases {
             let instance = release.instance();
-            base.releases.insert(instance.address.clone(), ReleaseSnapshot::of(release));
+            base.releases.insert(instance.address.clone(), ComparedRelease::of(release));
             if let Some((name, installed)) = release.name.clone().zip(release.as_installed()) {
                 base.installed.insert((instance.provider.alias.clone(), name), installed);
             }

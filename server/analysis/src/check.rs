@@ -17,7 +17,7 @@ use kubetf_kubernetes::snapshot::{DryRunOutcome, DryRunResponse};
 pub(crate) use self::orphans::Deletion;
 use self::orphans::Orphan;
 use self::other_objects::Searches;
-pub(crate) use self::references::slip_of;
+pub(crate) use self::references::likely_meant;
 use crate::context::{Reads, RootContext};
 use crate::object::Object;
 use crate::object_index::ObjectIndex;

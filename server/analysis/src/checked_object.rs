@@ -139,7 +139,7 @@ fn why_not_rendered(object: &Object) -> Option<(String, bool)> {
     let why = match &release.next {
         NextRelease::Skipped(why) if object.schema_skip().is_none() || risks_data => why,
         NextRelease::Pending(_) => "Helm has not answered yet",
-        NextRelease::Rendered(_) if risks_data && release.base().is_none() => {
+        NextRelease::Rendered(_) if risks_data && release.upgraded_revision().is_none() => {
             "the installed release was not seen"
         }
         NextRelease::Rendered(_) if release.has_untraceable_edits() => {
@@ -149,7 +149,7 @@ fn why_not_rendered(object: &Object) -> Option<(String, bool)> {
     };
     let what = match release.operation {
         _ if risks_data => "kubetf cannot tell whether the upgrade deletes data",
-        Operation::Nothing if release.base().is_some() => {
+        Operation::Nothing if release.upgraded_revision().is_some() => {
             "the chart is not compared with the installed one"
         }
         _ => "the objects that apply sends are not checked",

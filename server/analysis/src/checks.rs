@@ -60,16 +60,22 @@ mod wrong_cluster;
 pub(crate) use self::unread_resource::unknown_types;
 use crate::check::{Check, CheckFn};
 
-/// The checks that need nothing but the text. They are the first of [`CHECKS`].
-pub(crate) const TEXT_CHECKS: &[Check] = CHECKS.split_at(4).0;
+const PROVIDER_RULE: Check =
+    Check { name: "provider_rule", run: CheckFn::Object(provider_rule::check) };
+const KIND: Check = Check { name: "kind", run: CheckFn::Object(kind::check) };
+const SCHEMA: Check = Check { name: "schema", run: CheckFn::Object(schema::check) };
+const METADATA: Check = Check { name: "metadata", run: CheckFn::Object(metadata::check) };
+
+/// The checks that also run on code that is switched off.
+pub(crate) const TEXT_CHECKS: &[Check] = &[PROVIDER_RULE, KIND, SCHEMA, METADATA];
 
 /// The order matters only to `precedence.rs`: a check comes after those that may hide its findings.
 pub(crate) const CHECKS: &[Check] = &[
-    // The object as it is written. The first four are the `TEXT_CHECKS`.
-    Check { name: "provider_rule", run: CheckFn::Object(provider_rule::check) },
-    Check { name: "kind", run: CheckFn::Object(kind::check) },
-    Check { name: "schema", run: CheckFn::Object(schema::check) },
-    Check { name: "metadata", run: CheckFn::Object(metadata::check) },
+    // The object as it is written.
+    PROVIDER_RULE,
+    KIND,
+    SCHEMA,
+    METADATA,
     Check { name: "provider_quirk", run: CheckFn::Object(provider_quirk::check) },
     Check { name: "null_selector", run: CheckFn::Object(null_selector::check) },
     Check { name: "deprecated", run: CheckFn::Object(deprecated::check) },

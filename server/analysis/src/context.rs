@@ -114,8 +114,8 @@ impl<'a> RootContext<'a> {
     }
 
     /// Whether there is an opaque installer besides the Helm releases.
-    pub fn has_unread_installer(&self) -> bool {
-        *self.facts.has_unread_installer.read(&self.recorder)
+    pub fn has_non_helm_installer(&self) -> bool {
+        *self.facts.has_non_helm_installer.read(&self.recorder)
     }
 
     /// The Helm release at this address.

@@ -111,7 +111,7 @@ struct Judged {
 }
 
 fn judge(cx: FixContext, candidate: Candidate) -> Result<Judged, Refusal> {
-    let attempts = [Attempt { cx, candidate }];
+    let attempts = [&Attempt { cx, candidate }];
     let candidate = &attempts[0].candidate;
     let trial = Trial::run(cx.units, &attempts, &candidate.edits)?;
     let label = risks::assess(&cx, candidate, &trial.verified_pairs()?)

@@ -7,7 +7,7 @@ use crate::CheckedObject;
 use crate::analyser::Analysis;
 
 #[derive(Debug, Serialize)]
-pub struct RenderedObject {
+pub struct PrintedObject {
     /// The address of the object's instance, which other objects may share.
     pub address: String,
     pub object: Json,
@@ -15,16 +15,16 @@ pub struct RenderedObject {
     pub unknown: Vec<String>,
 }
 
-pub fn objects(analysis: &Analysis, show_secrets: bool) -> Vec<RenderedObject> {
+pub fn objects(analysis: &Analysis, show_secrets: bool) -> Vec<PrintedObject> {
     // The installed objects of a release do not say what the configuration describes now.
     let objects = analysis.objects.iter().filter(|object| {
         !object.is_release() && !object.desired.rendered().is_some_and(|own| own.is_outdated)
     });
-    objects.map(|object| RenderedObject::of(object, show_secrets)).collect()
+    objects.map(|object| PrintedObject::of(object, show_secrets)).collect()
 }
 
-impl RenderedObject {
-    fn of(object: &CheckedObject, show_secrets: bool) -> RenderedObject {
+impl PrintedObject {
+    fn of(object: &CheckedObject, show_secrets: bool) -> PrintedObject {
         let body = object.prepared.object.without_nulls();
         let mut unknown = Vec::new();
         collect_unknown_paths(&body, &FieldPath::default(), &mut unknown);
@@ -34,7 +34,7 @@ impl RenderedObject {
             body if show_secrets => body,
             _ => object.masked_desired(),
         };
-        RenderedObject { address: object.address().to_string(), object: shown, unknown }
+        PrintedObject { address: object.address().to_string(), object: shown, unknown }
     }
 
     /// One YAML document, which names its resource and its unknown fields in comments.

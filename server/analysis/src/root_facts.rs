@@ -41,7 +41,7 @@ pub(crate) struct RootFacts {
     pub imports: TrackedMap<SmolStr, Vec<Import>>,
     pub has_syntax_errors: Tracked<bool>,
     pub opaque_installer: Tracked<Option<String>>,
-    pub has_unread_installer: Tracked<bool>,
+    pub has_non_helm_installer: Tracked<bool>,
     pub downloaded_folders: Tracked<Vec<PathBuf>>,
     pub releases: TrackedMap<Address, ByAddress<Release>>,
     /// The namespaces that `create_namespace` creates.
@@ -86,8 +86,8 @@ impl SpanFiles {
 }
 
 impl RootFacts {
-    /// Has the facts that rest on no object. The state index and the clusters are taken from
-    /// `previous` if their inputs are the same.
+    /// Collects the facts that do not depend on the desired objects. The state index and the
+    /// clusters are taken from `previous` if their inputs are the same.
     pub fn new(input: &AnalysisInput, previous: Option<&RootFacts>) -> RootFacts {
         let evaluation = &input.evaluation;
         let (state, clusters) = state_and_clusters(input, previous);
@@ -120,7 +120,7 @@ impl RootFacts {
             imports,
             has_syntax_errors: Tracked::new("syntax errors", has_syntax_errors),
             opaque_installer: Tracked::new("opaque installer", None),
-            has_unread_installer: Tracked::new("unread installer", false),
+            has_non_helm_installer: Tracked::new("unread installer", false),
             releases: TrackedMap::empty("releases"),
             release_namespaces: TrackedMap::empty("release namespaces"),
             neighbours,
@@ -142,7 +142,7 @@ impl RootFacts {
             self.definitions.insert(definition.api_resource.gvk.clone(), definition.clone());
         }
         let mut installer = opaque_installer(input, unreadable);
-        self.has_unread_installer.set(installer.is_some());
+        self.has_non_helm_installer.set(installer.is_some());
 
         for release in releases {
             let address = &release.instance().address;
@@ -181,7 +181,7 @@ impl RootFacts {
             imports,
             has_syntax_errors,
             opaque_installer,
-            has_unread_installer,
+            has_non_helm_installer,
             downloaded_folders,
             releases,
             release_namespaces,
@@ -199,7 +199,7 @@ impl RootFacts {
         imports.compare(&before.imports, &mut changed);
         has_syntax_errors.compare(&before.has_syntax_errors, &mut changed);
         opaque_installer.compare(&before.opaque_installer, &mut changed);
-        has_unread_installer.compare(&before.has_unread_installer, &mut changed);
+        has_non_helm_installer.compare(&before.has_non_helm_installer, &mut changed);
         releases.compare(&before.releases, &mut changed);
         release_namespaces.compare(&before.release_namespaces, &mut changed);
         neighbours.compare(&before.neighbours, &mut changed);

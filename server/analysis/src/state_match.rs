@@ -8,7 +8,7 @@ use kubetf_provider::helm::Applied;
 
 use crate::context::RootContext;
 use crate::state_index::{
-    ModuleMove, StateIndex, StateMatch, StateObject, is_forgotten, may_match, orphan_reason,
+    ModuleMove, StateIndex, StateMatch, StateObject, is_forgotten, orphan_reason,
 };
 
 /// A desired object, with all that is known of its identity.

@@ -9,8 +9,7 @@ use std::mem::take;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result, ensure};
-use kubetf_analysis::Severity;
+use anyhow::{Context, Result};
 use kubetf_repository::{LazyUnit, Settings, store};
 
 use crate::arguments::{CheckArguments, ReportFormat};
@@ -19,6 +18,7 @@ use crate::changes::Changes;
 use crate::fix;
 use crate::output::{self, ExitStatus};
 use crate::report::{self, KeptUnits, Report, UnitReport};
+use crate::run::check_environment_flags;
 use crate::run::{Run, RunResults};
 
 /// A fix may uncover another finding, overlap another fix, or correct only one of the many
@@ -26,10 +26,7 @@ use crate::run::{Run, RunResults};
 const MAX_FIX_ROUNDS: usize = 200;
 
 pub fn run(arguments: &CheckArguments, settings: Settings) -> Result<ExitStatus> {
-    ensure!(
-        !arguments.all_envs || settings.environment.is_none(),
-        "--all-envs cannot be used with --env, which chooses one environment"
-    );
+    check_environment_flags(arguments.all_envs, &settings)?;
     let mut baseline = arguments.baseline.as_deref().map(Baseline::read).transpose()?;
     let mut run =
         Run::new(&arguments.paths, Settings { is_review: arguments.base.is_some(), ..settings })?;
@@ -179,11 +176,20 @@ fn check_units(
         report
     });
 
-    let mut findings = checked.results.iter().flat_map(|unit| &unit.findings);
-    let would_pass =
-        checked.failures.is_empty() && findings.all(|finding| finding.severity == Severity::Info);
-    if arguments.require_cluster && would_pass && !has_compared.into_inner() {
+    let has_compared = has_compared.into_inner();
+    if arguments.require_cluster && !has_compared && would_pass(&checked, arguments, baseline) {
         checked.failures.insert("no object was compared with a cluster".into());
     }
     checked
+}
+
+fn would_pass(
+    checked: &RunResults<UnitReport>,
+    arguments: &CheckArguments,
+    baseline: Option<&Baseline>,
+) -> bool {
+    let (roots, _) = merge_without(checked.results.clone(), baseline);
+    let mut findings = roots.iter().flat_map(|root| &root.findings);
+    checked.failures.is_empty()
+        && !findings.any(|finding| arguments.fail_on.includes(finding.severity))
 }

@@ -1,6 +1,6 @@
 //! `kubetf diff`.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use kubetf_analysis::diff::{self, Diff};
 use kubetf_repository::binding::why_no_cluster;
 use kubetf_repository::{LiveUnit, Settings};
@@ -10,16 +10,14 @@ use crate::changes::Changes;
 use crate::output::{self, ExitStatus};
 use crate::render::report_hidden_objects;
 use crate::run::Run;
+use crate::run::check_environment_flags;
 
 pub fn run(arguments: &DiffArguments, settings: Settings) -> Result<ExitStatus> {
     let base = arguments.base.as_deref();
     // A review is of every environment, unless the user has chosen variables.
     let is_chosen = settings.environment.is_some() || settings.has_variable_file();
     let takes_all = arguments.all_envs || base.is_some() && !is_chosen;
-    ensure!(
-        !takes_all || settings.environment.is_none(),
-        "--all-envs cannot be used with --env, which chooses one environment"
-    );
+    check_environment_flags(takes_all, &settings)?;
 
     let paths = [arguments.path.clone()];
     let mut run = match base {

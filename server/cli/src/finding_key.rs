@@ -78,7 +78,7 @@ impl FindingKey {
     }
 }
 
-/// The end of a message tells of the instances, which differ between root modules and revisions.
+/// Removes the suffixes about instances, which differ between root modules and revisions.
 pub fn statement_of(message: &str) -> &str {
     let message = message.trim_end_matches(SWITCHED_OFF_SUFFIX);
     message.split(" (for ").next().unwrap_or(message)

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use kubetf_analysis::Code;
-use kubetf_analysis::render::{self, RenderedObject};
+use kubetf_analysis::render::{self, PrintedObject};
 use kubetf_repository::lines::LineIndex;
 use kubetf_repository::{LiveUnit, Settings};
 use serde::Serialize;
@@ -15,7 +15,7 @@ use crate::run::{Run, unit_title};
 struct UnitObject {
     root: String,
     #[serde(flatten)]
-    rendered: RenderedObject,
+    rendered: PrintedObject,
 }
 
 pub fn run(arguments: &RenderArguments, settings: Settings) -> Result<ExitStatus> {

@@ -287,3 +287,11 @@ impl<T> RunResults<T> {
 pub fn unit_title(name: &str) -> String {
     if name == "." { "the root module".into() } else { format!("root module {name}") }
 }
+
+pub fn check_environment_flags(all_envs: bool, settings: &Settings) -> Result<()> {
+    anyhow::ensure!(
+        !all_envs || settings.environment.is_none(),
+        "--all-envs cannot be used with --env, which chooses one environment"
+    );
+    Ok(())
+}

@@ -125,7 +125,6 @@ fn is_built_from_a_crd(json: &[u8], gvk: &Gvk) -> bool {
     }
 
     let Ok(document) = serde_json::from_slice::<Document>(json) else { return false };
-    let reversed_group = gvk.group.rsplit('.').collect::<Vec<_>>().join(".");
-    let name = format!("{reversed_group}.{}.{}", gvk.version, gvk.kind);
+    let name = gvk.custom_schema_name();
     document.info.title == CRD_DOCUMENT_TITLE && document.components.schemas.contains_key(&name)
 }

@@ -64,7 +64,10 @@ pub(crate) async fn run(
     let name = Path::new(program).file_name().unwrap_or_default().display().to_string();
 
     let start = Instant::now();
-    let result = read_credential(command(program, plugin, rest_config)).await;
+    let result = match kubetf_platform::program(program) {
+        Ok(program) => read_credential(command(&program, plugin, rest_config)).await,
+        Err(error) => Err(RunError::Spawn(error)),
+    };
     tracing::info!(took = ?start.elapsed(), is_ok = result.is_ok(), "ran a credential plugin");
     result.map_err(|error| ExecPluginError::Run { name, error })
 }
@@ -86,8 +89,8 @@ async fn read_credential(mut command: Command) -> Result<ExecCredentialStatus, R
     Ok(credential.status)
 }
 
-fn command(program: &str, plugin: &ExecConfig, rest_config: &RestConfig) -> Command {
-    let mut command = Command::new(kubetf_platform::program(program));
+fn command(program: &Path, plugin: &ExecConfig, rest_config: &RestConfig) -> Command {
+    let mut command = Command::new(program);
     command.args(plugin.args.as_deref().unwrap_or_default());
     for variable in plugin.env.as_deref().unwrap_or_default() {
         if let (Some(name), Some(value)) = (variable.get("name"), variable.get("value")) {

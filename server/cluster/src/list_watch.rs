@@ -16,6 +16,7 @@ use http::header::ACCEPT;
 use http::{HeaderValue, Request, StatusCode};
 use kube::client::Body;
 use kube::core::params::{ListParams, WatchParams};
+use kubetf_kubernetes::{Gvk, Json};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use smol_str::SmolStr;
@@ -258,6 +259,13 @@ impl WatchStream<'_> {
             _ => Some(WatchEvent { metadata, object: Some(object) }),
         })
     }
+}
+
+/// The items of a built-in kind's list have no `apiVersion` or `kind`.
+pub(crate) fn with_type(item: &Json, gvk: &Gvk) -> Json {
+    let type_fields = [("apiVersion", gvk.api_version()), ("kind", gvk.kind.clone())];
+    let added = type_fields.map(|(key, text)| (key.into(), Json::String(text)));
+    Json::Map(item.entries().iter().cloned().chain(added).collect())
 }
 
 #[cfg(test)]

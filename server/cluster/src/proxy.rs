@@ -28,7 +28,7 @@ pub(crate) fn proxy_for(
         return Ok(None);
     }
     let proxy = if proxy.contains("://") { proxy } else { format!("http://{proxy}") };
-    // Go passes over a variable that is no address.
+    // Go ignores a value that is not a URL.
     Ok(Url::parse(&proxy).ok())
 }
 

@@ -10,6 +10,7 @@ use kubetf_kubernetes::{Catalog, Gvk, Json, ObjectRef};
 
 use crate::api_client::ApiClient;
 use crate::error::RequestError;
+use crate::list_watch::with_type;
 use crate::list_watch::{ListPage, ListWatch};
 use crate::paths::{is_valid_path_segment, object_path};
 use crate::rest_config::RestConfig;
@@ -106,11 +107,4 @@ impl Reader {
             }
         }
     }
-}
-
-/// The items of a built-in kind's list have no `apiVersion` or `kind`.
-fn with_type(item: &Json, gvk: &Gvk) -> Json {
-    let type_fields = [("apiVersion", gvk.api_version()), ("kind", gvk.kind.clone())];
-    let added = type_fields.map(|(key, text)| (key.into(), Json::String(text)));
-    Json::Map(item.entries().iter().cloned().chain(added).collect())
 }

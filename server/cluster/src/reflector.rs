@@ -17,6 +17,7 @@ use tokio::time::Instant;
 use crate::api_client::get_request;
 use crate::backoff::Backoff;
 use crate::error::RequestError;
+use crate::list_watch::with_type;
 use crate::list_watch::{ListPage, ListWatch, MAX_LIST_RESTARTS, ObjectMeta, WatchEvent};
 use crate::paths::object_path;
 use crate::scope::{MAX_LISTED_PER_REQUESTED, MAX_SEPARATE_REQUESTS, Scope};
@@ -294,14 +295,7 @@ impl Reflector {
         let Ok(Json::Map(fields)) = serde_json::from_slice(json) else {
             return Live::Unobserved(Unobserved::Refused("the live object cannot be read".into()));
         };
-        // The items in a list of a built-in kind have no `apiVersion` or `kind`.
-        let gvk = &self.scope.gvk;
-        let type_meta = [
-            ("apiVersion".into(), Json::String(gvk.api_version())),
-            ("kind".into(), Json::String(gvk.kind.clone())),
-        ];
-        let mut body =
-            Json::Map(type_meta.into_iter().chain(fields.entries().iter().cloned()).collect());
+        let mut body = with_type(&Json::Map(fields), &self.scope.gvk);
         if let Some(Live::Present(similar)) = similar {
             body = share_equal_parts(&body, Some(&similar.body));
         }

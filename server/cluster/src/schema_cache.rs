@@ -66,7 +66,7 @@ impl SchemaCache {
     }
 
     /// The API versions of these kinds whose schemas are not loaded, or are out of date.
-    pub fn stale_groups(&self, kinds: &BTreeSet<Gvk>) -> BTreeSet<SmolStr> {
+    pub fn api_versions_to_load(&self, kinds: &BTreeSet<Gvk>) -> BTreeSet<SmolStr> {
         let api_versions = self.served(kinds).map(Gvk::api_version);
         api_versions.filter(|api_version| !self.is_current(api_version)).collect()
     }
@@ -93,7 +93,7 @@ impl SchemaCache {
         api: &ApiClient,
         kinds: &BTreeSet<Gvk>,
     ) -> Result<(), RequestError> {
-        let stale = self.stale_groups(kinds);
+        let stale = self.api_versions_to_load(kinds);
         if stale.is_empty() {
             return Ok(());
         }

@@ -13,7 +13,7 @@ pub fn to_json(value: &Value) -> Json {
         Data::Bool(value) => Json::Bool(*value),
         Data::Number(number) => number_to_json(number),
         Data::String(text) => Json::String(text.text.clone()),
-        Data::List(list) if list.kind == ListKind::OpenBlocks => Json::Unknown,
+        Data::List(list) if list.kind == ListKind::Open => Json::Unknown,
         Data::List(list) => Json::List(list.items.iter().map(to_json).collect()),
         Data::Object(object) => {
             let members =
@@ -126,4 +126,13 @@ pub fn non_null(json: Option<&Json>) -> Option<&Json> {
 /// Providers write an unset string to the state as an empty one.
 pub fn non_empty_str(json: Option<&Json>) -> Option<&str> {
     json?.as_str().filter(|text| !text.is_empty())
+}
+
+/// Returns the items of a list. An object counts as a list of one, since providers take both.
+pub fn items_of(json: Option<&Json>) -> &[Json] {
+    match json {
+        Some(object @ Json::Map(_)) => std::slice::from_ref(object),
+        Some(list) => list.items(),
+        None => &[],
+    }
 }

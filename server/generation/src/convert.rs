@@ -3,7 +3,7 @@
 use kubetf_kubernetes::defaults::without_defaults;
 use kubetf_kubernetes::{ApiResource, Catalog};
 
-use crate::exclusion::{Exclusion, owner_of};
+use crate::exclusion::{Exclusion, exclusion_of};
 use crate::names::TakenNames;
 use crate::normalize::{is_from_cluster, normalize};
 use crate::parse::{ConvertError, Document, parse};
@@ -32,7 +32,7 @@ pub fn convert(yaml: &str, options: ConvertOptions) -> Result<Generated, Convert
         let schema = Catalog::builtin()
             .api_resource(&document.gvk)
             .or_else(|| custom.iter().find(|resource| resource.gvk == document.gvk).cloned());
-        let owner = owner_of(&document.gvk, &document.object)
+        let owner = exclusion_of(&document.gvk, &document.object)
             .filter(|owner| is_from_cluster(&document.object) && owner.is_generated());
         let source = source_of(document, schema.as_deref());
         match owner {

@@ -76,7 +76,7 @@ impl fmt::Display for Exclusion {
 }
 
 /// Gives `None` for an object that a person seems to have made.
-pub fn owner_of(gvk: &Gvk, live: &Json) -> Option<Exclusion> {
+pub fn exclusion_of(gvk: &Gvk, live: &Json) -> Option<Exclusion> {
     let metadata = Field::root(live).get("metadata");
     if metadata.get("deletionTimestamp").is_set() {
         return Some(Exclusion::BeingDeleted);

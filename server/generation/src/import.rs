@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 use unicode_normalization::is_nfc;
 
-use crate::exclusion::{Exclusion, owner_of};
+use crate::exclusion::{Exclusion, exclusion_of};
 use crate::names::TakenNames;
 use crate::normalize::normalize_live;
 use crate::references::NameExpressions;
@@ -160,7 +160,11 @@ impl<'a> Surroundings<'a> {
         if let Some(known) = known {
             return Some(Exclusion::Managed(known.resource.clone()));
         }
-        self.products.get(&key).cloned().map(Exclusion::Owned).or_else(|| owner_of(&name.gvk, live))
+        self.products
+            .get(&key)
+            .cloned()
+            .map(Exclusion::Owned)
+            .or_else(|| exclusion_of(&name.gvk, live))
     }
 
     /// The field managers show an autoscaler that the user may not list.

@@ -20,7 +20,7 @@ mod tests;
 use kubetf_kubernetes::ObjectRef;
 
 pub use convert::{ConvertOptions, convert};
-pub use exclusion::{Exclusion, owner_of};
+pub use exclusion::{Exclusion, exclusion_of};
 pub use import::{Evidence, Import, KnownObject, LiveInput, import};
 pub use names::{TakenNames, snake_case};
 pub use normalize::{SERVER_METADATA, normalize};

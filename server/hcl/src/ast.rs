@@ -138,6 +138,13 @@ pub struct Call {
     pub expands_last_argument: bool,
 }
 
+impl Call {
+    /// A built-in function may be called with or without the namespace `core`.
+    pub fn plain_name(&self) -> &str {
+        self.name.text.strip_prefix("core::").unwrap_or(&self.name.text)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct For {
     pub key_name: Option<Name>,

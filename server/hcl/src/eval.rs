@@ -5,12 +5,12 @@
 //! caller selects, and everything else is evaluated only if they need it. After an edit, the
 //! [`memo::MemoTable`] leads from what has changed to the answers that read it.
 
+mod answers;
 mod body;
 mod cache;
 mod calls;
 mod changes;
 mod collections;
-mod declarations;
 mod dependencies;
 mod expansion;
 mod expression;
@@ -22,7 +22,7 @@ mod module_instances;
 mod module_sources;
 mod module_tree;
 mod operators;
-mod planned_changes;
+mod pending_changes;
 mod providers;
 mod query;
 mod references;

@@ -38,6 +38,13 @@ pub struct Instance {
 }
 
 impl Instance {
+    /// Returns the header of the block or, in a downloaded module, that of the user's own call.
+    pub fn editable_header(&self) -> Span {
+        self.remote_call.unwrap_or(self.block.header)
+    }
+}
+
+impl Instance {
     /// Makes an empty instance that is written nowhere, and so stays valid whatever is edited.
     pub fn unwritten(address: Address, provider: ProviderAddress) -> Instance {
         let nowhere = Span::NOWHERE;
@@ -229,6 +236,6 @@ pub enum EvalErrorKind {
 impl ResourceBlock {
     /// Whether Terraform leaves the object of an instance that the block no longer has.
     pub fn forgets(&self) -> bool {
-        crate::module::statements::forgets(&self.block) == Some(true)
+        crate::module::literals::forgets(&self.block) == Some(true)
     }
 }

@@ -4,8 +4,9 @@
 //! [`Evaluation`], whose [`Value`]s may be partly unknown. [`references`] finds where names are
 //! used, and [`write`](mod@write) turns values back into text.
 //!
-//! This crate knows no Kubernetes and no resource family: the caller's [`ResourceResolver`] decides
-//! about those. It does no I/O either, and reads files through the caller's [`Host`].
+//! Of Kubernetes, this crate knows only its dialect of YAML and the provider's functions. The
+//! caller's [`ResourceResolver`] decides about resources.
+//! It does no I/O either, and reads files through the caller's [`Host`].
 
 pub mod address;
 pub mod ast;

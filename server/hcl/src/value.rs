@@ -120,7 +120,7 @@ pub enum ListKind {
     Blocks,
     /// Nested blocks whose number is not known, because a `dynamic` block's `for_each` is unknown.
     /// The content of that block appears once. A partly known YAML sequence has this kind too.
-    OpenBlocks,
+    Open,
 }
 
 #[derive(Clone, Debug)]
@@ -162,7 +162,7 @@ impl List {
     /// Whether the number of items is certain. Unknown items of a set may turn out to be equal.
     pub fn has_known_length(&self) -> bool {
         match self.kind {
-            ListKind::OpenBlocks => false,
+            ListKind::Open => false,
             ListKind::Set => self.items.len() < 2 || !self.summary.has_unknown,
             _ => true,
         }

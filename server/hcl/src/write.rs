@@ -89,6 +89,7 @@ fn expression(value: &Value, heredocs: bool) -> Option<String> {
         Data::Bool(value) => value.to_string(),
         Data::Number(number) => crate::number::format(number),
         Data::String(text) => quote(&text.text),
+        Data::List(list) if !list.has_known_length() => return None,
         Data::List(List { items, .. }) => {
             list(items.iter().map(|item| expression(item, heredocs)).collect::<Option<_>>()?)
         }

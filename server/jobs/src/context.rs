@@ -95,7 +95,7 @@ impl JobContext {
     /// A module that an automatic `init` downloads could have providers that kubetf has not seen.
     fn has_every_module(&self) -> bool {
         let unit = self.spec.terragrunt_unit();
-        unit.is_none_or(|unit| unit.source.why_not_at_hand(self.spec.folder()).is_none())
+        unit.is_none_or(|unit| unit.source.why_unreadable(self.spec.folder()).is_none())
             && self.evaluation().calls.iter().all(|call| call.folder.is_ok())
     }
 

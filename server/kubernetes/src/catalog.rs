@@ -76,7 +76,7 @@ impl Catalog {
             if let Some(index) = group.position(&gvk.kind) {
                 return group.lookup(index, self);
             }
-            if group.is_stale {
+            if group.is_unavailable {
                 let reason = format!("the API {api_version} does not answer");
                 return KindLookup::Unavailable(reason.into());
             }
@@ -126,7 +126,7 @@ impl Catalog {
 
     /// Returns the `apiVersion` of each group whose API does not answer.
     pub fn unavailable_api_versions(&self) -> impl Iterator<Item = &str> {
-        self.groups.iter().filter(|(_, group)| group.is_stale).map(|(name, _)| name.as_str())
+        self.groups.iter().filter(|(_, group)| group.is_unavailable).map(|(name, _)| name.as_str())
     }
 
     pub fn api_versions(&self) -> impl Iterator<Item = &str> {
@@ -176,7 +176,7 @@ impl Catalog {
 
     fn set_schemas(&mut self, api_version: &str, schemas: Schemas) {
         if let Some(group) = self.groups.get_mut(api_version) {
-            *group = GroupVersion::new(group.resources.clone(), group.is_stale, schemas);
+            *group = GroupVersion::new(group.resources.clone(), group.is_unavailable, schemas);
         }
     }
 
@@ -211,7 +211,7 @@ fn version_priority(version: &str) -> (bool, bool, Vec<u32>) {
 struct GroupVersion {
     resources: Vec<DiscoveredResource>,
     /// Whether the group's API does not answer, in which case `resources` may be incomplete.
-    is_stale: bool,
+    is_unavailable: bool,
     schemas: Schemas,
     /// One for each of `resources`, built on first use. It holds `None` if there is no schema.
     api_resources: Vec<OnceLock<Option<Arc<ApiResource>>>>,
@@ -226,9 +226,13 @@ enum Schemas {
 }
 
 impl GroupVersion {
-    fn new(resources: Vec<DiscoveredResource>, is_stale: bool, schemas: Schemas) -> Arc<Self> {
+    fn new(
+        resources: Vec<DiscoveredResource>,
+        is_unavailable: bool,
+        schemas: Schemas,
+    ) -> Arc<Self> {
         let api_resources = resources.iter().map(|_| OnceLock::new()).collect();
-        Arc::new(GroupVersion { resources, is_stale, schemas, api_resources })
+        Arc::new(GroupVersion { resources, is_unavailable, schemas, api_resources })
     }
 
     fn position(&self, kind: &str) -> Option<usize> {
@@ -264,17 +268,11 @@ impl DiscoveredResource {
             gvk: self.gvk.clone(),
             plural: self.plural.clone(),
             namespaced: self.namespaced,
-            is_custom: schema.name == custom_schema_name(&self.gvk),
+            is_custom: schema.name == self.gvk.custom_schema_name(),
             has_status: self.has_status,
             server_minor_version: catalog.minor_version(),
             source: catalog.source.clone(),
             schema,
         }))
     }
-}
-
-/// The server names a CRD's schema after its reversed group, as in `com.example.v1.Shelf`.
-fn custom_schema_name(gvk: &Gvk) -> String {
-    let parts: Vec<_> = gvk.group.rsplit('.').chain([gvk.version.as_str(), &gvk.kind]).collect();
-    parts.join(".")
 }

@@ -71,9 +71,8 @@ fn strip(value: &Json, schema: &Schema, is_custom: bool) -> Json {
 
 /// A named schema is a built-in type, whose published default is only Go's zero value.
 fn custom_default(parent: &Schema, key: &str) -> Option<Json> {
-    let is_required = parent.required.iter().any(|name| name == key);
-    let property = parent.property(key).filter(|property| property.name.is_empty() && !is_required);
-    property?.default.clone()
+    let property = parent.property(key).filter(|property| property.name.is_empty())?;
+    property.default.clone().filter(|_| !parent.is_required(key))
 }
 
 /// The cluster chooses a Service's families, unless the Service asks for two.

@@ -2,7 +2,6 @@
 
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
-use base64::prelude::BASE64_STANDARD;
 
 /// Decodes as Go's `base64.StdEncoding` does: padding is required, line breaks are skipped, and the
 /// unused bits of the last character may be set.
@@ -16,5 +15,5 @@ pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
 
 /// Returns `None` unless the text is base64 for valid UTF-8.
 pub fn decode_base64_text(encoded: &str) -> Option<String> {
-    String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()
+    String::from_utf8(decode_base64(encoded)?).ok()
 }

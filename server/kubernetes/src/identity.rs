@@ -16,6 +16,12 @@ pub struct Gvk {
 }
 
 impl Gvk {
+    /// The server names a CRD's schema after its reversed group, as in `com.example.v1.Shelf`.
+    pub fn custom_schema_name(&self) -> String {
+        let parts = self.group.rsplit('.').chain([self.version.as_str(), &self.kind]);
+        parts.collect::<Vec<_>>().join(".")
+    }
+
     pub fn new(api_version: &str, kind: &str) -> Gvk {
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
         Gvk { group: group.into(), version: version.into(), kind: kind.into() }

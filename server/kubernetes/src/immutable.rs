@@ -1,6 +1,7 @@
 //! Finds the changes to a live object that the API server forbids.
 
 use crate::api_resource::ApiResource;
+use crate::defaults;
 use crate::field::Field;
 use crate::identity::Gvk;
 use crate::json::Json;
@@ -34,7 +35,7 @@ pub fn check_update(
         let reason = format!("a rule of its CRD forbids the change: {}", failure.message);
         return Some(ForbiddenUpdate { field: failure.field, reason });
     }
-    if falls_back_to_default(before, after, changed) {
+    if falls_back_to_default(before, new, changed) {
         return None;
     }
 
@@ -90,7 +91,7 @@ fn immutable_fields(gvk: &Gvk) -> &'static [&'static str] {
 
 /// A field that is no longer written gets its default again. That is no change if the live value
 /// is the default.
-fn falls_back_to_default(before: Option<&Json>, after: Option<&Json>, changed: &FieldPath) -> bool {
+fn falls_back_to_default(before: Option<&Json>, new: &Json, changed: &FieldPath) -> bool {
     /// The name of a field, and its default as JSON.
     const DEFAULTS: &[(&str, &str)] = &[
         ("apiGroup", r#""rbac.authorization.k8s.io""#),
@@ -98,7 +99,6 @@ fn falls_back_to_default(before: Option<&Json>, after: Option<&Json>, changed: &
         ("completionMode", r#""NonIndexed""#),
         ("completions", "1"),
         ("dnsPolicy", r#""ClusterFirst""#),
-        ("imagePullPolicy", r#""IfNotPresent""#),
         ("podManagementPolicy", r#""OrderedReady""#),
         ("preemptionPolicy", r#""PreemptLowerPriority""#),
         ("protocol", r#""TCP""#),
@@ -113,8 +113,13 @@ fn falls_back_to_default(before: Option<&Json>, after: Option<&Json>, changed: &
 
     let Some(before) = before else { return false };
     let Some(name) = changed.0.last().and_then(Step::as_key) else { return false };
-    after.is_none_or(|after| Field::root(after).is_unset())
-        && DEFAULTS.contains(&(name, before.to_string().as_str()))
+    let is_default = match changed.parent().and_then(|parent| new.at(&parent)) {
+        Some(container) if name == "imagePullPolicy" => {
+            defaults::of_field("Container", name, container).is_none_or(|policy| policy == *before)
+        }
+        _ => DEFAULTS.contains(&(name, before.to_string().as_str())),
+    };
+    is_default && new.at(changed).is_none_or(|after| Field::root(after).is_unset())
 }
 
 /// One change within an update of a built-in object.

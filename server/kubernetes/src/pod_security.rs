@@ -52,6 +52,20 @@ pub struct Violation {
     pub requirement: &'static str,
 }
 
+const MUST_BE_TRUE: &str = "must be true";
+const MUST_BE_FALSE: &str = "must be false";
+
+impl Violation {
+    /// Returns the value that the field needs, if only one will do.
+    pub fn required_value(&self) -> Option<bool> {
+        match self.requirement {
+            MUST_BE_TRUE => Some(true),
+            MUST_BE_FALSE => Some(false),
+            _ => None,
+        }
+    }
+}
+
 impl Policy {
     /// Gives `None` for a namespace that enforces nothing, or whose labels are not known.
     pub fn of(namespace: &Json) -> Option<Policy> {
@@ -126,8 +140,8 @@ impl<'a> Checker<'a> {
         // Root in a user namespace of its own is harmless.
         if self.spec.key("hostUsers").is_null() || self.spec.key("hostUsers").is_true() {
             let flags = self.at_both_levels("runAsNonRoot");
-            self.refuse(flags, "must be true", |flag| *flag.value == Json::Bool(false));
-            self.require_at_either_level("runAsNonRoot", "must be true");
+            self.refuse(flags, MUST_BE_TRUE, |flag| *flag.value == Json::Bool(false));
+            self.require_at_either_level("runAsNonRoot", MUST_BE_TRUE);
             if self.policy.version >= 23 {
                 self.refuse(self.at_both_levels("runAsUser"), "must not be 0", |user| {
                     user.int() == Some(0)
@@ -142,7 +156,7 @@ impl<'a> Checker<'a> {
     fn restricted_on_linux(&mut self) {
         if self.policy.version >= 8 {
             let flags = self.in_each_context("allowPrivilegeEscalation");
-            self.refuse(flags, "must be false", |flag| flag.is_null() || flag.is_true());
+            self.refuse(flags, MUST_BE_FALSE, |flag| flag.is_null() || flag.is_true());
         }
         if self.policy.version >= 19 {
             let requirement = "must be \"RuntimeDefault\" or \"Localhost\"";

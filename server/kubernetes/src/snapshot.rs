@@ -153,6 +153,6 @@ pub enum DryRunOutcome {
     Accepted(Json),
     /// The server answered with this HTTP status code and `Status` object.
     Rejected(u16, Json),
-    /// No answer came. The text gives the cause in one line.
+    /// The request was not sent, or got no usable answer. The text gives the cause in one line.
     Failed(String),
 }

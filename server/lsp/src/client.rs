@@ -51,6 +51,10 @@ pub struct Support {
 }
 
 impl Support {
+    pub fn can_confirm(self) -> bool {
+        self.prompts || self.confirm_dialog
+    }
+
     pub fn of(capabilities: &ClientCapabilities) -> Support {
         let workspace = capabilities.workspace.clone().unwrap_or_default();
         let window = capabilities.window.clone().unwrap_or_default();

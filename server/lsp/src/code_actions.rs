@@ -22,7 +22,7 @@ use tower_lsp::lsp_types::{
 
 use self::selection::{SelectedFinding, Selection, UnitSelection};
 use crate::command_names::{self as names, command};
-use crate::snapshot::{Reader, Snapshot};
+use crate::snapshot::{Snapshot, UnitSnapshot};
 use crate::worker::Worker;
 use crate::workspace_edit;
 
@@ -107,7 +107,7 @@ impl<'a> Actions<'a> {
         actions
     }
 
-    fn refactorings(&self, reader: &Reader, document: &Url) -> Vec<CodeAction> {
+    fn refactorings(&self, reader: &UnitSnapshot, document: &Url) -> Vec<CodeAction> {
         let kind = CodeActionKind::REFACTOR_REWRITE;
         let fixer = self.snapshot.fixer(&reader.unit);
         let mut actions = Vec::new();
@@ -126,7 +126,7 @@ impl<'a> Actions<'a> {
         actions
     }
 
-    fn fix_all(&self, reader: &Reader) -> Option<CodeAction> {
+    fn fix_all(&self, reader: &UnitSnapshot) -> Option<CodeAction> {
         let findings: Vec<_> = self.selection.safely_fixable.iter().collect();
         let fixes = self.snapshot.fixer(&reader.unit).safe_fixes(&findings);
         let combined = edits::combine(fixes.iter().flatten().map(Vec::as_slice));
@@ -141,7 +141,7 @@ impl<'a> Actions<'a> {
     /// `address` is that of the instance that the fix is for.
     fn of_fix(
         &self,
-        Reader { unit, .. }: &Reader,
+        UnitSnapshot { unit, .. }: &UnitSnapshot,
         fix: Fix,
         kind: CodeActionKind,
         address: Option<&Address>,

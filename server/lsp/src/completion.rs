@@ -13,7 +13,7 @@ use tower_lsp::lsp_types::{
 };
 
 use crate::ide::{self, markdown};
-use crate::snapshot::{Reader, Snapshot};
+use crate::snapshot::{Snapshot, UnitSnapshot};
 use crate::text::Text;
 use crate::worker::Worker;
 
@@ -30,7 +30,7 @@ pub async fn complete(
 ) -> Result<Option<CompletionResponse>> {
     let uri = params.text_document_position.text_document.uri.clone();
     let answer = worker.on_snapshot(
-        move |session| Reader::all(session, &uri),
+        move |session| UnitSnapshot::all(session, &uri),
         move |snapshot, readers| {
             readers.iter().find_map(|reader| answer(snapshot, reader, &params))
         },
@@ -54,7 +54,7 @@ struct Answer {
     requests: Option<(Connection, ClusterRequests)>,
 }
 
-fn answer(snapshot: &Snapshot, reader: &Reader, params: &CompletionParams) -> Option<Answer> {
+fn answer(snapshot: &Snapshot, reader: &UnitSnapshot, params: &CompletionParams) -> Option<Answer> {
     let text = &snapshot.documents.get(&params.text_document_position.text_document.uri)?.text;
     let Completions { range, items, is_incomplete, requests } =
         completions(snapshot, reader, text, params)?;
@@ -70,7 +70,7 @@ fn answer(snapshot: &Snapshot, reader: &Reader, params: &CompletionParams) -> Op
 
 fn completions(
     snapshot: &Snapshot,
-    Reader { unit, path }: &Reader,
+    UnitSnapshot { unit, path }: &UnitSnapshot,
     text: &Text,
     params: &CompletionParams,
 ) -> Option<Completions> {

@@ -191,7 +191,7 @@ async fn apply(server: ServerHandle, plan_id: Value) -> Result<Value> {
     };
     let unit = server.jobs.unit_of_plan(&id)?;
 
-    if server.client.supports.prompts {
+    if server.client.supports.can_confirm() {
         let id = id.clone();
         let confirmation = with_context(&server, unit.clone(), WaitFor::State, move |jobs, cx| {
             jobs.review(cx, &id)
@@ -237,7 +237,7 @@ async fn repair(
         Repair::propose(cx, &address)
     })
     .await?;
-    if server.client.supports.prompts
+    if server.client.supports.can_confirm()
         && !confirm(&server.client, repair.confirmation(), "Repair").await
     {
         server.client.show_info("the state was left as it is");

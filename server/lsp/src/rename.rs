@@ -117,7 +117,7 @@ async fn is_accepted(handle: &ServerHandle, question: String, mut details: Vec<S
         details.push(format!("And {more} more."));
     }
     let client = &handle.client;
-    if client.supports.prompts || client.supports.confirm_dialog {
+    if client.supports.can_confirm() {
         return confirm(client, Confirmation { question, details, document: None }, "Rename").await;
     }
     client.show_message(MessageType::WARNING, &format!("renamed. {}", details.join(" ")));

@@ -126,13 +126,17 @@ impl Server {
         let item =
             ConfigurationItem { scope_uri: None, section: Some(settings::SECTION_NAME.into()) };
         let params = ConfigurationParams { items: vec![item] };
-        let answers = client.request::<WorkspaceConfiguration>(params).await.unwrap_or_default();
-        let section = answers.iter().find_map(settings::section_in).unwrap_or_default();
+        let answers = client.request::<WorkspaceConfiguration>(params).await;
+        let section =
+            answers.map(|all| all.iter().find_map(settings::section_in).unwrap_or_default());
 
         if let Some(first_section) = self.first_section.get() {
-            _ = first_section.send(section.clone());
+            _ = first_section.send(section.clone().unwrap_or_default());
         }
-        self.send(move |session| session.configure(section));
+        // A request that has failed must not unset `offline` or `restricted`.
+        if let Some(section) = section {
+            self.send(move |session| session.configure(section));
+        }
     }
 }
 

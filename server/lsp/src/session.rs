@@ -207,6 +207,7 @@ impl Session {
     /// Like [`Self::catch_up`]. If it is cancelled, the next call does what is left.
     pub fn catch_up_unless(&mut self, cancellation: &Cancellation) -> Result<(), Cancelled> {
         let now = Instant::now();
+        let has_paused = take_if_due(&mut self.pending.typing_pause_at, now);
         if take_if_due(&mut self.pending.read_disk_at, now) {
             self.read_disk();
         }
@@ -222,7 +223,6 @@ impl Session {
             }
             self.pending.update_units = false;
         }
-        let has_paused = take_if_due(&mut self.pending.typing_pause_at, now);
         if self.pending.typing_pause_at.is_none() {
             self.update_switched_off();
         }

@@ -18,7 +18,7 @@ pub struct Snapshot {
 }
 
 /// A unit as it was when a request came, with the path that it knows the request's document by.
-pub struct Reader {
+pub struct UnitSnapshot {
     pub unit: Arc<LazyUnit>,
     pub path: PathBuf,
 }
@@ -38,14 +38,14 @@ impl Snapshot {
     }
 }
 
-impl Reader {
-    pub fn of(unit: &LiveUnit, path: &Path) -> Option<Reader> {
-        Some(Reader { unit: LazyUnit::of(unit)?, path: path.into() })
+impl UnitSnapshot {
+    pub fn of(unit: &LiveUnit, path: &Path) -> Option<UnitSnapshot> {
+        Some(UnitSnapshot { unit: LazyUnit::of(unit)?, path: path.into() })
     }
 
     /// Lists the units that read a document, starting with the current one.
-    pub fn all(session: &Session, uri: &Url) -> Option<Vec<Reader>> {
+    pub fn all(session: &Session, uri: &Url) -> Option<Vec<UnitSnapshot>> {
         let units = session.units_reading(session.documents.get(uri)?);
-        Some(units.into_iter().filter_map(|(unit, path)| Reader::of(unit, path)).collect())
+        Some(units.into_iter().filter_map(|(unit, path)| UnitSnapshot::of(unit, path)).collect())
     }
 }

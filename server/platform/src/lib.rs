@@ -1,4 +1,4 @@
-//! Everything that differs between operating systems. Only on Linux does it meet the real programs.
+//! Everything that differs between operating systems. It is tested with the real programs only on Linux.
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(not(unix), path = "windows.rs")]
@@ -57,9 +57,11 @@ pub fn with_extension(path: &Path) -> Option<PathBuf> {
     which::which(path).ok()
 }
 
-/// Returns what to start for a program's name or path. `Command` by itself finds no `.cmd` file.
-pub fn program(name: &str) -> PathBuf {
-    let is_bare = Path::new(name).components().count() == 1;
-    let found = if cfg!(windows) && is_bare { find_on_path(name) } else { None };
-    found.unwrap_or_else(|| name.into())
+/// Returns what to start for a program's name or path. `Command` by itself finds no `.cmd` file, and
+/// follows a relative entry of `PATH`.
+pub fn program(name: &str) -> io::Result<PathBuf> {
+    if Path::new(name).components().count() > 1 {
+        return Ok(name.into());
+    }
+    find_on_path(name).ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "it is not on PATH"))
 }

@@ -140,7 +140,7 @@ pub fn helm_connection(body: &Value) -> Option<&Value> {
 /// A `dynamic` block that may or may not exist is returned as its list, which reads as unknown.
 fn single_block(value: &Value) -> Option<&Value> {
     match &value.data {
-        Data::List(list) if list.kind != ListKind::OpenBlocks => list.items.first(),
+        Data::List(list) if list.kind != ListKind::Open => list.items.first(),
         _ => Some(value),
     }
 }

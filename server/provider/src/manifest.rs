@@ -16,7 +16,7 @@ use std::sync::{Arc, LazyLock};
 use kubetf_finding::{Code, Finding};
 use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_hcl::{Instance, Value};
-use kubetf_kubernetes::{ApiResource, Json, Schema};
+use kubetf_kubernetes::{ApiResource, FieldPath, Json, Schema};
 use regex::Regex;
 
 pub use computed::DEFAULT_COMPUTED_FIELDS;
@@ -110,6 +110,12 @@ pub(crate) fn last_applied(
 ) -> Option<Json> {
     let coerced = shape::coerce(state.attributes.get("manifest")?, schema_of(kind));
     Some(fill_null_objects(coerced, &prepared.null_objects))
+}
+
+/// Whether the user's own `computed_fields` covers a field.
+pub(crate) fn lists_as_computed(instance: &Instance, path: &FieldPath) -> bool {
+    arguments::non_null(&instance.body, "computed_fields").is_some()
+        && ComputedFields::new(instance, None).covers(path)
 }
 
 fn schema_of(kind: Option<&ApiResource>) -> Option<&Schema> {

@@ -47,8 +47,6 @@ pub enum DiffCause {
     Drifted,
     /// The state is unknown or cannot tell the cause. Only the field's managers can.
     Unknown,
-    /// The server stores the same value in another spelling, or not at all.
-    Normalized,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

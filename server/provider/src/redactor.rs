@@ -11,7 +11,7 @@ mod copies;
 pub(crate) mod helm;
 pub(crate) mod parts;
 
-pub(crate) use self::parts::is_named_secret;
+pub(crate) use self::parts::{is_named_secret, marked};
 
 use kubetf_hcl::Value;
 use kubetf_kubernetes::Json;
@@ -95,7 +95,7 @@ impl Redactor {
 
     /// Adds the scalars of the YAML and JSON documents that sensitive strings hold.
     fn add_embedded_scalars(&mut self, value: &Json, marks: &Json) {
-        for sensitive in parts::marked(value, marks) {
+        for sensitive in marked(value, marks) {
             for scalar in parts::scalars(sensitive) {
                 if scalar.is_embedded && scalar.may_be_secret() {
                     self.secrets.add(&scalar.text);

@@ -162,6 +162,24 @@ mod tests {
     }
 
     #[test]
+    fn an_exec_plugins_variables_are_secrets_in_a_block_and_in_an_object() {
+        let exec = json!({ "env": { "KEY": "0123456789abcdef" } });
+        for written in [json!({ "exec": [exec] }), json!({ "exec": exec })] {
+            let mut secrets = Secrets::default();
+            let provider = kubetf_conversion::from_json(&serde_json::from_value(written).unwrap());
+            secrets.add_credentials(&provider);
+            assert_eq!(secrets.redact("got 0123456789abcdef"), "got (sensitive)");
+        }
+    }
+
+    #[test]
+    fn base64_with_line_breaks_is_decoded_too() {
+        let mut secrets = Secrets::default();
+        secrets.add("aHVudGVyMi1o\ndW50ZXIy");
+        assert_eq!(secrets.redact("got hunter2-hunter2"), "got (sensitive)");
+    }
+
+    #[test]
     fn redacts_a_secret_in_clear_in_base64_and_escaped() {
         let data = json!({ "a": BASE64_STANDARD.encode("pa\"ss&word") });
         let attributes = json!({ "object": { "kind": "Secret", "data": data } });

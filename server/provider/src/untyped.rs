@@ -16,7 +16,7 @@ use crate::desired::{DesiredObject, Family};
 use kubetf_conversion::{entries, is_closed_object};
 
 /// The server sets this metadata, and neither provider compares it.
-const SERVER_METADATA: [&str; 6] =
+const UNCOMPARED_METADATA: [&str; 6] =
     ["uid", "creationTimestamp", "resourceVersion", "generation", "selfLink", "managedFields"];
 
 /// `findings` holds what the family has found in the resource's own arguments.
@@ -153,7 +153,7 @@ pub(crate) fn is_server_set(path: &FieldPath) -> bool {
     match path.0.as_slice() {
         [Step::Key(top)] => matches!(top.as_str(), "status" | "apiVersion" | "kind"),
         [Step::Key(top), Step::Key(name)] => {
-            top == "metadata" && SERVER_METADATA.contains(&name.as_str())
+            top == "metadata" && UNCOMPARED_METADATA.contains(&name.as_str())
         }
         _ => false,
     }

@@ -9,5 +9,5 @@ mod tasks;
 
 pub(crate) use self::archives::ArchiveCache;
 pub(crate) use self::found::FoundCharts;
-pub(crate) use self::tasks::{ChartTasks, HelmRunner, NO_HELM, News};
+pub(crate) use self::tasks::{ChartTasks, Finished, HelmRunner, NO_HELM};
 pub use self::tasks::{Fetched, PendingFetch};

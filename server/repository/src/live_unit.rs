@@ -30,7 +30,7 @@ pub use self::coverage::CheckedBlock;
 use self::neighbours::Neighbourhood;
 pub use self::neighbours::{MAX_LINK_ROUNDS, update_neighbours};
 use crate::binding::{BindingRequest, Connections};
-use crate::charts::{ChartTasks, FoundCharts, News, PendingFetch};
+use crate::charts::{ChartTasks, Finished, FoundCharts, PendingFetch};
 use crate::files::PathSet;
 use crate::repository::Repository;
 use crate::spec::UnitSpec;
@@ -173,7 +173,7 @@ impl LiveUnit {
         }
     }
 
-    /// Drops what a panic may have left half made.
+    /// Drops the cached results after a panic, in case they have caused it.
     pub fn reset(&mut self) {
         self.unit.reset();
         self.needs_evaluation = true;
@@ -194,10 +194,10 @@ impl LiveUnit {
         let _span = tracing::info_span!("root", path = %self.folder().display()).entered();
         let start = Instant::now();
 
-        let news = self.chart_tasks.take_news();
-        self.needs_evaluation |= news == News::Download;
+        let news = self.chart_tasks.take_finished();
+        self.needs_evaluation |= news == Finished::Download;
         let has_evaluated = self.evaluate_if_needed(cancellation, repository)?;
-        if has_evaluated || news == News::Render {
+        if has_evaluated || news == Finished::Render {
             self.charts =
                 Arc::new(self.chart_tasks.charts(&self.unit.charts, &self.unit.spec, repository));
         }

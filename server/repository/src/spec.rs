@@ -254,6 +254,7 @@ impl UnitSpec {
                 home: self.inputs.home.clone(),
                 data_dir: self.inputs.data_dir.clone(),
                 overlay: self.inputs.overlay.clone(),
+                is_opentofu: self.inputs.is_opentofu,
                 ..inputs
             },
             cli_args: CliArgs::default(),

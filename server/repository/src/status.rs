@@ -94,7 +94,7 @@ impl Status {
         details.extend(helm_row(unit, repository));
         details.extend(provider_rows(unit));
         for error in &spec.errors {
-            details.push(("Mistake", error.describe(unit.folder())));
+            details.push(("Error", error.describe(unit.folder())));
         }
         for skip in unit.skipped().iter().filter(|skip| skip.address.is_none()) {
             details.push(("Skipped", skip.reason.clone()));
@@ -167,7 +167,7 @@ impl StatusSummary {
 impl ClusterStatus {
     fn of(provider: &ProviderAddress, binding: &ClusterBinding) -> ClusterStatus {
         let mut status = ClusterStatus {
-            provider: provider_name(provider),
+            provider: provider.to_string(),
             name: None,
             server: None,
             connection: ConnectionState::of(binding),
@@ -207,17 +207,6 @@ impl ConnectionState {
             },
         }
     }
-}
-
-/// Returns a name such as `module.app.kubernetes.west`.
-fn provider_name(provider: &ProviderAddress) -> String {
-    let mut parts = Vec::new();
-    if !provider.module.is_root() {
-        parts.push(provider.module.to_string());
-    }
-    parts.push(provider.name.to_string());
-    parts.extend(provider.alias.as_deref().map(String::from));
-    parts.join(".")
 }
 
 fn describe_trust(spec: &UnitSpec, settings: &Settings) -> String {
@@ -271,7 +260,7 @@ fn cluster_rows(clusters: &[ClusterStatus], unit: &LiveUnit, repository: &Reposi
         let is_bound = cluster.name.is_some();
         if is_bound
             && let Some((_, why)) =
-                reasons.iter().find(|(provider, _)| provider_name(provider) == cluster.provider)
+                reasons.iter().find(|(provider, _)| provider.to_string() == cluster.provider)
         {
             rows.push(("  because", why.clone()));
         }

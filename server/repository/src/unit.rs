@@ -124,7 +124,7 @@ impl Unit {
         })
     }
 
-    /// Drops what a panic may have left half made. The dependencies stay, so that a change to one
+    /// Drops the cached results. The dependencies stay, so that a change to one
     /// of them is still noticed.
     pub(crate) fn reset(&mut self) {
         self.evaluator = Evaluator::default();

@@ -19,7 +19,7 @@ const MAX_UNITS: usize = 1_000;
 
 /// Adds an error to the unit for each such dependency. This reads the files of all units that it
 /// depends on, directly or not.
-pub fn report_cycles(unit: &mut Unit, environment: &dyn Environment) {
+pub fn report_dependency_errors(unit: &mut Unit, environment: &dyn Environment) {
     if unit.is_template {
         return;
     }

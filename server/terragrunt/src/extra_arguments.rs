@@ -45,11 +45,18 @@ impl ExtraArguments {
 
     /// Whether the two give the variables the same values.
     pub(crate) fn has_same_variables(&self, other: &ExtraArguments) -> bool {
-        self.variables == other.variables && self.unknown_variables == other.unknown_variables
+        self.variables == other.variables
+            && self.unknown_variables == other.unknown_variables
+            && self.missing_files == other.missing_files
+            && self.variables_in_environment().eq(other.variables_in_environment())
     }
 
     pub(crate) fn sets_variables(&self) -> bool {
-        !self.variables.is_empty() || !self.unknown_variables.is_empty()
+        !self.has_same_variables(&ExtraArguments::default())
+    }
+
+    fn variables_in_environment(&self) -> impl Iterator<Item = (&String, &Option<String>)> {
+        self.environment.iter().filter(|(name, _)| name.starts_with("TF_VAR_"))
     }
 
     /// Returns the object for `Overlay::unknown_flags`.

@@ -19,7 +19,7 @@ mod source;
 mod stack;
 mod unit;
 
-pub use self::cycles::report_cycles;
+pub use self::cycles::report_dependency_errors;
 pub use self::dependency::Dependency;
 pub use self::environment::{Environment, ParseCache};
 pub use self::extra_arguments::ExtraArguments;

@@ -20,7 +20,7 @@ const EXPOSED_SECTIONS: [&str; 6] =
 /// The blocks of these types have a label, and together make an object by label.
 const LABELLED_SECTIONS: [&str; 3] = ["dependency", "feature", "generate"];
 
-/// A file as a part of one configuration, which it is or which includes it.
+/// One file of a configuration: its own file, or one that it includes.
 pub(crate) struct FileScope<'a> {
     pub loader: &'a Loader<'a>,
     pub config: &'a Config,

@@ -47,7 +47,7 @@ pub enum Source {
 
 impl Source {
     /// Says why the root module's files cannot be read, if they cannot.
-    pub fn why_not_at_hand(&self, unit: &Path) -> Option<String> {
+    pub fn why_unreadable(&self, unit: &Path) -> Option<String> {
         match self {
             Source::Local(_) | Source::Remote { is_downloaded: true, .. } => None,
             Source::Remote { .. } => {

@@ -115,7 +115,7 @@ impl Sections {
         blocks.unwrap_or_default()
     }
 
-    /// Returns what decides more than the inputs do.
+    /// Returns the value for `Overlay::settings`.
     fn settings(&self, at: Span) -> Value {
         let folders = self.dependencies.iter().filter_map(|dependency| dependency.folder.as_ref());
         let folders = folders.map(|folder| Value::string(folder.to_string_lossy(), at));
@@ -217,7 +217,7 @@ fn generate<'a>(
     if let Some(why) = &sections.why_incomplete {
         generator.add_unknown(why, source_at);
     }
-    if let Some(why) = source.why_not_at_hand(unit) {
+    if let Some(why) = source.why_unreadable(unit) {
         generator.add_unknown(&why, source_at);
     }
     if let Some(section) = &sections.generate {

@@ -16,7 +16,7 @@ use rustc_hash::FxHasher;
 use crate::analyser::Analysis;
 use crate::object::Object;
 
-pub(crate) struct ObjectSnapshot {
+pub(crate) struct ComparedObject {
     pub address: Address,
     pub label: String,
     pub object_ref: Option<ObjectRef>,
@@ -33,20 +33,20 @@ pub(crate) struct ObjectSnapshot {
     pub data: Option<&'static str>,
 }
 
-pub(crate) struct ReleaseSnapshot {
+pub(crate) struct ComparedRelease {
     pub chart: Option<Arc<Chart>>,
     pub why_not_rendered: Option<String>,
 }
 
-impl ObjectSnapshot {
-    pub fn of(analysis: &Analysis, object: &Object) -> ObjectSnapshot {
+impl ComparedObject {
+    pub fn of(analysis: &Analysis, object: &Object) -> ComparedObject {
         let configured = &object.prepared.object;
         let is_kept = match object.desired.rendered() {
             Some(own) => own.object.role != Role::Owned || manifest::is_kept(configured),
             None => !object.is_whole(),
         };
         let data = object.gvk().and_then(|gvk| stored_data::lost_with_object(gvk, configured));
-        let mut snapshot = ObjectSnapshot {
+        let mut snapshot = ComparedObject {
             address: object.address().clone(),
             label: object.label(),
             object_ref: object.object_ref.clone(),
@@ -107,9 +107,9 @@ impl ObjectSnapshot {
     }
 }
 
-impl ReleaseSnapshot {
-    pub fn of(release: &Release) -> ReleaseSnapshot {
-        ReleaseSnapshot {
+impl ComparedRelease {
+    pub fn of(release: &Release) -> ComparedRelease {
+        ComparedRelease {
             chart: release.chart.exact().cloned(),
             why_not_rendered: release.why_objects_are_unknown().map(String::from),
         }

@@ -62,7 +62,7 @@ impl<'a> CheckContext<'a> {
     /// Like [`Self::nearest_name`], for a name that may well be right.
     pub fn mistyped_name(&self, name: &ObjectRef) -> Option<&'a str> {
         let names = self.sibling_names(name).take(MAX_SIBLINGS_FOR_A_GUESS);
-        slip_of(&name.name, names)
+        likely_meant(&name.name, names)
     }
 
     fn sibling_names(&self, name: &ObjectRef) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -138,7 +138,10 @@ fn is_of(target: &Target, kind: &str, name: &str) -> bool {
 
 /// Finds the name of which this one is a slip of the keyboard. Names that differ in a number or in
 /// a suffix of one letter are often siblings, such as `db-1` and `db-2`.
-pub(crate) fn slip_of<'a>(name: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn likely_meant<'a>(
+    name: &str,
+    names: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let stem = |name: &str| {
         let words = name.split(|c: char| !c.is_alphabetic());
         words.filter(|word| word.len() > 1).collect::<String>()

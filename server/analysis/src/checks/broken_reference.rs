@@ -158,7 +158,7 @@ fn lost_object(
     if reference.need == Need::Optional {
         return None;
     }
-    if let Some(release) = cx.opaque_installer().filter(|_| !cx.has_unread_installer()) {
+    if let Some(release) = cx.opaque_installer().filter(|_| !cx.has_non_helm_installer()) {
         let reason =
             format!("apply deletes {name}, which is still used, unless {release} makes it");
         cx.skip(Skip::of_checks(reason));

@@ -63,7 +63,7 @@ fn check_refusal(
     cx.report(finding);
 }
 
-/// kubetf renders with less than apply has.
+/// Says why the render may fail only in kubetf, which knows less of the cluster than apply does.
 fn why_it_may_not_hold(
     cx: &CheckContext<'_>,
     object: &Object,
@@ -89,7 +89,7 @@ fn why_it_may_not_hold(
             None => is_crd(other) && other.live_object().is_none(),
         })
     };
-    if inputs.capabilities && (!has_cluster || cx.has_unread_installer() || may_get_apis()) {
+    if inputs.capabilities && (!has_cluster || cx.has_non_helm_installer() || may_get_apis()) {
         return Some("it asks for an API that the cluster may have at apply");
     }
     None

@@ -148,7 +148,7 @@ fn first_resource(evaluation: &Evaluation, provider: &ProviderAddress) -> Option
     let mut candidates = Vec::new();
     for batch in evaluation.instances.batches() {
         for instance in batch.iter().filter(|instance| instance.provider == *provider) {
-            let header = instance.remote_call.unwrap_or(instance.block.header);
+            let header = instance.editable_header();
             if let Some(location) = evaluation.sources.locate(header) {
                 candidates.push((instance.address.module.0.len(), location, header));
             }

@@ -17,7 +17,9 @@ use crate::release::{changed_value_among, keep_deployed_value, value_span};
 
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     let Some(release) = &object.release else { return };
-    let (Some(base), Some(_)) = (release.base(), release.sent_objects()) else { return };
+    let (Some(base), Some(_)) = (release.upgraded_revision(), release.sent_objects()) else {
+        return;
+    };
     let catalog = cx.catalog(&object.instance().provider);
 
     if let Some(old) =

@@ -2,7 +2,7 @@
 
 use kubetf_finding::{Code, Finding, ProposedFix};
 use kubetf_kubernetes::Json;
-use kubetf_provider::planned_change::{DiffCause, DiffEffect, FieldDiff};
+use kubetf_provider::planned_change::{DiffEffect, FieldDiff};
 
 use crate::check::CheckContext;
 use crate::object::{Comparison, Object};
@@ -10,25 +10,10 @@ use crate::object::{Comparison, Object};
 pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     let Some(update) = object.update_in_place() else { return };
     for diff in &update.planned.diffs {
-        if diff.cause == DiffCause::Normalized {
-            cx.report(normalized(update, diff));
-        } else if let Some(finding) = failed(update, diff) {
+        if let Some(finding) = failed(update, diff) {
             cx.report(finding);
         }
     }
-}
-
-fn normalized(update: Comparison<'_>, diff: &FieldDiff) -> Finding {
-    let stored = match &diff.live {
-        Some(live) => update.object.show(&diff.path, live),
-        None => "nothing".to_owned(),
-    };
-    let message = format!(
-        "the server stores {stored} for `{}`, so every plan shows an update",
-        diff.live_path
-    );
-    let fix = update.take_live_fix(diff).map(ProposedFix::safe);
-    update.object.finding_at(Code::PerpetualDiff, &diff.path, message).with_fixes(fix)
 }
 
 fn failed(update: Comparison<'_>, diff: &FieldDiff) -> Option<Finding> {

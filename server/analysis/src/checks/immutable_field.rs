@@ -2,7 +2,7 @@
 
 use kubetf_finding::{Code, Skip};
 use kubetf_kubernetes::immutable;
-use kubetf_provider::planned_change::{DiffCause, DiffEffect};
+use kubetf_provider::planned_change::DiffEffect;
 
 use crate::check::CheckContext;
 use crate::object::Object;
@@ -28,9 +28,7 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     let updated = update.planned.applied_to(update.live);
     let mut reported = Vec::new();
     for diff in &update.planned.diffs {
-        if diff.cause == DiffCause::Normalized
-            || matches!(diff.effect, DiffEffect::NotRemovable | DiffEffect::Kept)
-        {
+        if matches!(diff.effect, DiffEffect::NotRemovable | DiffEffect::Kept) {
             continue;
         }
         let forbidden =

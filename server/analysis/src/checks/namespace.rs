@@ -93,7 +93,7 @@ fn check_created_twice(cx: &CheckContext<'_>, object: &Object) {
 
 /// A release cannot bring its own namespace, whatever its chart has.
 fn installer_besides(cx: &CheckContext<'_>, release: &Object) -> Option<String> {
-    if cx.has_unread_installer() {
+    if cx.has_non_helm_installer() {
         return cx.opaque_installer().map(String::from);
     }
     let mut others = cx.objects().iter().filter(|other| other.address() != release.address());

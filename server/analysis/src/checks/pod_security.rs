@@ -45,11 +45,8 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     }
 }
 
-fn finding(
-    object: &Object,
-    policy: Policy,
-    Violation { path, requirement }: &Violation,
-) -> Finding {
+fn finding(object: &Object, policy: Policy, violation: &Violation) -> Finding {
+    let Violation { path, requirement } = violation;
     let level = policy.level();
     let mut message = format!(
         "`{path}` {requirement} in a namespace that enforces `{level}`, so no pod is admitted"
@@ -59,11 +56,8 @@ fn finding(
     {
         message += &format!("; where it is left out, the provider sends {value}");
     }
-    let fix = match *requirement {
-        "must be true" => Some(ProposedFix::set_field(path, Json::Bool(true))),
-        "must be false" => Some(ProposedFix::set_field(path, Json::Bool(false))),
-        _ => None,
-    };
+    let fix =
+        violation.required_value().map(|value| ProposedFix::set_field(path, Json::Bool(value)));
     let finding = object.finding_at(Code::Rejected, path, message).with_fixes(fix);
     Finding { severity: Severity::Warning, ..finding }
 }

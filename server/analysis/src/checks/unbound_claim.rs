@@ -121,7 +121,7 @@ fn waits_for_a_pod(
         .objects()
         .iter()
         .filter(|user| {
-            user.references.iter().any(|named| named.gvk == own.gvk && named.name == own.name)
+            user.references.iter().any(|named| user.target_of(named).as_ref() == Some(own))
         })
         .collect();
     let come_later =

@@ -58,7 +58,7 @@ fn message(release: &Release, key: &UnreadKey) -> String {
     format!("the chart {chart} never reads `{}`, so it has no effect{advice}", key.path)
 }
 
-/// The right key changes the release, so only the removal leaves apply as it is.
+/// Offers to rename or move the key, which changes the release, and to remove it, which does not.
 fn with_fixes(mut finding: Finding, key: &UnreadKey, written: &Json, chart: &Chart) -> Finding {
     let Some(path) = finding.path.clone() else { return finding };
     let meant =

@@ -2,7 +2,7 @@
 
 use kubetf_chart::manifest;
 use kubetf_finding::{Code, Finding, ProposedFix};
-use kubetf_generation::{Exclusion, owner_of};
+use kubetf_generation::{Exclusion, exclusion_of};
 use kubetf_kubernetes::Json;
 use kubetf_provider::helm::Rendered;
 
@@ -53,7 +53,7 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
 /// After an import, Terraform and that tool would undo each other's changes, and either could delete
 /// the object.
 fn deployment_tool(object: &Object, live: &Json) -> Option<Exclusion> {
-    let owner = owner_of(object.gvk().filter(|_| !object.is_release())?, live)?;
+    let owner = exclusion_of(object.gvk().filter(|_| !object.is_release())?, live)?;
     matches!(owner, Exclusion::Helm(_) | Exclusion::Tool(_)).then_some(owner)
 }
 

@@ -20,7 +20,7 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     }
     // Helm has accepted what is installed, whatever kubetf's validator makes of it.
     if release.operation == Operation::Nothing
-        && release.base().is_some()
+        && release.upgraded_revision().is_some()
         && !release.has_local_edits()
     {
         return;

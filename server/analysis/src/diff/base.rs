@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::fields::{self, FieldChange};
 use super::{Diff, Outcome, yaml_lines};
 use crate::analyser::Analysis;
-use crate::base::{Base, ObjectSnapshot, ReleaseSnapshot, foreign_calls};
+use crate::base::{Base, ComparedObject, ComparedRelease, foreign_calls};
 use crate::checked_object::CheckedObject;
 use crate::context::RootContext;
 use crate::object::scales_claims_away;
@@ -22,7 +22,7 @@ use crate::state_index::{StateMatch, StateObject, is_forgotten, orphan_reason};
 /// Gives an empty diff for an analysis that has no base.
 pub fn against_base(analysis: &Analysis) -> Diff {
     let Some(base) = analysis.input.base.as_deref() else { return Diff::default() };
-    let mut comparison = Comparison {
+    let mut comparison = BaseDiffBuilder {
         analysis,
         base,
         unpaired: BTreeMap::from_iter(base.objects.iter().enumerate()),
@@ -62,23 +62,23 @@ struct Key {
 }
 
 impl Key {
-    fn of(object: &ObjectSnapshot) -> Key {
+    fn of(object: &ComparedObject) -> Key {
         let text = |path| object.body.at_dotted(path).map(Json::to_string).unwrap_or_default();
         let identity = ["kind", "metadata.namespace", "metadata.name"].map(text);
         Key { address: object.address.clone(), identity: object.is_rendered.then_some(identity) }
     }
 }
 
-struct Comparison<'a> {
+struct BaseDiffBuilder<'a> {
     analysis: &'a Analysis,
     base: &'a Base,
     /// The objects of the base that have no counterpart yet, by their positions.
-    unpaired: BTreeMap<usize, &'a ObjectSnapshot>,
+    unpaired: BTreeMap<usize, &'a ComparedObject>,
     by_key: FxHashMap<Key, usize>,
     diff: Diff,
 }
 
-impl<'a> Comparison<'a> {
+impl<'a> BaseDiffBuilder<'a> {
     /// Lists the releases whose objects cannot or need not be compared, and takes those of the base
     /// out of the comparison.
     fn set_aside_unrendered(&mut self) -> Vec<&'a Address> {
@@ -88,7 +88,7 @@ impl<'a> Comparison<'a> {
                 &release.instance().address,
                 release_object(self.analysis, release),
             );
-            let (old, new) = (self.base.releases.get(former), ReleaseSnapshot::of(release));
+            let (old, new) = (self.base.releases.get(former), ComparedRelease::of(release));
             let why =
                 new.why_not_rendered.as_ref().or(old.and_then(|old| old.why_not_rendered.as_ref()));
             if why.is_none() && release.next.objects().is_some() {
@@ -98,7 +98,7 @@ impl<'a> Comparison<'a> {
             addresses.push(&release.instance().address);
             let count_before = self.unpaired.len();
             self.unpaired.retain(|_, old| !old.is_rendered || old.address != *former);
-            let digest = |side: &ReleaseSnapshot| side.chart.as_ref().map(|chart| *chart.digest());
+            let digest = |side: &ComparedRelease| side.chart.as_ref().map(|chart| *chart.digest());
             let is_changed = old.is_none_or(|old| digest(old) != digest(&new))
                 || self.has_new_arguments(release, former);
             match why {
@@ -123,7 +123,7 @@ impl<'a> Comparison<'a> {
             new.edited_setting.is_some()
                 || !self.base.objects[*old]
                     .body
-                    .equals(&ObjectSnapshot::of(self.analysis, new).body)
+                    .equals(&ComparedObject::of(self.analysis, new).body)
         })
     }
 
@@ -140,8 +140,8 @@ impl<'a> Comparison<'a> {
     fn take_counterpart(
         &mut self,
         object: &'a CheckedObject,
-        new: &ObjectSnapshot,
-    ) -> Option<&'a ObjectSnapshot> {
+        new: &ComparedObject,
+    ) -> Option<&'a ComparedObject> {
         let owner = match object.desired.rendered() {
             Some(_) => release_object(self.analysis, self.analysis.release_of(object)?),
             None => Some(object),
@@ -159,7 +159,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn compare(&mut self, object: &'a CheckedObject) {
-        let new = ObjectSnapshot::of(self.analysis, object);
+        let new = ComparedObject::of(self.analysis, object);
         self.diff.partly_known += usize::from(!new.unknown.is_empty());
         let Some(old) = self.take_counterpart(object, &new) else {
             let verb =
@@ -193,8 +193,8 @@ impl<'a> Comparison<'a> {
     fn outcome(
         &self,
         object: &CheckedObject,
-        old: &ObjectSnapshot,
-        new: &ObjectSnapshot,
+        old: &ComparedObject,
+        new: &ComparedObject,
         has_changes: bool,
     ) -> Option<(Outcome, String)> {
         let is_reinstalled = object.desired.rendered().is_some_and(|own| own.is_reinstalled)
@@ -294,8 +294,8 @@ impl<'a> Comparison<'a> {
 
 fn update(
     object: &CheckedObject,
-    old: &ObjectSnapshot,
-    new: &ObjectSnapshot,
+    old: &ComparedObject,
+    new: &ComparedObject,
     has_changes: bool,
 ) -> Option<(Outcome, String)> {
     let is_stateful_set = object.gvk().is_some_and(|gvk| gvk.is("apps", "StatefulSet"));
@@ -325,8 +325,8 @@ fn update(
 /// What follows the path of a changed field.
 fn note(
     object: &CheckedObject,
-    old: &ObjectSnapshot,
-    new: &ObjectSnapshot,
+    old: &ComparedObject,
+    new: &ComparedObject,
     change: &FieldChange,
 ) -> &'static str {
     let path = change.path();

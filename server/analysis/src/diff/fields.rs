@@ -5,7 +5,7 @@ use kubetf_provider::secrets::MASK;
 use similar::{ChangeTag, TextDiff};
 
 use super::{prefix_lines, yaml_lines};
-use crate::base::ObjectSnapshot;
+use crate::base::ComparedObject;
 use crate::object::Object;
 
 /// A text of several lines is shown with this many unchanged lines around each change.
@@ -75,14 +75,14 @@ impl FieldChange {
     /// on both.
     pub fn lines(
         &self,
-        old: &ObjectSnapshot,
-        new: &ObjectSnapshot,
+        old: &ComparedObject,
+        new: &ComparedObject,
         object: &Object,
         note: &str,
     ) -> String {
         let sides = [(old, &self.old), (new, &self.new)];
         let [before, after] = sides.map(|(side, path)| Some(side.shown.at(path.as_ref()?)));
-        let is_masked = |(side, path): (&ObjectSnapshot, &Option<FieldPath>)| {
+        let is_masked = |(side, path): (&ComparedObject, &Option<FieldPath>)| {
             path.as_ref().is_some_and(|path| {
                 !side.unknown.contains(path) && side.shown.at(path) != side.body.at(path)
             })

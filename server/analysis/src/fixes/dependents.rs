@@ -51,7 +51,7 @@ pub(super) fn coverage(evaluation: &Evaluation, touched: &[Span], edit: &Argumen
 
 /// Whether all that an edit changes of a Terragrunt unit is inputs, which reach only objects that
 /// the analysis has. The same local may also name the source, the state or the cluster.
-pub(super) fn inputs_stay_in_sight(before: &Evaluation, after: &Evaluation) -> bool {
+pub(super) fn changes_only_analysed_inputs(before: &Evaluation, after: &Evaluation) -> bool {
     let (Some(old), Some(new)) = (before.overlay(), after.overlay()) else { return true };
     if std::ptr::eq(old, new) {
         return true;
@@ -128,7 +128,7 @@ impl<'a> Propagation<'a> {
         }
     }
 
-    /// [`inputs_stay_in_sight`] follows the inputs that are seen to change. An unknown one may change
+    /// [`changes_only_analysed_inputs`] follows the inputs that are seen to change. An unknown one may change
     /// unseen, unless the edit is inside another input.
     fn start_at_unknown_inputs(&mut self, overlay: &'a Overlay, span: Span) {
         let sources = &self.evaluation.sources;

@@ -64,20 +64,22 @@ pub(super) fn outcome_if_applied(old: &Object, new: &Object) -> UpdateOutcome {
 pub(super) fn may_harm_release(old: &Object, new: &Object) -> bool {
     let (Some(old), Some(new)) = (&old.release, &new.release) else { return false };
     let is_new = new.inputs.installed == Installed::Absent
-        || new.base().is_none()
+        || new.upgraded_revision().is_none()
             && matches!(new.inputs.state, ReleaseState::NotInState { is_imported: false });
     if is_new || Arc::ptr_eq(old, new) {
         return false;
     }
     let changed = changed_paths(&new.values, &old.values);
     let Some(chart) = new.chart.any() else {
-        let is_deployed =
-            |path| new.base().is_some_and(|base| base.values.at(path) == new.values.at(path));
+        let is_deployed = |path| {
+            new.upgraded_revision().is_some_and(|base| base.values.at(path) == new.values.at(path))
+        };
         return !changed.iter().all(is_deployed);
     };
     let [before, after] = [old, new].map(|release| with_defaults(chart, &release.values));
-    let deployed = new.base().map(|base| with_defaults(chart, &base.values));
-    let installed = new.base().filter(|_| new.keeps_its_chart()).map(|base| &base.objects[..]);
+    let deployed = new.upgraded_revision().map(|base| with_defaults(chart, &base.values));
+    let installed =
+        new.upgraded_revision().filter(|_| new.keeps_its_chart()).map(|base| &base.objects[..]);
     changed.iter().any(|path| {
         let is_no_change = |other: &Json| other.at(path) == after.at(path);
         !is_no_change(&before)

@@ -12,7 +12,6 @@ use kubectl::KubectlRewrite;
 use kubetf_hcl::ast::{Block, Name};
 use kubetf_hcl::evaluation::Module;
 use kubetf_hcl::files::is_json;
-use kubetf_hcl::references::{Reference, Step};
 use kubetf_hcl::{Address, Evaluation, Instance, Span, Value};
 use kubetf_kubernetes::Json;
 use kubetf_provider::DesiredObject;
@@ -22,7 +21,7 @@ use uses::{ResourceUses, Use};
 use super::configuration::{self, call_names, has_first_label};
 use super::edit_builder::EditBuilder;
 use super::imports::{self, ImportReason, Imports};
-use super::statements;
+use super::{statements, syntax};
 use crate::state_index::StateMatch;
 use crate::{Analysis, CheckedObject, Code};
 
@@ -285,11 +284,7 @@ fn types_in_imports(evaluation: &Evaluation, block: &Block) -> Vec<Span> {
     let mut spans = Vec::new();
     for import in configuration::blocks_of(root, "import") {
         let Some(to) = import.body.attribute("to") else { continue };
-        let Some(to) = Reference::of(&to.value) else { continue };
-        let attributes = to.steps.iter().filter_map(Step::attribute);
-        let mut written = vec![(to.root.as_str(), to.root_span)];
-        written.extend(attributes.map(|name| (name.text.as_str(), name.span)));
-
+        let written = syntax::names_in(&to.value);
         let names: Vec<&str> = written.iter().map(|(name, _)| *name).collect();
         if addresses.contains(&names)
             && let [.., (_, resource_type), _] = written[..]

@@ -120,7 +120,7 @@ impl UnitComparison<'_> {
         let [before, after] = [self.before, self.after].map(|analysis| &analysis.input.evaluation);
         if compare::adds_evaluation_errors(self.before, self.after)
             || self.adds_a_finding()
-            || !dependents::inputs_stay_in_sight(before, after)
+            || !dependents::changes_only_analysed_inputs(before, after)
         {
             return UnitEffect::Harm;
         }

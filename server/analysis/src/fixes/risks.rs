@@ -64,12 +64,13 @@ pub(super) fn looks_safe(cx: &FixContext, candidate: &Candidate) -> bool {
     let Some(FieldChange { operation, reaches_unused_block, .. }) = candidate.field_change() else {
         return cx.proposed.safe;
     };
-    let is_always_dead =
-        |object: &CheckedObject| safety::is_always_dead(cx.evaluation(), object, &operation.path);
+    let never_has_an_effect = |object: &CheckedObject| {
+        safety::never_has_an_effect(cx.evaluation(), object, &operation.path)
+    };
     cx.proposed.safe
         && !reaches_unused_block
         && !safety::drops_an_input(cx.evaluation(), operation, &candidate.edits)
-        && (operation.edit != ArgumentEdit::Remove || cx.object.is_some_and(is_always_dead))
+        && (operation.edit != ArgumentEdit::Remove || cx.object.is_some_and(never_has_an_effect))
 }
 
 pub(super) fn may_replace_an_object(pairs: &[ObjectPair]) -> bool {

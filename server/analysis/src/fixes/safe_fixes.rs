@@ -49,7 +49,7 @@ pub fn safe_fixes(units: &dyn UnitLookup, findings: &[&Finding]) -> Vec<Option<V
         }
 
         let (positions, attempts) = take_batch(&mut pending);
-        let verdicts = judge(units, &attempts);
+        let verdicts = judge(units, &Vec::from_iter(&attempts));
         for ((position, attempt), is_safe) in positions.into_iter().zip(attempts).zip(verdicts) {
             if is_safe {
                 accepted.add(&attempt.candidate.edits);
@@ -81,17 +81,28 @@ fn take_batch<'a>(pending: &mut [Pending<'a>]) -> (Vec<usize>, Vec<Attempt<'a>>)
     (positions, attempts)
 }
 
-/// Tells for each attempt whether it is safe.
-fn judge(units: &dyn UnitLookup, attempts: &[Attempt]) -> Vec<bool> {
+/// Tells for each attempt whether it is safe. Those that are have also been tried together.
+fn judge(units: &dyn UnitLookup, attempts: &[&Attempt]) -> Vec<bool> {
     let are_safe = are_safe_together(units, attempts).unwrap_or(false);
     if are_safe || attempts.len() == 1 {
         return vec![are_safe; attempts.len()];
     }
     let (first, second) = attempts.split_at(attempts.len() / 2);
-    [judge(units, first), judge(units, second)].concat()
+    let mut verdicts = [judge(units, first), judge(units, second)].concat();
+
+    // Two fixes may each be safe alone, and clash when both are made.
+    let (of_first, of_second) = verdicts.split_at(first.len());
+    if of_first.contains(&true) && of_second.contains(&true) {
+        let safe = attempts.iter().zip(&verdicts).filter(|(_, is_safe)| **is_safe);
+        let safe: Vec<_> = safe.map(|(attempt, _)| *attempt).collect();
+        if !are_safe_together(units, &safe).unwrap_or(false) {
+            verdicts[first.len()..].fill(false);
+        }
+    }
+    verdicts
 }
 
-fn are_safe_together(units: &dyn UnitLookup, attempts: &[Attempt]) -> Result<bool, Refusal> {
+fn are_safe_together(units: &dyn UnitLookup, attempts: &[&Attempt]) -> Result<bool, Refusal> {
     let mut edits = EditSet::default();
     for attempt in attempts {
         edits.add(&attempt.candidate.edits);

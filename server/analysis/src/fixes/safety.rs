@@ -31,7 +31,11 @@ pub(super) fn drops_an_input(
 
 /// Whether an argument that does nothing today would do nothing for any value of the variables, and
 /// is not a wrong way to say something else.
-pub(super) fn is_always_dead(evaluation: &Evaluation, object: &Object, path: &FieldPath) -> bool {
+pub(super) fn never_has_an_effect(
+    evaluation: &Evaluation,
+    object: &Object,
+    path: &FieldPath,
+) -> bool {
     // What the server drops depends on the kind.
     for key in ["apiVersion", "kind"] {
         if may_vary(evaluation, object.desired.locate(&FieldPath::from_dotted(key)).expression) {

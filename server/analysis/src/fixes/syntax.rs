@@ -5,6 +5,7 @@ use std::path::Path;
 
 use kubetf_hcl::ast::{Attribute, Block, Body, Expr, ExprKind, TemplatePart};
 use kubetf_hcl::files::is_json;
+use kubetf_hcl::references::{Reference, Step};
 use kubetf_hcl::{Sources, Span, write};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -154,4 +155,24 @@ pub(super) fn contains_comment(code: &str) -> bool {
 
 fn visible_length(text: &str) -> usize {
     text.split_whitespace().map(str::len).sum()
+}
+
+/// The object literal whose items win in `expression`: the expression itself, or the last argument
+/// of a `merge`.
+pub(super) fn winning_object_literal(expression: &Expr) -> Option<&Expr> {
+    match &expression.kind {
+        ExprKind::Object(_) => Some(expression),
+        ExprKind::Call(call) if call.name.text == "merge" && !call.expands_last_argument => {
+            winning_object_literal(call.arguments.last()?)
+        }
+        _ => None,
+    }
+}
+
+/// The names in an address, without its keys.
+pub(super) fn names_in(address: &Expr) -> Vec<(&str, Span)> {
+    let Some(reference) = Reference::of(address) else { return Vec::new() };
+    let attributes = reference.steps.iter().filter_map(Step::attribute);
+    let attributes = attributes.map(|name| (name.text.as_str(), name.span));
+    [(reference.root.as_str(), reference.root_span)].into_iter().chain(attributes).collect()
 }

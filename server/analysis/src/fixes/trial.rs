@@ -26,7 +26,7 @@ impl Attempt<'_> {
 /// Attempts that are made together. Their findings have one code, and their changes are of one kind.
 pub(super) struct Trial<'a> {
     units: &'a dyn UnitLookup,
-    attempts: &'a [Attempt<'a>],
+    attempts: &'a [&'a Attempt<'a>],
     edits: &'a [TextEdit],
     after: Analysis,
 }
@@ -35,7 +35,7 @@ impl<'a> Trial<'a> {
     /// `edits` are those of all the attempts.
     pub fn run(
         units: &'a dyn UnitLookup,
-        attempts: &'a [Attempt<'a>],
+        attempts: &'a [&'a Attempt<'a>],
         edits: &'a [TextEdit],
     ) -> Result<Trial<'a>, Refusal> {
         let after = units.current().analyse_with(edits).ok_or(Refusal::CannotBeWritten)?;

@@ -30,7 +30,7 @@ pub(super) fn split_at_written<'p>(tree: &Value, path: &'p [Step]) -> (&'p [Step
 /// Whether the value is the list of a block's nested blocks of one type.
 pub(super) fn is_block_list(value: &Value) -> bool {
     let Data::List(list) = &value.data else { return false };
-    matches!(list.kind, ListKind::Blocks | ListKind::OpenBlocks)
+    matches!(list.kind, ListKind::Blocks | ListKind::Open)
 }
 
 pub(super) fn has_one_member(value: &Value) -> bool {

@@ -21,7 +21,7 @@ use crate::{Analysis, CheckedObject, Code, Finding};
 /// Whether the findings are gone, no error or warning has come, and nothing else has changed.
 pub(super) fn succeeds(
     unit: &dyn AnalysedUnit,
-    attempts: &[Attempt],
+    attempts: &[&Attempt],
     after: &Analysis,
     pairs: &[ObjectPair],
 ) -> bool {
@@ -29,8 +29,11 @@ pub(super) fn succeeds(
     let attempts = Attempts::new(attempts);
     attempts.clear_their_findings(before, after)
         && !pairs.iter().any(|(old, new)| harm::may_harm_release(old, new))
-        && dependents::inputs_stay_in_sight(&before.input.evaluation, &after.input.evaluation)
-        && !attempts.add_a_finding(before, after)
+        && dependents::changes_only_analysed_inputs(
+            &before.input.evaluation,
+            &after.input.evaluation,
+        )
+        && !attempts.cause_a_new_finding(before, after)
         && attempts.all.iter().all(|it| keeps_every_object(unit, &it.candidate, after, pairs))
         && pairs.iter().all(|(old, new)| attempts.change_only_what_they_should(old, new))
 }
@@ -53,7 +56,7 @@ pub(super) fn keeps_every_object(
 }
 
 /// These findings of a release rest on a render, or on more than the one value that a fix edits.
-fn cannot_be_seen_to_go(cx: &FixContext) -> bool {
+fn needs_a_render_to_verify(cx: &FixContext) -> bool {
     let is_of_values = cx.finding.path.is_none()
         && matches!(cx.finding.code, Code::DataLoss | Code::PendingDestroy | Code::Release);
     compare::is_on_rendered_object(cx.finding)
@@ -69,14 +72,14 @@ pub(super) fn likeness(finding: &Finding) -> Likeness<'_> {
 
 /// The attempts of one trial. There is at least one, and no two are for findings that are alike.
 struct Attempts<'a> {
-    all: &'a [Attempt<'a>],
+    all: &'a [&'a Attempt<'a>],
     by_object: FxHashMap<(&'a Address, usize), Vec<&'a Attempt<'a>>>,
 }
 
 impl<'a> Attempts<'a> {
-    fn new(all: &'a [Attempt<'a>]) -> Attempts<'a> {
+    fn new(all: &'a [&'a Attempt<'a>]) -> Attempts<'a> {
         let mut by_object = FxHashMap::<_, Vec<_>>::default();
-        for attempt in all {
+        for &attempt in all {
             if let Some(object) = attempt.cx.object {
                 by_object.entry(borrowed_id(object)).or_default().push(attempt);
             }
@@ -91,7 +94,7 @@ impl<'a> Attempts<'a> {
     /// Several findings can be alike, so this counts them.
     fn clear_their_findings(&self, before: &Analysis, after: &Analysis) -> bool {
         let mut cleared = FxHashMap::<_, (&Candidate, isize)>::default();
-        for attempt in self.all.iter().filter(|attempt| !cannot_be_seen_to_go(&attempt.cx)) {
+        for attempt in self.all.iter().filter(|attempt| !needs_a_render_to_verify(&attempt.cx)) {
             cleared.insert(likeness(attempt.cx.finding), (&attempt.candidate, 0));
         }
         for finding in all_findings(before) {
@@ -109,7 +112,7 @@ impl<'a> Attempts<'a> {
         cleared.values().all(|(_, count)| *count > 0)
     }
 
-    fn add_a_finding(&self, before: &Analysis, after: &Analysis) -> bool {
+    fn cause_a_new_finding(&self, before: &Analysis, after: &Analysis) -> bool {
         let known: FxHashSet<_> = all_findings(before).map(FindingKey::of).collect();
         let mut new = compare::errors_and_warnings(after)
             .filter(|finding| !known.contains(&FindingKey::of(finding)));
@@ -120,7 +123,7 @@ impl<'a> Attempts<'a> {
             };
             match compare::object_of(after, finding).map(|object| self.for_object(object)) {
                 Some(own @ [_, ..]) => !own.iter().copied().any(explains),
-                _ => !self.all.iter().any(explains),
+                _ => !self.all.iter().copied().any(explains),
             }
         })
     }
@@ -154,7 +157,7 @@ impl<'a> Attempts<'a> {
         }
         changed_paths(&before, &after).iter().all(|path| {
             let is_explained_by = |proposed: &Operation| {
-                let mut attempted = self.all.iter().filter_map(Attempt::operation);
+                let mut attempted = self.all.iter().filter_map(|attempt| attempt.operation());
                 proposed.covers(path)
                     && proposed.is_done(&before, &after)
                     && attempted.any(|operation| operation.agrees_with(proposed))

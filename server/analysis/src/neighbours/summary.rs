@@ -23,7 +23,7 @@ use crate::installed::installed_ref;
 use crate::object::Object;
 use crate::object_index::Identity;
 use crate::report::start_of_root;
-use crate::state_index::{OrphanReason, StateIndex, StateMatch, may_match, orphan_reason};
+use crate::state_index::{OrphanReason, StateIndex, StateMatch, orphan_reason};
 use crate::targets::{Target, TargetRole};
 
 /// What an analysis does not know of its own unit.
@@ -223,7 +223,7 @@ impl Builder<'_> {
             Some(release) => release.instance(),
             None => object.instance(),
         };
-        instance.remote_call.unwrap_or(instance.block.header)
+        instance.editable_header()
     }
 
     fn resource_of(&self, object: &Object) -> Resource {
@@ -248,7 +248,8 @@ impl Builder<'_> {
             if target.is_changed() {
                 self.add(provider, Topic::change(name), resource(self));
             }
-            // Here are the products, and the custom resources that have no schema.
+            // These are the targets that `add_object` has missed: products, and custom resources
+            // with no schema.
             let topic = Topic::creator(name);
             let is_new =
                 self.cluster(provider).is_some_and(|it| !it.resources.contains_key(&topic));
@@ -309,7 +310,7 @@ impl Builder<'_> {
 
     fn add_release(&mut self, release: &Release) {
         let instance = release.instance();
-        let header = instance.remote_call.unwrap_or(instance.block.header);
+        let header = instance.editable_header();
         let mut topics = Vec::new();
         if release.flag("create_namespace") == Some(true)
             && instance.existence_known

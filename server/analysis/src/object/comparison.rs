@@ -78,8 +78,7 @@ impl Comparison<'_> {
 
     /// Whether one apply ends the difference.
     pub fn converges(&self, diff: &FieldDiff) -> bool {
-        diff.cause != DiffCause::Normalized
-            && matches!(self.effect_of(diff), DiffEffect::Update | DiffEffect::Replace)
+        matches!(self.effect_of(diff), DiffEffect::Update | DiffEffect::Replace)
     }
 
     /// The differences that someone else has made, and that apply would undo.
@@ -104,7 +103,7 @@ impl Comparison<'_> {
                         || object.state_match == StateMatch::InRelease
                         || object.seems_applied(self.live))
             }
-            DiffCause::Edited | DiffCause::Normalized => false,
+            DiffCause::Edited => false,
         }
     }
 

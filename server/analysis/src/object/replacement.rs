@@ -96,6 +96,7 @@ impl Object {
     pub(crate) fn deleted_former_ref(&self) -> Option<ObjectRef> {
         let in_state = self.in_state()?;
         let is_kept = in_state.is(self.object_ref.as_ref()?)
+            || self.instance().lifecycle.forgets
             || !kubetf_provider::deletes(&self.address().resource_type, &in_state.state);
         if is_kept || *self.live_before_apply() == Live::Absent {
             return None;

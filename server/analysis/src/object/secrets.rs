@@ -68,9 +68,6 @@ impl Object {
         if self.is_secret_of_release(&diff.path, live) {
             return true;
         }
-        if diff.cause == DiffCause::Normalized {
-            return false;
-        }
 
         let configured = if diff.desired.as_ref().is_some_and(|desired| !desired.is_known()) {
             Configured::Unknown

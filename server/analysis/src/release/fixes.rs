@@ -85,9 +85,10 @@ fn value_for(old: &Json, field: &Json, new: &Json) -> Option<Json> {
     }
 }
 
-/// Proposes to give a changed value what the installed release has, be that a default.
+/// Proposes to restore the installed release's value, or to remove the key if that release did not
+/// set it.
 pub(crate) fn keep_deployed_value(release: &Release, path: &FieldPath) -> Option<ProposedFix> {
-    let (title, edit) = match release.base()?.values.at(path) {
+    let (title, edit) = match release.upgraded_revision()?.values.at(path) {
         Some(deployed) if release.hides_value(path, deployed) => return None,
         Some(deployed) => (
             format!("Keep the deployed value {}", deployed.to_short_string()),

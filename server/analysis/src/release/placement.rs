@@ -33,7 +33,7 @@ pub(crate) fn place(release: &Release, object: &Object, mut finding: Finding) ->
             .and_then(|source| value_span(release, &source.path));
         line = trace.line;
     }
-    // What only the chart's author could mend is no more than noise in a note.
+    // A minor finding is dropped if only the chart's author could fix it.
     let is_note =
         matches!(finding.code, Code::Deprecated | Code::DanglingReference | Code::ServerWarning);
     if is_note && value.or(line).is_none() {

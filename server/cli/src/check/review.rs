@@ -45,7 +45,7 @@ impl<'a> Review<'a> {
         false
     }
 
-    /// A doubt about what apply does to an object is no news if the object is as it was.
+    /// A skip about what apply does to an object is reported only if the object has changed.
     pub fn reports_skip(&self, skip: &Skip) -> bool {
         let is_doubt = skip.risks_data || skip.cause == SkipCause::NotComparedInFull;
         !is_doubt || self.is_changed(skip.address.as_ref())

@@ -21,7 +21,7 @@ pub struct BaseUnit {
     pub findings: BTreeMap<Occurrence, usize>,
 }
 
-/// A finding's key and what it says. A fault that says something else is a new one.
+/// A finding's key and its message. A finding with the same key but another message counts as new.
 pub type Occurrence = (FindingKey, String);
 
 pub struct BaseUnits {

@@ -23,7 +23,7 @@ const MAX_KUBECONFIG_BYTES: u64 = 16 << 20;
 pub(crate) enum ReadError {
     #[error(transparent)]
     Kubeconfig(#[from] KubeconfigError),
-    #[error("the user `{}` has left {}", .0.name, .0.file.display())]
+    #[error("{} no longer has an auth-provider for the user `{}`", .0.file.display(), .0.name)]
     UserGone(KubeconfigUser),
 }
 

@@ -71,7 +71,7 @@ impl Definitions {
         if self.update.is_some() {
             return;
         }
-        if !schemas.stale_groups(&requests.kinds).is_empty() {
+        if !schemas.api_versions_to_load(&requests.kinds).is_empty() {
             self.start_update(schemas, requests, UpdateKind::LoadSchemas);
         } else if self.session.is_watching()
             && self.scheduled.is_empty()

@@ -57,9 +57,11 @@ impl Listings {
                     self.running
                         .insert(listing.clone(), RunningListing { has_synced: false, _task: task });
                 }
-                None => {
-                    publish(listing.clone(), Err("its namespace is not valid".into()), publisher)
-                }
+                None => publish(
+                    listing.clone(),
+                    Err("its kind is not served, or its namespace is not valid".into()),
+                    publisher,
+                ),
             }
         }
     }

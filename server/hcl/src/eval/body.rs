@@ -7,7 +7,7 @@ use super::collections::{elements, has_known_elements};
 use super::frame::{Frame, unknown_from};
 use crate::ast::{Attribute, Block};
 use crate::limits::STEP;
-use crate::module::statements::provider_name;
+use crate::module::literals::provider_name;
 use crate::span::Span;
 use crate::value::{Entry, ListKind, Value};
 
@@ -22,7 +22,7 @@ struct BlockGroup {
 
 impl BlockGroup {
     fn into_entry(self) -> Entry {
-        let kind = if self.is_open { ListKind::OpenBlocks } else { ListKind::Blocks };
+        let kind = if self.is_open { ListKind::Open } else { ListKind::Blocks };
         Entry::at(self.name, Value::list(kind, self.items, self.header), self.header)
     }
 }

@@ -27,7 +27,7 @@ enum Attempt {
 
 impl Frame<'_, '_> {
     pub fn call(&mut self, call: &Call, at: Span) -> Value {
-        let name = call.name.text.strip_prefix("core::").unwrap_or(&call.name.text);
+        let name = call.plain_name();
         match (name, call.arguments.as_slice()) {
             ("try", alternatives) if !call.expands_last_argument => self.eval_try(alternatives, at),
             ("can", [expr]) => match self.attempt(expr, at) {

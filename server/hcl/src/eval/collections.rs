@@ -42,7 +42,7 @@ pub(super) fn has_known_elements(collection: &Value) -> bool {
 pub(super) fn elements(collection: &Value) -> impl Iterator<Item = Element<'_>> {
     let entries = collection.as_object().map_or(&[][..], Object::entries);
     let (items, is_set) = match &collection.data {
-        Data::List(list) if list.kind != ListKind::OpenBlocks => {
+        Data::List(list) if list.kind != ListKind::Open => {
             (&list.items[..], list.kind == ListKind::Set)
         }
         _ => (&[][..], false),

@@ -73,7 +73,7 @@ impl Frame<'_, '_> {
             Data::List(list) if list.kind == ListKind::Blocks && list.items.len() == 1 => {
                 self.attribute(&list.items[0], name, at)
             }
-            Data::List(list) if list.kind == ListKind::OpenBlocks => unknown_from(base, at),
+            Data::List(list) if list.kind == ListKind::Open => unknown_from(base, at),
             _ => self.error(format!("`{name}` is read from something that is not an object"), at),
         };
         value.sensitive_if(base.sensitive)
@@ -87,7 +87,7 @@ impl Frame<'_, '_> {
                 None => unknown_from(base, at),
             },
             Data::Object(object) => self.index_object(object, key, at),
-            Data::List(list) if list.kind == ListKind::OpenBlocks => unknown_from(base, at),
+            Data::List(list) if list.kind == ListKind::Open => unknown_from(base, at),
             Data::List(list) if list.kind != ListKind::Set => self.index_list(&list.items, key, at),
             _ => self.error("only lists and maps have elements to index", at),
         };

@@ -55,7 +55,8 @@ pub(crate) fn computed_folders(folder: &Path, host: &dyn Host) -> Vec<PathBuf> {
     folders
 }
 
-/// Lists what `./modules/` may go on to. After a bare `../` that could be other root modules.
+/// Lists the folders that a source which starts with `prefix` may name. A bare `../` gives none, since
+/// it would match other root modules.
 fn folders_with_prefix(folder: &Path, prefix: &str, host: &dyn Host) -> Vec<PathBuf> {
     let Some((parent, start)) = prefix.rsplit_once('/') else { return Vec::new() };
     let Some(parent) = relative_folder(folder, parent).filter(|_| !parent.ends_with('.')) else {

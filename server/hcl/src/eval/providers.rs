@@ -3,7 +3,7 @@
 use super::run::ModuleInstance;
 use crate::address::ProviderAddress;
 use crate::ast::{Block, Expr, ExprKind};
-use crate::module::statements::{provider_name, string_literal};
+use crate::module::literals::{provider_name, string_literal};
 use crate::symbol::{ProviderName, Symbol};
 
 /// Returns the resource's `provider` argument, or else the first word of its type.

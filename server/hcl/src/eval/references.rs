@@ -116,7 +116,7 @@ impl Frame<'_, '_> {
             }
             ("path", "module") => {
                 let module = self.run.module_instance(&self.module).ok();
-                module.map(|module| self.run.files.as_terraform_names(&module.declarations.folder))
+                module.map(|module| self.run.files.as_path_module(&module.declarations.folder))
             }
             ("terraform" | "tofu", "workspace") => self.run.inputs.workspace.clone(),
             _ => None,

@@ -29,8 +29,8 @@ pub enum Scenario {
     Equal(SmolStr),
 }
 
-/// What the evaluator asks a scenario. It also asks with no scenario, which shows afterwards that
-/// one could tell more.
+/// What the evaluator asks a scenario. A question is recorded even with no scenario, to show
+/// afterwards that some code may be switched off.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Question {
     ForcesBlocks,

@@ -6,7 +6,7 @@ use super::frame::{Frame, unknown_from};
 use crate::address::ModulePath;
 use crate::ast::Block;
 use crate::evaluation::{Import, Move, MoveEndpoint, Removal};
-use crate::module::statements::{forgets, literal_key, move_endpoint};
+use crate::module::literals::{forgets, literal_key, move_endpoint};
 use crate::value::Value;
 
 pub(super) fn moved(module: &ModulePath, block: &Block) -> Option<Move> {

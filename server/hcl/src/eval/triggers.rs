@@ -3,12 +3,12 @@
 
 use super::expansion::instance_key;
 use super::frame::Frame;
-use super::planned_changes::any;
+use super::pending_changes::any;
 use super::query::Input;
 use crate::address::{InstanceKey, ResourceMode};
 use crate::ast::{Block, Expr, ExprKind};
 use crate::evaluation::{ReplaceTrigger, TraversalStep};
-use crate::module::statements::traversal;
+use crate::module::literals::traversal;
 use crate::symbol::Symbol;
 
 impl Frame<'_, '_> {

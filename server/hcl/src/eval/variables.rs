@@ -12,7 +12,7 @@ use crate::ast::{Block, Expr, ExprKind};
 use crate::files::{join, relative};
 use crate::functions::FunctionContext;
 use crate::host::VariableArgument;
-use crate::module::statements::bool_argument;
+use crate::module::literals::bool_argument;
 use crate::module::variable_files::{VariableFiles, is_auto_file};
 use crate::references::Target;
 use crate::span::Span;
@@ -73,7 +73,7 @@ impl Frame<'_, '_> {
             return Some(Value::unknown(format!("`var.{name}` may have any value"), block.header));
         }
         if inputs.external_variables {
-            return Some(self.input_under_wrapper(name, block));
+            return Some(self.external_input(name, block));
         }
         if let Some(unknown) = self.unknown_wrapper_flag(name, block) {
             return Some(self.last_flag(name, block).unwrap_or(unknown));
@@ -128,7 +128,7 @@ impl Frame<'_, '_> {
     }
 
     /// A wrapper may set any variable.
-    fn input_under_wrapper(&mut self, name: &str, block: &Block) -> Value {
+    fn external_input(&mut self, name: &str, block: &Block) -> Value {
         let reason = format!("a wrapper, or a variable file that is missing, may set `var.{name}`");
         self.last_flag(name, block).unwrap_or_else(|| Value::unknown(reason, block.header))
     }

@@ -21,7 +21,7 @@ use crate::address::{ModulePath, ProviderAddress, normalize_provider_source, pro
 use crate::ast::Block;
 use crate::evaluation::{Backend, EvalError, EvalErrorKind, Module, ModuleCall, Provider};
 use crate::limits::{MAX_INSTANCES, STEP};
-use crate::module::statements::string_literal;
+use crate::module::literals::string_literal;
 use crate::module::{BlockBatch, Declarations};
 use crate::overlay::LOCK_FILE;
 use crate::sources::Sources;
@@ -193,8 +193,8 @@ impl Walk<'_, '_, '_> {
         instances: &InstanceSet,
     ) -> Result<PathBuf, String> {
         let folder = self.frame.called_module(caller, name, call)?.folder.clone();
-        // A scenario is for the arguments of a call that may be off. Each module has scenarios of its
-        // own.
+        // A scenario enters only those of the root's calls that may be switched off. Every other
+        // module gets scenarios of its own.
         if self.frame.in_scenario() && (instances.mode.is_none() || !caller.path.is_root()) {
             return Ok(folder);
         }

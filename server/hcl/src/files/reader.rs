@@ -52,7 +52,7 @@ impl<'a> FileReader<'a> {
     }
 
     /// Returns a module's folder as `path.module` gives it.
-    pub fn as_terraform_names(&self, folder: &Path) -> String {
+    pub fn as_path_module(&self, folder: &Path) -> String {
         match self.overlay.map(|overlay| &overlay.working_copy.folder) {
             Some(working_folder) if folder.starts_with(working_folder) => {
                 relative(working_folder, folder)

@@ -22,7 +22,7 @@ pub(super) fn manifest_decode_multi(call: &mut Invocation) -> CallResult {
     let manifests = manifests(call)?;
     match manifests.iter().find(|manifest| manifest.is_unknown()) {
         Some(only) if manifests.len() == 1 => Err(unknown(only)),
-        Some(_) => Ok(Value::list(ListKind::OpenBlocks, manifests, call.at)),
+        Some(_) => Ok(Value::list(ListKind::Open, manifests, call.at)),
         None => Ok(call.tuple(manifests)),
     }
 }

@@ -66,7 +66,7 @@ pub(super) fn find(name: &str) -> Option<Function> {
         "distinct" => (1..=1, Whole, collections::distinct),
         "element" => (2..=2, Parts, collections::element),
         "endswith" => (2..=2, Whole, |call| strings::test(call, |text, end| text.ends_with(end))),
-        "ephemeralasnull" => (1..=1, Own, |call| Ok(wholly_known(&call.args[0])?.clone())),
+        "ephemeralasnull" => (1..=1, Own, ephemeral_as_null),
         "file" => (1..=1, Whole, files::file),
         "filebase64" => (1..=1, Whole, |call| digest_file(call, base64)),
         "filebase64sha256" => (1..=1, Whole, |call| digest_file(call, base64_hash::<Sha256>)),
@@ -193,4 +193,12 @@ fn time_of_plan(call: &mut Invocation) -> CallResult {
 /// `rsadecrypt`, since a private key is better left alone.
 fn unsupported(call: &mut Invocation) -> CallResult {
     Err(call.unsupported("at all"))
+}
+
+/// kubetf marks an ephemeral value only as sensitive, so it cannot tell which parts become null.
+fn ephemeral_as_null(call: &mut Invocation) -> CallResult {
+    if call.args[0].contains_sensitive() {
+        return Err(call.unsupported("of a value that may be ephemeral"));
+    }
+    Ok(wholly_known(&call.args[0])?.clone())
 }

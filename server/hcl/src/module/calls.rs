@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
 use super::file_names::configuration_files;
-use super::statements::string_literal;
+use super::literals::string_literal;
 use crate::address::ModulePath;
 use crate::ast::Block;
 use crate::files::{FileReader, is_json, is_override, join};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::json::{self, IsBlock};
-use super::statements::provider_name;
+use super::literals::provider_name;
 use crate::address::ResourceMode;
 use crate::ast::{Block, ExprKind, File};
 use crate::sharing::ByAddress;

@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::statements::string_literal;
+use super::literals::string_literal;
 use crate::ast::{Attribute, Block, Body, Expr, ExprKind, Name};
 use crate::files::is_json;
 use crate::syntax::parse_expression;
@@ -73,7 +73,8 @@ impl BlockSchema<'_> {
         matches!(
             (self.kind, path, name),
             ("variable", [], "type")
-                | ("resource", ["lifecycle"], "ignore_changes")
+                | ("resource" | "data" | "module" | "output", [], "depends_on")
+                | ("resource", ["lifecycle"], "ignore_changes" | "replace_triggered_by")
                 | ("moved" | "removed" | "import", [], "from" | "to")
         )
     }

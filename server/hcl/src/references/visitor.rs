@@ -86,7 +86,7 @@ impl<'a, F: FnMut(Reference<'a>)> Visitor<'a, F> {
                 self.expr(each, true);
             }
             ExprKind::Call(call) => {
-                let catches_errors = matches!(call.name.text.as_str(), "try" | "can");
+                let catches_errors = matches!(call.plain_name(), "try" | "can");
                 for argument in &call.arguments {
                     self.expr(argument, is_guarded || catches_errors);
                 }

@@ -20,7 +20,7 @@ fn has_type(value: &Value) -> bool {
         Data::Null => false,
         Data::Unknown(unknown) => unknown.partial.is_some(),
         Data::Object(object) => !object.is_open,
-        Data::List(list) => list.kind != ListKind::OpenBlocks,
+        Data::List(list) => list.kind != ListKind::Open,
         _ => true,
     }
 }

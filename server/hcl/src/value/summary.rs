@@ -33,7 +33,7 @@ impl Value {
     pub fn is_wholly_known(&self) -> bool {
         match &self.data {
             Data::Unknown(_) => false,
-            Data::List(list) => list.kind != ListKind::OpenBlocks && !list.summary.has_unknown,
+            Data::List(list) => list.kind != ListKind::Open && !list.summary.has_unknown,
             Data::Object(object) => !object.is_open && !object.summary.has_unknown,
             _ => true,
         }

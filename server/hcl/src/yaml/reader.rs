@@ -288,7 +288,7 @@ impl<'a> Reader<'a> {
         loop {
             let (event, range) = self.next()?;
             if self.may_have_more(start, style, range.start) {
-                kind = ListKind::OpenBlocks;
+                kind = ListKind::Open;
             }
             if matches!(event, Event::SequenceEnd { .. }) {
                 return Ok(Value::list(kind, items, self.close(start, style, range)));

@@ -165,11 +165,11 @@ pub fn show(value: &Value) -> String {
                 ListKind::Tuple => "",
                 ListKind::List => "list",
                 ListKind::Set => "set",
-                ListKind::Blocks | ListKind::OpenBlocks => "blocks",
+                ListKind::Blocks | ListKind::Open => "blocks",
             };
             format!(
                 "{kind}[{}]",
-                join(list.items.iter().map(show).collect(), list.kind == ListKind::OpenBlocks)
+                join(list.items.iter().map(show).collect(), list.kind == ListKind::Open)
             )
         }
         Data::Object(object) => {

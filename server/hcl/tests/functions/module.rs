@@ -110,7 +110,7 @@ pub fn show(value: &Value) -> String {
         Data::List(list) => {
             format!(
                 "[{}]",
-                members(list.items.iter().map(show).collect(), list.kind == ListKind::OpenBlocks)
+                members(list.items.iter().map(show).collect(), list.kind == ListKind::Open)
             )
         }
         Data::Object(object) => {

@@ -18,12 +18,14 @@ impl Catalog {
         let mut catalog = Catalog { version, ..Catalog::default() };
         for document in documents {
             let document: DiscoveryDocument = serde_json::from_slice(document)?;
-            for ResourceList { api_version, resources, is_stale } in document.into_lists() {
+            for ResourceList { api_version, resources, is_unavailable } in document.into_lists() {
                 let group = match previous.and_then(|previous| previous.groups.get(&api_version)) {
-                    Some(old) if old.resources == resources && old.is_stale == is_stale => {
+                    Some(old)
+                        if old.resources == resources && old.is_unavailable == is_unavailable =>
+                    {
                         old.clone()
                     }
-                    _ => GroupVersion::new(resources, is_stale, Schemas::Pending),
+                    _ => GroupVersion::new(resources, is_unavailable, Schemas::Pending),
                 };
                 catalog.groups.insert(api_version, group);
             }
@@ -42,7 +44,7 @@ impl Catalog {
 struct ResourceList {
     api_version: SmolStr,
     resources: Vec<DiscoveredResource>,
-    is_stale: bool,
+    is_unavailable: bool,
 }
 
 /// An `APIGroupDiscoveryList`, which has `items`, or an `APIResourceList`, which has the rest.
@@ -122,7 +124,7 @@ impl AggregatedVersion {
             .into_iter()
             .filter_map(|resource| resource.into_discovered(&api_version))
             .collect();
-        ResourceList { api_version, resources, is_stale: self.freshness == "Stale" }
+        ResourceList { api_version, resources, is_unavailable: self.freshness == "Stale" }
     }
 }
 
@@ -154,5 +156,5 @@ fn legacy_list(api_version: SmolStr, entries: &[LegacyResource]) -> ResourceList
             short_names: entry.short_names.clone(),
         });
     }
-    ResourceList { api_version, resources, is_stale: false }
+    ResourceList { api_version, resources, is_unavailable: false }
 }

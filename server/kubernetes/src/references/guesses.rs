@@ -137,7 +137,7 @@ fn suggested_kind(parent_key: &str, key: &str) -> Option<(Gvk, bool)> {
         "storageclass" => ("storage.k8s.io/v1", "StorageClass", false),
         "ingressclass" => ("networking.k8s.io/v1", "IngressClass", false),
         "serviceaccount" => ("v1", "ServiceAccount", true),
-        // Helm charts name their values so.
+        // These are common names of values in Helm charts.
         "existingsecret" => ("v1", "Secret", true),
         "existingconfigmap" => ("v1", "ConfigMap", true),
         "existingclaim" => ("v1", "PersistentVolumeClaim", true),

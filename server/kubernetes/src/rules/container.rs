@@ -56,7 +56,10 @@ fn volume_mounts(container: &Field<'_>, errors: &mut ErrorList<'_>) {
         let propagation = mount.get("mountPropagation");
         let privileged = container.get("securityContext.privileged");
         if propagation.is("Bidirectional") && !privileged.is_true() && !privileged.is_unknown() {
-            errors.invalid(&propagation, "be so only in a privileged container");
+            errors.invalid(
+                &propagation,
+                "be \"None\" or \"HostToContainer\" unless the container is privileged",
+            );
         }
     }
 }

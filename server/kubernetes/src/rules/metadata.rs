@@ -110,7 +110,7 @@ fn mask_trailing_dash(prefix: &str) -> String {
 fn job_name_length(object: &Field<'_>, resource: &ApiResource, errors: &mut ErrorList<'_>) {
     let (max_length, reason) = match (resource.gvk.group.as_str(), resource.gvk.kind.as_str()) {
         ("batch", "CronJob") => (52, "its Jobs' names are made from it"),
-        ("batch", "Job") if object.get("spec.manualSelector").is_unset() => {
+        ("batch", "Job") if object.get("spec.manualSelector").is_null_or_false() => {
             (63, "it becomes a label of its pods")
         }
         _ => return,

@@ -107,7 +107,7 @@ fn host_ports(spec: &Field<'_>, errors: &mut ErrorList<'_>) {
             && host_number != container_number
         {
             errors
-                .invalid(&host_port, "with `hostNetwork` equal `containerPort`")
+                .invalid(&host_port, "equal `containerPort` when `hostNetwork` is true")
                 .quoting(&container_port);
         }
     }

@@ -157,7 +157,7 @@ fn storage_spec(spec: &Field<'_>, size_path: &str, errors: &mut ErrorList<'_>) {
         if mode.is("ReadWriteOncePod")
             && modes.items().any(|other| other.is_set() && other.value != mode.value)
         {
-            errors.invalid(&mode, "then be the only access mode");
+            errors.invalid(&mode, "not be combined with other access modes");
         }
     }
 

@@ -107,8 +107,10 @@ impl Checker<'_, '_> {
                 && let Some(minor) = self.release.filter(|minor| !lifetime.includes(*minor))
             {
                 let why = lifetime.describe_absence(minor);
-                self.errors
-                    .invalid(&value, format_args!("be another in Kubernetes 1.{minor}: {why}"));
+                self.errors.invalid(
+                    &value,
+                    format_args!("be a value that Kubernetes 1.{minor} has: {why}"),
+                );
             }
             let is_unlisted = !allowed.contains(value.value);
             let may_be_new = self.may_be_new(text, allowed.iter().filter_map(Json::as_str));

@@ -13,7 +13,7 @@ use tower_lsp::lsp_types::{self as lsp, CodeActionParams, Command, Diagnostic, P
 use super::{FIX_ALL, commands, is_requested};
 use crate::diagnostics::{diagnostic, input_location};
 use crate::session::Session;
-use crate::snapshot::Reader;
+use crate::snapshot::UnitSnapshot;
 use crate::text::Text;
 
 /// Each fix is verified by analysing its result, and a line in a `for_each` may hold a thousand
@@ -32,7 +32,7 @@ pub(super) struct Selection {
 
 /// The selection as one unit sees it.
 pub(super) struct UnitSelection {
-    pub reader: Reader,
+    pub reader: UnitSnapshot,
     pub findings: Vec<SelectedFinding>,
 }
 
@@ -59,7 +59,7 @@ impl Selection {
         let mut units = Vec::new();
         for &(unit, path) in &readers {
             let findings = fixable_findings(session, unit, &lines(path));
-            units.push(UnitSelection { reader: Reader::of(unit, path)?, findings });
+            units.push(UnitSelection { reader: UnitSnapshot::of(unit, path)?, findings });
         }
 
         let &(current, path) = readers.first()?;

@@ -37,8 +37,8 @@ pub(super) async fn run(server: ServerHandle, uri: Option<Url>) -> Result<Value>
 }
 
 /// Also returns the unit's title.
-fn compare(session: &Session, unit: &UnitId) -> Result<(Diff, String)> {
-    let unit = session.units.get(unit).context("the root is no longer open")?;
+fn compare(session: &mut Session, unit: &UnitId) -> Result<(Diff, String)> {
+    let unit = session.loaded_unit(unit)?;
     let analysis = unit.analysis().context("the root was not checked")?;
 
     let bindings = &analysis.input.bindings;

@@ -8,7 +8,7 @@ use tower_lsp::lsp_types::request::ApplyWorkspaceEdit;
 use tower_lsp::lsp_types::{ApplyWorkspaceEditParams, Url};
 
 use crate::handle::ServerHandle;
-use crate::snapshot::{Reader, Snapshot};
+use crate::snapshot::{Snapshot, UnitSnapshot};
 use crate::workspace_edit;
 
 pub(super) async fn run(
@@ -18,7 +18,7 @@ pub(super) async fn run(
 ) -> Result<Value> {
     let (uri, bulk) = uri.zip(bulk).context("take a refactoring from the code actions")?;
     let params = server.on_snapshot(
-        move |session| Reader::all(session, &uri)?.into_iter().next(),
+        move |session| UnitSnapshot::all(session, &uri)?.into_iter().next(),
         move |snapshot, reader| work_out(snapshot, &reader, bulk),
     );
     let params = params.await?;
@@ -31,7 +31,11 @@ pub(super) async fn run(
     Ok(Value::Null)
 }
 
-fn work_out(snapshot: &Snapshot, reader: &Reader, bulk: Bulk) -> Result<ApplyWorkspaceEditParams> {
+fn work_out(
+    snapshot: &Snapshot,
+    reader: &UnitSnapshot,
+    bulk: Bulk,
+) -> Result<ApplyWorkspaceEditParams> {
     let fix = snapshot
         .fixer(&reader.unit)
         .bulk_refactoring(&reader.path, bulk)

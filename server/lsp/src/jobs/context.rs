@@ -68,7 +68,7 @@ async fn wait_for_dependencies(server: &ServerHandle, unit: UnitId) -> Result<()
     let wait = server
         .in_session(move |session| {
             analyse(session)?;
-            Ok(session.units.get(&unit).context("it was closed")?.wait_for_dependencies())
+            Ok(session.loaded_unit(&unit)?.wait_for_dependencies())
         })
         .await?;
     on_thread(wait).await?;

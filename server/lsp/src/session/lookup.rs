@@ -34,6 +34,11 @@ pub struct NamedUnit {
 }
 
 impl Session {
+    /// Finds a unit that an earlier step has loaded, though the user may have closed it since.
+    pub fn loaded_unit(&mut self, id: &UnitId) -> Result<&mut LiveUnit> {
+        self.units.get_mut(id).with_context(|| format!("{} is no longer open", id.folder.display()))
+    }
+
     /// Lists the units that read a document, each with the path that it knows the file by. The one
     /// that was current last comes first.
     pub fn units_reading<'a>(&'a self, document: &'a Document) -> Vec<(&'a LiveUnit, &'a Path)> {

@@ -36,7 +36,7 @@ impl<'a> ObjectView<'a> {
         for object in &self.analysis.objects {
             let release = object.desired.rendered().and_then(|_| self.analysis.release_of(object));
             let instance = release.map_or(object.instance(), |release| release.instance());
-            let header = instance.remote_call.unwrap_or(instance.block.header);
+            let header = instance.editable_header();
 
             let mut entry = self.entry(object.address(), object.desired.index, &object.title());
             entry["inRelease"] = json!(release.is_some());
@@ -66,7 +66,7 @@ impl<'a> ObjectView<'a> {
                     "label": release.label(object),
                     "severity": null,
                     "codes": [],
-                    "location": self.location(instance.remote_call.unwrap_or(instance.block.header)),
+                    "location": self.location(instance.editable_header()),
                 }));
             }
         }

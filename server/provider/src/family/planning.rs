@@ -6,6 +6,7 @@ use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_kubernetes::{ApiResource, FieldPath, Json, LiveObject, Step};
 
 use crate::desired::{DesiredObject, Family, PreparedObject};
+use crate::flat_path::{flat_path, is_at_or_below};
 use crate::planned_change::{DiffCause, FieldDiff, PlanInput, PlannedChange};
 use crate::state::InstanceState;
 use crate::typed::IgnoredDefault;
@@ -83,12 +84,14 @@ impl DesiredObject {
 
     /// Whether the resource lets others change a field that it sets.
     pub fn leaves_to_cluster(&self, path: &FieldPath) -> bool {
-        let lists = ["computed_fields", "ignore_fields"].map(|name| self.instance.body.get(name));
-        let is_listed = lists.into_iter().flatten().filter(|list| !list.is_null()).any(|list| {
-            crate::arguments::strings(list).is_none_or(|entries| {
-                entries.iter().any(|entry| path.starts_with(&FieldPath::from_dotted(entry)))
-            })
-        });
+        let is_listed = match self.family {
+            Family::Manifest => manifest::lists_as_computed(&self.instance, path),
+            _ => arguments::non_null(&self.instance.body, "ignore_fields").is_some_and(|list| {
+                arguments::strings(list).is_none_or(|entries| {
+                    entries.iter().any(|entry| is_at_or_below(&flat_path(path), entry))
+                })
+            }),
+        };
         // A whole manifest or YAML text is often ignored at once.
         let is_ignored = match self.to_argument(path, None) {
             Some((argument, _)) => {

@@ -56,14 +56,14 @@ const STRINGS: [&str; 12] = [
     "version",
 ];
 /// These set single values, and are applied in this order.
-pub(super) const SETTINGS: [&str; 4] = ["set", "set_list", "set_sensitive", "set_wo"];
+pub(super) const SET_ARGUMENTS: [&str; 4] = ["set", "set_list", "set_sensitive", "set_wo"];
 const OTHERS: [&str; 3] = ["postrender", "timeouts", "values"];
 const ONLY_IN_VERSION_3: [&str; 4] = ["set_wo", "set_wo_revision", "take_ownership", "timeouts"];
 
 pub(super) fn check(instance: &Instance, options: &HelmOptions) -> Vec<Finding> {
     let body = &instance.body;
     let switches = SWITCHES.map(|(name, _)| name);
-    let mut declared = [&switches[..], &NUMBERS, &STRINGS, &SETTINGS, &OTHERS].concat();
+    let mut declared = [&switches[..], &NUMBERS, &STRINGS, &SET_ARGUMENTS, &OTHERS].concat();
     if options.is_version_2() {
         declared.retain(|name| !ONLY_IN_VERSION_3.contains(name));
     }
@@ -76,7 +76,7 @@ pub(super) fn check(instance: &Instance, options: &HelmOptions) -> Vec<Finding> 
     for entry in entries(body).iter().filter(|entry| declared.contains(&entry.key.as_str())) {
         findings.extend(check_type(entry).or_else(|| check_syntax(instance, entry, options)));
     }
-    for argument in SETTINGS {
+    for argument in SET_ARGUMENTS {
         for setting in blocks(body, argument) {
             findings.extend(check_setting(argument, setting, options));
         }
@@ -108,7 +108,7 @@ fn check_type(entry: &Entry) -> Option<Finding> {
             let fits = value.as_items().is_some_and(|items| items.iter().all(is_text));
             (fits, "a list of YAML strings, such as `[yamlencode({ ... })]`")
         }
-        _ if SETTINGS.contains(&name) => {
+        _ if SET_ARGUMENTS.contains(&name) => {
             let is_object = |item: &Value| item.is_unknown() || item.as_object().is_some();
             let fits = value.as_items().is_some_and(|items| items.iter().all(is_object));
             let fits = fits || is_in_json(entry) && value.as_object().is_some();
@@ -127,11 +127,11 @@ fn check_syntax(instance: &Instance, entry: &Entry, options: &HelmOptions) -> Op
     let (major, _) = options.version?;
     let is_written_as_blocks = matches!(
         &entry.value.data,
-        Data::List(list) if matches!(list.kind, ListKind::Blocks | ListKind::OpenBlocks)
+        Data::List(list) if matches!(list.kind, ListKind::Blocks | ListKind::Open)
     );
     let is_written_as_argument = instance.block.body.attribute(name).is_some();
 
-    let message = match (SETTINGS.contains(&name) || name == "postrender", major) {
+    let message = match (SET_ARGUMENTS.contains(&name) || name == "postrender", major) {
         (true, 3..) if is_written_as_blocks && !is_written_as_argument => {
             let form =
                 if name == "postrender" { "{ ... }" } else { "[{ name = ..., value = ... }]" };

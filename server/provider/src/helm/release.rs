@@ -156,7 +156,7 @@ impl Release {
     }
 
     /// Returns the revision that an upgrade starts from, unless apply uninstalls that first.
-    pub fn base(&self) -> Option<&Arc<StoredRelease>> {
+    pub fn upgraded_revision(&self) -> Option<&Arc<StoredRelease>> {
         self.inputs.installed.current().filter(|_| self.operation != Operation::Install)
     }
 
@@ -175,7 +175,7 @@ impl Release {
 
     /// Lists the values that differ from those of the installed release.
     pub fn changed_values(&self) -> &[FieldPath] {
-        self.changed_values.get_or_init(|| match self.base() {
+        self.changed_values.get_or_init(|| match self.upgraded_revision() {
             Some(base) => changed_paths(&self.values, &base.values),
             None => Vec::new(),
         })

@@ -7,7 +7,7 @@ use kubetf_conversion::{entries, from_json, synthetic_entry, to_json};
 use kubetf_hcl::{Instance, Span, Value};
 use kubetf_kubernetes::{FieldPath, Json};
 
-use super::arguments::{SETTINGS, SWITCHES};
+use super::arguments::{SET_ARGUMENTS, SWITCHES};
 use super::chart_source::{is_exact_version, text};
 use super::values::Values;
 use super::{in_values, scalar_text, within_values};
@@ -61,7 +61,7 @@ pub(super) fn planned_body<'a>(
 
 /// Returns the values that the last apply sent, without those of `set_wo`.
 pub(super) fn applied_values(state: &InstanceState) -> Values {
-    let arguments = ["values"].into_iter().chain(SETTINGS);
+    let arguments = ["values"].into_iter().chain(SET_ARGUMENTS);
     let arguments = arguments
         .filter_map(|name| Some(synthetic_entry(name, from_json(state.attributes.get(name)?))));
     Values::of(&Value::object(arguments.collect(), false, Span::NOWHERE), &mut Vec::new())
@@ -69,7 +69,7 @@ pub(super) fn applied_values(state: &InstanceState) -> Values {
 
 /// Returns the attributes that an apply would record of these arguments.
 pub(crate) fn attributes(body: &Value) -> Json {
-    let names = ["values", "version"].into_iter().chain(SETTINGS).chain(STRING_SETTINGS);
+    let names = ["values", "version"].into_iter().chain(SET_ARGUMENTS).chain(STRING_SETTINGS);
     let unset = names.map(|name| (name.into(), Json::Null));
     Json::Map(unset.chain(to_json(body).entries().iter().cloned()).collect())
 }
@@ -133,7 +133,8 @@ pub(super) fn keeps_other_values(body: &Value, values: &Json) -> bool {
 /// Whether an upgrade keeps the installed values under the new ones.
 pub(super) fn reuses_values(body: &Value, values: &Json) -> bool {
     arguments::flag(body, "reset_values") != Some(true)
-        && (arguments::flag(body, "reuse_values") != Some(false) || values.entries().is_empty())
+        && (arguments::flag(body, "reuse_values") != Some(false)
+            || values.entries().is_empty() && values.is_known())
 }
 
 /// The paths are those of the release's object. An unknown value makes no difference.

@@ -66,7 +66,7 @@ impl Values {
         };
         let mut merger = Merger { values, findings };
         merger.add_documents(body);
-        for argument in super::arguments::SETTINGS {
+        for argument in super::arguments::SET_ARGUMENTS {
             merger.add_settings(body, argument);
         }
 

@@ -34,7 +34,7 @@ pub(super) fn changes(
     // A block cannot be compared, since the state also has the arguments that it leaves out.
     let configured = descendant(&instance.body, attribute)?;
     let is_blocks = match &configured.data {
-        Data::List(list) => matches!(list.kind, ListKind::Blocks | ListKind::OpenBlocks),
+        Data::List(list) => matches!(list.kind, ListKind::Blocks | ListKind::Open),
         _ => false,
     };
     if is_blocks || matches!(attribute.0.last(), Some(Step::Index(_))) {

@@ -1,12 +1,13 @@
 //! Finds the secrets in configured values, provider blocks, backend settings and resources.
 
-use kubetf_conversion::to_json;
+use kubetf_conversion::{items_of, to_json};
 use kubetf_hcl::value::{PieceKind, Text, TextSource};
 use kubetf_hcl::yaml::{self, Dialect};
 use kubetf_hcl::{Data, Span, Value};
 use kubetf_kubernetes::Json;
 
 use super::{MIN_FRAGMENT_LEN, Secrets, is_secret_object, is_typed_secret, names};
+use crate::redactor::marked;
 use crate::resource_type::KUBECTL;
 
 const PROVIDER_CREDENTIALS: [&str; 3] = ["token", "password", "client_key"];
@@ -28,7 +29,7 @@ impl Secrets {
         for credential in PROVIDER_CREDENTIALS.iter().filter_map(|name| body.get(name)) {
             self.add_scalars(credential, 1);
         }
-        let plugins = body.get("exec").map_or(&[][..], Json::items);
+        let plugins = items_of(body.get("exec"));
         for variables in plugins.iter().filter_map(|exec| exec.get("env")) {
             self.add_scalars(variables, MIN_FRAGMENT_LEN);
         }
@@ -70,17 +71,8 @@ impl Secrets {
 
     /// `marks` has the shape of `value`, with `true` at what is sensitive.
     pub fn add_marked(&mut self, value: &Json, marks: &Json) {
-        if *marks == Json::Bool(true) {
-            self.add_whole(value);
-            return;
-        }
-        for (key, marks) in marks.entries() {
-            if let Some(member) = value.get(key) {
-                self.add_marked(member, marks);
-            }
-        }
-        for (item, marks) in value.items().iter().zip(marks.items()) {
-            self.add_marked(item, marks);
+        for part in marked(value, marks) {
+            self.add_whole(part);
         }
     }
 

@@ -31,7 +31,7 @@ pub(super) fn expand(
 pub(super) fn to_json_with_open_lists(value: &Value) -> Json {
     match &value.data {
         Data::List(list) => {
-            let rest = if list.kind == ListKind::OpenBlocks { Some(Json::Unknown) } else { None };
+            let rest = if list.kind == ListKind::Open { Some(Json::Unknown) } else { None };
             Json::List(list.items.iter().map(to_json_with_open_lists).chain(rest).collect())
         }
         Data::Object(object) => {
@@ -148,7 +148,7 @@ fn expand_blocks(
     origin: Span,
 ) -> Option<Value> {
     if !field.has(FieldFlag::ApiList) {
-        if kind == ListKind::OpenBlocks {
+        if kind == ListKind::Open {
             let reason = "the `for_each` of its dynamic block is not known";
             return Some(Value::unknown(reason, origin));
         }

@@ -3,11 +3,11 @@
 mod body;
 mod verify;
 
+use kubetf_conversion::items_of;
 use kubetf_kubernetes::{FieldPath, Gvk, Json, ObjectRef, decode_base64_text};
 use unicode_normalization::is_nfc;
 
 pub use self::body::{Argument, Body};
-use super::nested::items_of;
 use super::schema::{self, BlockSchema, Container, FieldFlag, FieldSchema, WireFormat};
 use super::{hidden, identity, wire};
 

@@ -1,12 +1,12 @@
 //! Turns a typed resource's attributes in the state into an object in the API's shape, and its
 //! arguments into such attributes.
 
+use kubetf_conversion::items_of;
 use kubetf_conversion::{from_json, non_null, synthetic_entry, to_json};
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Instance, Span, Value};
 use kubetf_kubernetes::Json;
 
-use super::nested::items_of;
 use super::schema::{self, BlockSchema, FieldFlag, Role};
 use super::{arguments, expand, resource_of, wire};
 use crate::desired::DesiredObject;

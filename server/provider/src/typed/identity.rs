@@ -1,11 +1,11 @@
 //! How the state and an `import` block name a typed resource's object.
 
+use kubetf_conversion::items_of;
 use kubetf_conversion::non_empty_str;
 use kubetf_hcl::Value;
 use kubetf_kubernetes::{Json, ObjectRef};
 use smol_str::SmolStr;
 
-use super::nested::items_of;
 use super::schema::{self, Role};
 use super::{ProviderVersion, SCHEMA_VERSION, is_never_refreshed, role};
 use crate::state::InstanceState;

@@ -20,7 +20,8 @@ use crate::ignore_changes;
 
 const NEVER_CONVERGES: &str = "so every plan will show this change again";
 
-/// An update gets such a block with its keys, and survives.
+/// `is_only_for_create` recognises findings by these words. Only a create crashes, since an update
+/// gets the block with its keys.
 pub(crate) const CRASHES_ON_CREATE: &str = "the provider crashes at apply";
 
 /// Checks a resource's body while `expand` walks through it.
@@ -199,8 +200,8 @@ impl<'a> BodyQuirks<'a> {
         }
         let message = format!("{cause}, {NEVER_CONVERGES}");
         let mut finding = Finding::new(Code::PerpetualDiff, span, message).with_fixes(fix);
-        // A field that is never sent has no path of its own. With its parent's path, the finding
-        // would silence all others in that parent.
+        // Only a field with the same name in the API gets a path. One that is never sent has its
+        // parent's path, with which the finding would silence all others in that parent.
         if !self.argument.is_empty() && self.path.0.last() == self.argument.last() {
             finding.path = Some(self.path.clone());
         }

@@ -1,6 +1,7 @@
 //! The value of a reference to a typed resource. It has the configured values and the defaults. The
 //! state gives the rest, unless the configuration has changed since.
 
+use kubetf_conversion::items_of;
 use kubetf_conversion::{
     entries, from_json, is_closed_object, synthetic_entry, to_json, unknown_entry,
 };
@@ -10,7 +11,7 @@ use kubetf_hcl::{Data, Entry, Instance, Span, UnknownReason, Value};
 use kubetf_kubernetes::{FieldPath, Json};
 
 use super::identity::format_id;
-use super::nested::{as_blocks, items_of};
+use super::nested::as_blocks;
 use super::schema::{BlockSchema, Container, FieldFlag, FieldSchema, ResourceSchema, Role};
 use super::{arguments, resource_of, wire};
 use crate::ignore_changes;
@@ -32,7 +33,7 @@ pub(crate) fn reference_to_outdated(
     let value = build(instance, None, Some(reason));
 
     // The plan does not know the new `id` either, so its readers change even if it stays the same.
-    // A Namespace is an exception: its objects go with it anyway, and are better told by its name.
+    // A Namespace keeps its `id`, so that the objects which use it as their namespace are checked.
     let is_namespace =
         instance.address.resource_type.trim_end_matches("_v1") == "kubernetes_namespace";
     let has_new_id =

@@ -1,8 +1,9 @@
 //! What the API server puts into the fields that the provider marks as computed. A default has the
 //! same field manager as a written value, so only its content tells them apart.
 
-use kubetf_kubernetes::Json;
+use kubetf_kubernetes::{FieldPath, Json, defaults};
 use serde_json::json;
+use smol_str::SmolStr;
 
 /// The server chooses these, or they are left to others on purpose.
 const NEVER_MISSED: [&str; 10] = [
@@ -49,74 +50,66 @@ pub(super) fn reset(name: &str, parent: &Json, object: &Json) -> Option<Json> {
         "limits" | "requests" | "data" | "nodeSelector" => to_json(json!({})),
         "serviceAccountName" => Some("default".into()),
         // The provider would send a window of zero, where the controller's default is five minutes.
-        "scaleDown" => to_json(json!({
-            "selectPolicy": "Max",
-            "stabilizationWindowSeconds": 300,
-            "policies": [scaling_policy("Percent", 100)],
-        })),
+        "scaleDown" => {
+            let window = FieldPath::from_dotted("stabilizationWindowSeconds");
+            Some(default(name, parent, object)?.with_field(&window.0, Some(Json::Int(300))))
+        }
         _ => default(name, parent, object),
     }
 }
 
-/// Mirrors the `defaults.go` of each API group in Kubernetes' `pkg/apis`.
+/// The type under which [`defaults::of_field`] knows each of these fields.
+const OWNERS: [(&str, &str); 18] = [
+    ("completionMode", "JobSpec"),
+    ("dnsPolicy", "PodSpec"),
+    ("externalTrafficPolicy", "ServiceSpec"),
+    ("imagePullPolicy", "Container"),
+    ("internalTrafficPolicy", "ServiceSpec"),
+    ("keyring", "RBDVolumeSource"),
+    ("kind", "AzureDiskVolumeSource"),
+    ("persistentVolumeClaimRetentionPolicy", "StatefulSetSpec"),
+    ("podManagementPolicy", "StatefulSetSpec"),
+    ("revisionHistoryLimit", "DeploymentSpec"),
+    ("scaleDown", "HorizontalPodAutoscalerBehavior"),
+    ("scaleUp", "HorizontalPodAutoscalerBehavior"),
+    ("schedulerName", "PodSpec"),
+    ("targetPort", "ServicePort"),
+    ("terminationGracePeriodSeconds", "PodSpec"),
+    ("terminationMessagePolicy", "Container"),
+    ("timeoutSeconds", "ClientIPConfig"),
+    ("volumeMode", "PersistentVolumeClaimSpec"),
+];
+
+/// A block's default is given whole here, with the defaults of its own fields.
 fn default(name: &str, parent: &Json, object: &Json) -> Option<Json> {
-    let rolling_update = match kind(object) {
-        "DaemonSet" => json!({ "maxSurge": 0, "maxUnavailable": 1 }),
-        _ => json!({ "maxSurge": "25%", "maxUnavailable": "25%" }),
+    if let Some((_, owner)) = OWNERS.iter().find(|(field, _)| *field == name) {
+        return defaults::of_field(owner, name, parent);
+    }
+    let with_default = |key: &str| Some((key.into(), default(key, parent, object)?));
+    let block = |members: &[Option<(SmolStr, Json)>]| {
+        Some(Json::Map(members.iter().flatten().cloned().collect()))
     };
-    to_json(match name {
-        "targetPort" => return parent.get("port").cloned(),
-        "imagePullPolicy" => pull_policy(parent.get("image")?.as_str()?).into(),
-        "clientIP" => json!({ "timeoutSeconds": 10800 }),
-        "completionMode" => "NonIndexed".into(),
-        "dnsPolicy" => "ClusterFirst".into(),
-        "externalTrafficPolicy" | "internalTrafficPolicy" | "scope" => "Cluster".into(),
-        "ipFamilyPolicy" => "SingleStack".into(),
-        "keyring" => "/etc/ceph/keyring".into(),
-        "kind" => "Shared".into(),
+    match name {
+        "clientIP" => block(&[with_default("timeoutSeconds")]),
+        "ipFamilyPolicy" => Some("SingleStack".into()),
         "metrics" => {
             let target = json!({ "type": "Utilization", "averageUtilization": 80 });
-            json!([{ "type": "Resource", "resource": { "name": "cpu", "target": target } }])
+            to_json(
+                json!([{ "type": "Resource", "resource": { "name": "cpu", "target": target } }]),
+            )
         }
-        "persistentVolumeClaimRetentionPolicy" => {
-            json!({ "whenDeleted": "Retain", "whenScaled": "Retain" })
+        "restartPolicy" if parent.get("containers").is_some() => Some("Always".into()),
+        "rollingUpdate" if kind(object) == "DaemonSet" => {
+            defaults::of_field("DaemonSetUpdateStrategy", name, parent)
         }
-        "podManagementPolicy" => "OrderedReady".into(),
-        "restartPolicy" if parent.get("containers").is_some() => "Always".into(),
-        "revisionHistoryLimit" => 10.into(),
-        "rollingUpdate" => rolling_update,
-        "scaleDown" => {
-            json!({ "selectPolicy": "Max", "policies": [scaling_policy("Percent", 100)] })
-        }
-        "scaleUp" => json!({
-            "selectPolicy": "Max",
-            "stabilizationWindowSeconds": 0,
-            "policies": [scaling_policy("Pods", 4), scaling_policy("Percent", 100)],
-        }),
-        "schedulerName" => "default-scheduler".into(),
-        "sessionAffinityConfig" => json!({ "clientIP": { "timeoutSeconds": 10800 } }),
+        "rollingUpdate" => defaults::of_field("DeploymentStrategy", name, parent),
+        "scope" => Some("Cluster".into()),
+        "sessionAffinityConfig" => block(&[with_default("clientIP")]),
         "strategy" | "updateStrategy" => {
-            json!({ "type": "RollingUpdate", "rollingUpdate": rolling_update })
+            block(&[Some(("type".into(), "RollingUpdate".into())), with_default("rollingUpdate")])
         }
-        "targetCPUUtilizationPercentage" => 80.into(),
-        "terminationGracePeriodSeconds" => 30.into(),
-        "terminationMessagePolicy" => "File".into(),
-        "timeoutSeconds" => 10800.into(),
-        "volumeMode" => "Filesystem".into(),
-        _ => return None,
-    })
-}
-
-fn scaling_policy(kind: &str, value: u32) -> serde_json::Value {
-    json!({ "type": kind, "value": value, "periodSeconds": 15 })
-}
-
-fn pull_policy(image: &str) -> &'static str {
-    let (name, digest) = image.split_once('@').unwrap_or((image, ""));
-    match name.rsplit('/').next().and_then(|last| last.split_once(':')) {
-        Some((_, "latest")) => "Always",
-        None if digest.is_empty() => "Always",
-        _ => "IfNotPresent",
+        "targetCPUUtilizationPercentage" => Some(Json::Int(80)),
+        _ => None,
     }
 }
 

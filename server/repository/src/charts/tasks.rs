@@ -66,12 +66,12 @@ pub(crate) struct ChartTasks {
 struct Results {
     renders: BTreeMap<Address, Arc<Render>>,
     downloads: BTreeMap<RemoteChart, Result<(), DownloadError>>,
-    news: News,
+    news: Finished,
 }
 
 /// What has ended since the unit last asked. A download calls for a new evaluation.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum News {
+pub(crate) enum Finished {
     #[default]
     Nothing,
     Render,
@@ -90,7 +90,7 @@ pub struct PendingFetch {
 }
 
 impl ChartTasks {
-    pub fn take_news(&self) -> News {
+    pub fn take_finished(&self) -> Finished {
         std::mem::take(&mut lock(&self.results).news)
     }
 
@@ -101,7 +101,7 @@ impl ChartTasks {
     }
 
     pub fn is_busy(&self) -> bool {
-        *self.running.borrow() > 0 || lock(&self.results).news != News::Nothing
+        *self.running.borrow() > 0 || lock(&self.results).news != Finished::Nothing
     }
 
     /// Looks for `helm` again, and tries again what has failed.
@@ -111,7 +111,7 @@ impl ChartTasks {
         self.downloads.clear();
         let mut results = lock(&self.results);
         results.downloads.clear();
-        results.news = News::Download;
+        results.news = Finished::Download;
     }
 
     /// Returns what the analysis gets to know.
@@ -255,7 +255,7 @@ impl ChartTasks {
             let outcome = kubetf_helm::render(&helm, &request, runner.cache.as_ref()).await;
             let mut results = lock(&results);
             results.renders.insert(address, Arc::new(Render { id: request.id, outcome }));
-            results.news = results.news.max(News::Render);
+            results.news = results.news.max(Finished::Render);
         })
     }
 
@@ -296,13 +296,13 @@ impl ChartTasks {
             };
             let mut results = lock(&results);
             results.downloads.insert(remote, result);
-            results.news = News::Download;
+            results.news = Finished::Download;
         });
         self.downloads.insert(chart.clone(), task);
     }
 
     fn spawn(&self, runner: &HelmRunner, work: impl Future<Output = ()> + Send + 'static) -> Task {
-        let counted = Counted::new(self.running.clone());
+        let counted = RunningGuard::new(self.running.clone());
         let on_change = runner.on_change.clone();
         Task(runner.runtime.spawn(async move {
             work.await;
@@ -338,16 +338,16 @@ impl Drop for Task {
 }
 
 /// Counts a task as running, however it ends.
-struct Counted(watch::Sender<usize>);
+struct RunningGuard(watch::Sender<usize>);
 
-impl Counted {
-    fn new(running: watch::Sender<usize>) -> Counted {
+impl RunningGuard {
+    fn new(running: watch::Sender<usize>) -> RunningGuard {
         running.send_modify(|count| *count += 1);
-        Counted(running)
+        RunningGuard(running)
     }
 }
 
-impl Drop for Counted {
+impl Drop for RunningGuard {
     fn drop(&mut self) {
         self.0.send_modify(|count| *count -= 1);
     }

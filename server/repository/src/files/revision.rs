@@ -16,7 +16,7 @@ use kubetf_hcl::files::join;
 use kubetf_hcl::host::{FileError, FolderEntry};
 use rustc_hash::FxHashMap;
 
-use self::git::{Blobs, Git, ObjectId, TreeEntry, WorkTreeEntry};
+use self::git::{Blobs, Git, GitId, TreeEntry, WorkTreeEntry};
 use super::disk::{self, Content, real_path, with_real_folder};
 use crate::threads::lock;
 
@@ -44,9 +44,9 @@ pub struct Revision {
 
 struct File {
     reader: usize,
-    id: ObjectId,
+    id: GitId,
     /// The blob that the index has for the file.
-    staged: Option<ObjectId>,
+    staged: Option<GitId>,
 }
 
 impl Revision {

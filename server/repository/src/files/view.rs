@@ -110,7 +110,7 @@ impl<'a> FileView<'a> {
         if self.access.allows(&entry.real) {
             return Ok(());
         }
-        let why = "it is outside the workspace, which is not trusted: run `kubetf trust`";
+        let why = "it is outside the workspace folder, which is not trusted: run `kubetf trust`";
         Err(FileError::Other(why.into()))
     }
 

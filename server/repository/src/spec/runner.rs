@@ -1,7 +1,5 @@
 //! The program that runs a unit, and what kubetf gives up on when that is a wrapper which it cannot
 //! read.
-//!
-//! No other module decides anything by the wrapper. Each asks [`Unknowns`] about its own subject.
 
 use crate::discovery::Wrapper;
 

@@ -58,7 +58,8 @@ impl TerragruntSpec {
         let find_outputs = |dependency: &Path| {
             if !access.allows(&real_path(dependency)) {
                 return Err(
-                    "it is outside the workspace, which is not trusted: run `kubetf trust`".into(),
+                    "it is outside the workspace folder, which is not trusted: run `kubetf trust`"
+                        .into(),
                 );
             }
             let mut outputs = outputs.borrow_mut();
@@ -69,7 +70,7 @@ impl TerragruntSpec {
         };
         environment.outputs = &find_outputs;
         let mut unit = kubetf_terragrunt::evaluate(folder, &environment);
-        kubetf_terragrunt::report_cycles(
+        kubetf_terragrunt::report_dependency_errors(
             &mut unit,
             &UnitEnvironment::without_outputs(view, access),
         );
@@ -138,7 +139,7 @@ impl TerragruntSpec {
             _ if unit.is_template => Some(why_template.to_owned()),
             _ if unit.why_incomplete.is_some() => unit.why_incomplete.clone(),
             Source::Remote { .. } => None,
-            source => source.why_not_at_hand(unit.overlay.folder()),
+            source => source.why_unreadable(unit.overlay.folder()),
         };
         let why_no_workspace = (!is_workspace_known).then(|| {
             "a hook or `env_vars` selects the workspace: run `terragrunt init`".to_owned()
@@ -150,7 +151,7 @@ impl TerragruntSpec {
             .or(self.why_environment_hides_cluster(is_trusted));
         let state = why_unreadable
             .clone()
-            .or(unit.source.why_not_at_hand(unit.overlay.folder()))
+            .or(unit.source.why_unreadable(unit.overlay.folder()))
             .or(unit.why_backend_is_unknown.clone())
             .or(self.why_flags_hide_state())
             .or(why_no_workspace);

@@ -83,7 +83,7 @@ impl StateSource {
             }
             StateLocation::NeedsInit(why) => StateSource::Unknown(why),
             StateLocation::File(path) if !spec.access.allows(&real_path(&path)) => {
-                let why = "the state is outside the workspace, which is not trusted: run `kubetf \
+                let why = "the state is outside the workspace folder, which is not trusted: run `kubetf \
                            trust`";
                 StateSource::Unknown(why.into())
             }

@@ -15,8 +15,8 @@ pub(super) fn render(
 ) -> Vec<String> {
     let extended = with_copied_secrets(before, after, secrets);
     let secrets = extended.as_ref().unwrap_or(secrets);
-    let mut before = Outline::new(before, marks, secrets);
-    let mut after = Outline::new(after, marks, secrets);
+    let mut before = ValueLines::new(before, marks, secrets);
+    let mut after = ValueLines::new(after, marks, secrets);
 
     let old_keys = before.comparison_keys();
     let new_keys = after.comparison_keys();
@@ -48,7 +48,7 @@ pub(super) fn render(
 }
 
 /// One value, laid out in lines as YAML would be.
-struct Outline {
+struct ValueLines {
     lines: Vec<Line>,
 }
 
@@ -78,13 +78,13 @@ enum Content {
     Text(String),
 }
 
-impl Outline {
-    fn new(value: &Json, marks: &[&Json], secrets: &Secrets) -> Outline {
+impl ValueLines {
+    fn new(value: &Json, marks: &[&Json], secrets: &Secrets) -> ValueLines {
         let multiline_marks = multiline_secret_marks(value, secrets);
         let mut marks = marks.to_vec();
         marks.push(&multiline_marks);
 
-        let mut outline = Outline { lines: Vec::new() };
+        let mut outline = ValueLines { lines: Vec::new() };
         outline.add_children(value, &marks, &Location::default());
         outline
     }

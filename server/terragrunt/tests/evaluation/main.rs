@@ -35,7 +35,7 @@ impl<'a> Machine<'a> {
 
     fn evaluate(&self, unit: &str) -> Unit {
         let mut unit = kubetf_terragrunt::evaluate(&self.project.path(unit), self);
-        kubetf_terragrunt::report_cycles(&mut unit, self);
+        kubetf_terragrunt::report_dependency_errors(&mut unit, self);
         unit
     }
 }

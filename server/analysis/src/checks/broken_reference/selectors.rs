@@ -99,7 +99,7 @@ fn lost_match(
         return None;
     }
     let is_replaced = target.after.is_none() || changed.is_none();
-    if is_replaced && cx.opaque_installer().is_some() && !cx.has_unread_installer() {
+    if is_replaced && cx.opaque_installer().is_some() && !cx.has_non_helm_installer() {
         return None;
     }
 

@@ -6,7 +6,7 @@ use kubetf_kubernetes::snapshot::Unobserved;
 use kubetf_kubernetes::{Json, Live};
 
 use super::{finding, missing_part_of};
-use crate::check::{CheckContext, slip_of};
+use crate::check::{CheckContext, likely_meant};
 use crate::neighbours::Topic;
 use crate::object::Object;
 use crate::targets::Target;
@@ -69,16 +69,16 @@ fn is_near_miss(object: &Object, selection: &Selection, target: &Target) -> bool
         return true;
     }
     let mut unmet = selection.selector.unmet(labels);
-    unmet.next().is_some_and(|(_, only)| unmet.next().is_none() && is_slip(only, labels))
+    unmet.next().is_some_and(|(_, only)| unmet.next().is_none() && is_mistyped(only, labels))
 }
 
-fn is_slip(requirement: &Requirement, labels: &Json) -> bool {
+fn is_mistyped(requirement: &Requirement, labels: &Json) -> bool {
     let Some(wanted) = requirement.only_value() else { return false };
     if let Some(value) = labels.get(&requirement.key) {
-        return slip_of(wanted, value.as_str()).is_some();
+        return likely_meant(wanted, value.as_str()).is_some();
     }
     let same_value = labels.entries().iter().filter(|(_, value)| value.as_str() == Some(wanted));
-    slip_of(&requirement.key, same_value.map(|(key, _)| key.as_str())).is_some()
+    likely_meant(&requirement.key, same_value.map(|(key, _)| key.as_str())).is_some()
 }
 
 /// An operator makes the pods and Services of a custom resource once that exists.

@@ -80,7 +80,7 @@ impl Assignment {
             return Some(builder);
         };
 
-        let (object, items) = last_object_literal(&inputs.value)?;
+        let (object, items) = winning_items(&inputs.value)?;
         match items
             .iter()
             .rfind(|item| matches!(&item.key.kind, ExprKind::String(key) if *key == self.name))
@@ -174,15 +174,11 @@ impl Assignment {
     }
 }
 
-/// Finds the object whose keys win, in an object literal or a `merge` that ends with one.
-fn last_object_literal(expression: &Expr) -> Option<(Span, &[ObjectItem])> {
-    match &expression.kind {
-        ExprKind::Object(items) => Some((expression.span, items)),
-        ExprKind::Call(call) if call.name.text == "merge" => {
-            last_object_literal(call.arguments.last()?)
-        }
-        _ => None,
-    }
+/// Finds the items whose keys win, in an object literal or a `merge` that ends with one.
+fn winning_items(expression: &Expr) -> Option<(Span, &[ObjectItem])> {
+    let literal = syntax::winning_object_literal(expression)?;
+    let ExprKind::Object(items) = &literal.kind else { return None };
+    Some((literal.span, items))
 }
 
 /// The variable files that may be the unit's own. One that sets the variable comes first, and then

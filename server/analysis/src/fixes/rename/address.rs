@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use kubetf_hcl::ast::{Block, Expr, Name};
+use kubetf_hcl::ast::{Block, Name};
 use kubetf_hcl::evaluation::Module;
 use kubetf_hcl::files::{is_json, is_override};
-use kubetf_hcl::references::{self, Reference, Step};
+use kubetf_hcl::references::{self, Reference};
 use kubetf_hcl::syntax::token;
 use kubetf_hcl::{Evaluation, ResourceMode, Span, Symbol};
 
 use super::{Rename, TOO_MANY_UNITS};
 use crate::fixes::configuration::{self, call_names};
 use crate::fixes::edit_builder::EditBuilder;
+use crate::fixes::syntax::names_in;
 use crate::fixes::{compare, statements, syntax};
 use crate::unit::{AnalysedUnit, UnitLookup};
 
@@ -238,14 +239,6 @@ fn addresses_of(evaluation: &Evaluation, file: &Path, symbol: &Symbol) -> BTreeS
 
 fn spelt_address(calls: &[&str], symbol: &Symbol) -> String {
     calls.iter().map(|call| format!("module.{call}.")).chain([symbol.to_string()]).collect()
-}
-
-/// The names in an address, without its keys.
-fn names_in(address: &Expr) -> Vec<(&str, Span)> {
-    let Some(reference) = Reference::of(address) else { return Vec::new() };
-    let attributes = reference.steps.iter().filter_map(Step::attribute);
-    let attributes = attributes.map(|name| (name.text.as_str(), name.span));
-    [(reference.root.as_str(), reference.root_span)].into_iter().chain(attributes).collect()
 }
 
 fn declared_by(block: &Block) -> Option<(Symbol, &Name)> {

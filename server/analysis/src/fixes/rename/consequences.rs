@@ -8,7 +8,7 @@ use kubetf_kubernetes::{Field, FieldPath, Json, ObjectRef, Step};
 use rustc_hash::FxHashSet;
 
 use super::declarations::declarations;
-use super::name::{Attempt, Renamed};
+use super::name::{RenameAttempt, Renamed};
 use super::units::{self, Located, Member};
 use crate::fixes::compare::{self, FindingKey, all_findings};
 use crate::fixes::dependents::{self, Coverage};
@@ -25,7 +25,7 @@ const LABEL_FIELDS: [&str; 3] = ["labels", "matchLabels", "selector"];
 
 /// `analyses` has the result of the edits in each member that they reach.
 pub(super) fn of(
-    mut attempt: Attempt<'_>,
+    mut attempt: RenameAttempt<'_>,
     analyses: &[Option<Analysis>],
 ) -> Result<Vec<String>, String> {
     let mut found = Vec::new();
@@ -37,7 +37,7 @@ pub(super) fn of(
     for (position, after) in analyses.iter().enumerate() {
         let Some(after) = after else { continue };
         let member = &attempt.members[position];
-        ensure_in_sight(&attempt, member, after)?;
+        ensure_effects_are_analysed(&attempt, member, after)?;
         let written = member.objects().filter(|object| object.desired.rendered().is_none());
         for (object, (_, new)) in written.zip(attempt.pairs(position, after)?) {
             let old = Located { member: position, object };
@@ -151,8 +151,8 @@ fn ensure_data_follows(
 }
 
 /// The same local may also name a database or a cluster, and no analysis shows what that would do.
-fn ensure_in_sight(
-    attempt: &Attempt<'_>,
+fn ensure_effects_are_analysed(
+    attempt: &RenameAttempt<'_>,
     member: &Member<'_>,
     after: &Analysis,
 ) -> Result<(), String> {
@@ -165,7 +165,7 @@ fn ensure_in_sight(
         .collect();
     let edit = ArgumentEdit::Set(attempt.new_name.into());
     if dependents::coverage(evaluation, &touched, &edit) == Coverage::Unanalysed
-        || !dependents::inputs_stay_in_sight(evaluation, &after.input.evaluation)
+        || !dependents::changes_only_analysed_inputs(evaluation, &after.input.evaluation)
     {
         return Err(format!(
             "the same text also feeds something that kubetf does not analyse{}",
@@ -236,7 +236,7 @@ fn name_of(object: &Object) -> kubetf_hcl::Value {
 
 /// Checks that each use has followed, and lists the fields that change though they are no use.
 fn of_other_fields(
-    attempt: &Attempt<'_>,
+    attempt: &RenameAttempt<'_>,
     old: Located<'_>,
     new: &Object,
 ) -> Result<Vec<String>, String> {

@@ -41,7 +41,7 @@ pub(super) struct Use<'a> {
     pub new_name: SmolStr,
 }
 
-pub(super) struct Attempt<'a> {
+pub(super) struct RenameAttempt<'a> {
     /// The current unit comes first.
     pub members: &'a [Member<'a>],
     pub new_name: &'a str,
@@ -60,7 +60,9 @@ pub(super) fn rename(
     // These characters need no escape in any language. The checks know each kind's own rules.
     let is_plain = new_name.chars().all(|c| c.is_ascii_alphanumeric() || "-._:@".contains(c));
     if !is_plain || !(1..=MAX_NAME_LENGTH).contains(&new_name.len()) {
-        return Err(format!("a name has 1 to {MAX_NAME_LENGTH} letters, digits, `-`, `_` and `.`"));
+        return Err(format!(
+            "a name has 1 to {MAX_NAME_LENGTH} letters, digits, `-`, `_`, `.`, `:` and `@`"
+        ));
     }
     if names.iter().all(|(_, declaration)| declaration.name == new_name) {
         return Ok(Rename::default());
@@ -81,7 +83,7 @@ pub(super) fn rename(
     for (place, may_spread) in ATTEMPTS {
         let splices = Splices::new(units, place);
         let (renamed, uses, consequences) = Default::default();
-        let attempt = Attempt {
+        let attempt = RenameAttempt {
             members: &members,
             new_name,
             may_spread,
@@ -98,7 +100,7 @@ pub(super) fn rename(
     Err(refusal)
 }
 
-impl<'a> Attempt<'a> {
+impl<'a> RenameAttempt<'a> {
     fn run(mut self, subjects: &[Renamed<'a>], place: Place) -> Result<Rename, String> {
         for subject in subjects {
             self.edit_declaration(subject)?;
@@ -219,7 +221,7 @@ impl<'a> Attempt<'a> {
                     declaration.name_in(new, self.new_name).filter(|new| *new != declaration.name);
                 let Some(new_name) = new_name else { continue };
                 let is_asked_for = subjects.iter().any(|subject| {
-                    is_same_block(subject.at.object, object)
+                    has_same_type_and_name(subject.at.object, object)
                         && subject.declaration.path == declaration.path
                         && (place == Place::Origin || subject.declaration.name == declaration.name)
                 });
@@ -372,7 +374,7 @@ impl<'a> Attempt<'a> {
         let switched_off = general
             .objects
             .iter()
-            .filter(|object| !current.objects().any(|own| is_same_block(own, object)));
+            .filter(|object| !current.objects().any(|own| has_same_type_and_name(own, object)));
         for object in switched_off {
             let finder = UseFinder::new(object);
             for renamed in self.renamed.iter().filter(|renamed| renamed.at.member == 0) {
@@ -405,7 +407,7 @@ impl<'a> Attempt<'a> {
 }
 
 /// One module may be called under different names, so the calls are not compared.
-fn is_same_block(a: &Object, b: &Object) -> bool {
+fn has_same_type_and_name(a: &Object, b: &Object) -> bool {
     let [a, b] = [a, b].map(Object::address);
     a.resource_type == b.resource_type && a.name == b.name
 }

@@ -14,7 +14,7 @@ use crate::report::{Report, ReportedSkip};
 struct Line<'a> {
     reason: &'a str,
     environments: &'a [String],
-    /// No address is left out.
+    /// Data may be lost, so every address is listed.
     risks_data: bool,
     roots: BTreeSet<&'a str>,
     addresses: Vec<String>,

@@ -132,8 +132,7 @@ impl Release {
             }
             (None, _) => {
                 self.operation == Operation::Nothing
-                    || self.operation == Operation::MayUpgrade
-                        && self.changed_arguments_are_unseen()
+                    || self.operation == Operation::MayUpgrade && self.has_no_known_value_change()
             }
         };
         has_version && self.names_installed_chart()
@@ -145,7 +144,7 @@ impl Release {
     }
 
     /// Whether no value is known to differ from the installed release's.
-    fn changed_arguments_are_unseen(&self) -> bool {
+    fn has_no_known_value_change(&self) -> bool {
         let values = kubetf_conversion::to_json(&self.config().values.merged);
         let stored = self.inputs.installed.current();
         stored.is_some_and(|stored| {

@@ -27,7 +27,8 @@ impl Release {
 
     /// Whether a file that the installed release has a copy of is known to differ from that.
     pub fn has_local_edits(&self) -> bool {
-        let (Some(local), Some(base)) = (self.local_chart_at_hand(), self.base()) else {
+        let (Some(local), Some(base)) = (self.local_chart_at_hand(), self.upgraded_revision())
+        else {
             return false;
         };
         !base.has_content_of(local)
@@ -36,7 +37,8 @@ impl Release {
     /// Whether a template is edited whose output differs with every render, so that a comparison
     /// cannot tell whether the edit matters.
     pub fn has_untraceable_edits(&self) -> bool {
-        let (Some(local), Some(base)) = (self.local_chart_at_hand(), self.base()) else {
+        let (Some(local), Some(base)) = (self.local_chart_at_hand(), self.upgraded_revision())
+        else {
             return false;
         };
         let is_edited = |source: &str| {
@@ -58,7 +60,8 @@ impl Release {
         else {
             return Vec::new();
         };
-        let (Some(local), Some(base)) = (self.local_chart_at_hand(), self.base()) else {
+        let (Some(local), Some(base)) = (self.local_chart_at_hand(), self.upgraded_revision())
+        else {
             return Vec::new();
         };
         if self.change_by_hand().is_some() {

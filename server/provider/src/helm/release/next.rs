@@ -36,7 +36,7 @@ impl Release {
         let is_unseen = matches!(self.inputs.installed, Installed::Unobserved(_))
             && self.operation != Operation::Install;
         let mut integers = values.integers.clone();
-        self.values = match self.base() {
+        self.values = match self.upgraded_revision() {
             Some(base)
                 if self.operation == Operation::Nothing && self.keeps_other_values(&sent) =>
             {
@@ -94,7 +94,8 @@ impl Release {
             |path: &FieldPath| self.secrets.paths.iter().any(|secret| secret.overlaps(path));
         let (secret_integers, integers) = integers.into_iter().partition(is_secret);
         let latest = self.inputs.installed.latest();
-        let latest = latest.filter(|latest| self.base().is_some() && !latest.is_stand_in());
+        let latest =
+            latest.filter(|latest| self.upgraded_revision().is_some() && !latest.is_stand_in());
         let request = Arc::new(RenderRequest::new(RenderInput {
             chart: chart.clone(),
             name: name.name.clone(),
@@ -118,7 +119,7 @@ impl Release {
 
     /// Whether a render could tell nothing that the stored manifest does not.
     fn is_as_installed(&self) -> bool {
-        let Some(base) = self.base() else { return false };
+        let Some(base) = self.upgraded_revision() else { return false };
         if !self.values.equals(&base.values) || !self.has_installed_chart_version() {
             // With no upgrade, the release stays as someone has made it by hand.
             return self.operation == Operation::Nothing;

@@ -19,7 +19,7 @@ impl Release {
     /// release. A fresh render is never compared with a release that stays as it is.
     pub fn objects(&self) -> Vec<Rendered> {
         let Some(name) = &self.name else { return Vec::new() };
-        let stored = self.base().map(|base| base.objects.as_slice());
+        let stored = self.upgraded_revision().map(|base| base.objects.as_slice());
         let sent = self.sent_objects();
         let chart = if sent.is_some() { self.chart.exact() } else { self.chart_of_installed() };
         let shows_drift = self.shows_drift();
@@ -72,13 +72,13 @@ impl Release {
     /// Returns the objects of the render, if the next apply sends them or nothing else is known. In
     /// a review they count even if they must wait for a later upgrade.
     pub fn sent_objects(&self) -> Option<&[Arc<ManifestObject>]> {
-        let is_installed = self.base().is_some_and(|base| !base.is_stand_in());
+        let is_installed = self.upgraded_revision().is_some_and(|base| !base.is_stand_in());
         self.next.objects().filter(|_| self.operation != Operation::Nothing || !is_installed)
     }
 
     /// Whether the objects that are checked show what this template makes of the values.
     pub fn has_objects_from(&self, source: &str) -> bool {
-        let objects = match (&self.next, self.base()) {
+        let objects = match (&self.next, self.upgraded_revision()) {
             (NextRelease::AsInstalled, Some(base)) => &base.objects,
             _ => self.sent_objects().unwrap_or_default(),
         };
@@ -88,7 +88,7 @@ impl Release {
     /// Lists the installed objects that the next upgrade drops from the release. Each comes with
     /// whether that is certain.
     pub fn dropped_objects(&self) -> Vec<(&Arc<ManifestObject>, bool)> {
-        let (Some(base), Some(sent)) = (self.base(), self.sent_objects()) else {
+        let (Some(base), Some(sent)) = (self.upgraded_revision(), self.sent_objects()) else {
             return Vec::new();
         };
         let dropped = base.objects.iter().filter(|old| self.same_object(sent, old).is_none());
@@ -107,7 +107,7 @@ impl Release {
 
     /// Returns the name of the only new object that has the template and the kind of a dropped one.
     pub fn successor_of(&self, dropped: &ManifestObject) -> Option<&str> {
-        let (base, sent) = (self.base()?, self.sent_objects()?);
+        let (base, sent) = (self.upgraded_revision()?, self.sent_objects()?);
         let mut new = sent.iter().filter(|new| {
             (&new.source, new.gvk(), new.namespace())
                 == (&dropped.source, dropped.gvk(), dropped.namespace())
@@ -135,7 +135,7 @@ impl Release {
                 .is_some_and(|gvk| stored_data::lost_with_object(&gvk, &object.body).is_some())
         };
         matches!(self.operation, Operation::Upgrade | Operation::MayUpgrade)
-            && self.base().is_none_or(|base| base.objects.iter().any(holds_data))
+            && self.upgraded_revision().is_none_or(|base| base.objects.iter().any(holds_data))
     }
 
     /// Whether apply may bring kinds, namespaces or objects that are not among [`Self::objects`].
@@ -143,7 +143,7 @@ impl Release {
         let is_running = match self.operation {
             Operation::Install => false,
             _ => {
-                self.base().is_none()
+                self.upgraded_revision().is_none()
                     || self.has_installed_chart_version()
                     || self.wanted_version().is_none()
             }
@@ -159,7 +159,7 @@ impl Release {
 
     /// Returns the chart that the installed objects were rendered from, or the nearest to it.
     pub fn chart_of_installed(&self) -> Option<&Arc<Chart>> {
-        match self.base() {
+        match self.upgraded_revision() {
             Some(base) if !self.has_installed_chart_version() => base.chart(),
             _ => self.chart.any(),
         }
@@ -199,7 +199,7 @@ impl Release {
 
     fn is_sent_at_all(&self, role: Role) -> bool {
         let Role::Hook { on_install, on_upgrade } = role else { return true };
-        let runs = if self.base().is_some() { on_upgrade } else { on_install };
+        let runs = if self.upgraded_revision().is_some() { on_upgrade } else { on_install };
         let runs = runs || self.config().options.has_all_hooks && (on_install || on_upgrade);
         runs && self.flag("disable_webhooks") != Some(true)
     }

@@ -73,7 +73,7 @@ impl Merger<'_> {
 
     pub fn add_settings(&mut self, body: &Value, argument: &'static str) {
         let Some(list) = arguments::non_null(body, argument) else { return };
-        let is_open = matches!(&list.data, Data::List(list) if list.kind == ListKind::OpenBlocks);
+        let is_open = matches!(&list.data, Data::List(list) if list.kind == ListKind::Open);
         if is_open || list.is_unknown() {
             return self.add_unknown_setting(argument, list);
         }

@@ -1,5 +1,6 @@
 //! Pairs the configured blocks of one type with the live items, and compares each pair.
 
+use kubetf_conversion::items_of;
 use kubetf_conversion::{entries, to_json};
 use kubetf_hcl::Value;
 use kubetf_hcl::value::ListKind;
@@ -9,7 +10,7 @@ use super::{Comparison, FieldPaths, FieldValues, effect};
 use crate::ignore_changes;
 use crate::planned_change::{DiffEffect, FieldDiff};
 use crate::typed::hidden;
-use crate::typed::nested::{as_blocks, items_of};
+use crate::typed::nested::as_blocks;
 use crate::typed::schema::{BlockSchema, Container, FieldFlag, FieldSchema};
 
 /// The blocks of one type in the resource's body, the state and the live object.
@@ -198,7 +199,7 @@ fn comparable_blocks<'a>(field: &FieldSchema, value: Option<&'a Value>) -> Optio
         blocks = &blocks[..blocks.len().min(1)];
     }
     let keeps_live = blocks.is_empty() && field.has(FieldFlag::Computed);
-    if kind == ListKind::OpenBlocks
+    if kind == ListKind::Open
         || keeps_live
         || blocks.iter().any(|body| is_never_read_back(field, body))
     {

@@ -1,9 +1,9 @@
 //! What the provider does about a field that differs.
 
+use kubetf_conversion::items_of;
 use kubetf_kubernetes::{Json, Quantity};
 
 use crate::planned_change::DiffEffect;
-use crate::typed::nested::items_of;
 use crate::typed::schema::{FieldFlag, FieldSchema};
 use crate::typed::wire;
 

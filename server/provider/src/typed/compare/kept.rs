@@ -4,6 +4,7 @@
 //! `schemaMap.finalizeDiff` in its `helper/schema/schema.go`.
 
 use kubetf_conversion::entries;
+use kubetf_conversion::items_of;
 use kubetf_hcl::Value;
 use kubetf_hcl::value::ListKind;
 use kubetf_kubernetes::{FieldPath, Json, Step};
@@ -11,7 +12,7 @@ use kubetf_kubernetes::{FieldPath, Json, Step};
 use super::{Comparison, FieldPaths, FieldValues, is_compared, reads_key};
 use crate::ignore_changes;
 use crate::planned_change::{DiffCause, DiffEffect, FieldDiff};
-use crate::typed::nested::{as_blocks, items_of};
+use crate::typed::nested::as_blocks;
 use crate::typed::schema::{BlockSchema, Container, FieldFlag, FieldSchema};
 use crate::typed::{server_defaults, wire};
 

@@ -12,7 +12,7 @@ use smol_str::SmolStr;
 const GENERATED: [&str; 4] =
     [".terraform", ".terraform.lock.hcl", ".terragrunt-cache", ".terragrunt-stack"];
 
-pub(super) type ObjectId = SmolStr;
+pub(super) type GitId = SmolStr;
 
 pub(super) struct Git {
     /// The top folder of the work tree.
@@ -20,13 +20,13 @@ pub(super) struct Git {
 }
 
 pub(super) enum TreeEntry {
-    File(ObjectId),
-    Symlink(ObjectId),
-    Submodule(ObjectId),
+    File(GitId),
+    Symlink(GitId),
+    Submodule(GitId),
 }
 
 pub(super) enum WorkTreeEntry {
-    Staged(ObjectId),
+    Staged(GitId),
     Untracked,
     /// A sparse checkout leaves the file out.
     Skipped,
@@ -38,7 +38,7 @@ impl Git {
         Ok(Git { top: String::from_utf8(top)?.trim_end_matches(['\r', '\n']).into() })
     }
 
-    pub fn commit(&self, revision: &str) -> Result<ObjectId> {
+    pub fn commit(&self, revision: &str) -> Result<GitId> {
         let peeled = format!("{revision}^{{commit}}");
         if let Ok(id) = self.run(&["rev-parse", "--verify", "--quiet", "--end-of-options", &peeled])
         {

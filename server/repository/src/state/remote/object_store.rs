@@ -3,7 +3,6 @@
 //! Terraform has no command that looks without creating it, so the cloud's own program is asked for
 //! the object's size.
 
-use std::io::ErrorKind;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -26,7 +25,7 @@ pub(super) async fn has_gcs_default(settings: &Json) -> Result<bool> {
         bail!("`gcloud` would read its `prefix` as a pattern");
     }
 
-    let mut command = Command::new(kubetf_platform::program("gcloud"));
+    let mut command = command_for("gcloud")?;
     command.args(["storage", "objects", "describe", &object, "--format=value(size)", "--quiet"]);
     let variables = ["GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT"];
     if let Some(endpoint) = setting(settings, "storage_custom_endpoint", &variables) {
@@ -47,7 +46,7 @@ pub(super) async fn has_azure_default(settings: &Json) -> Result<bool> {
         arguments.push(format!("--{flag}={}", required_setting(settings, name)?));
     }
 
-    let mut command = Command::new(kubetf_platform::program("az"));
+    let mut command = command_for("az")?;
     // These variables would take the place of the account that the backend names.
     command.env_remove("AZURE_STORAGE_CONNECTION_STRING");
     command.env_remove("AZURE_STORAGE_SERVICE_ENDPOINT");
@@ -66,17 +65,17 @@ pub(super) async fn has_azure_default(settings: &Json) -> Result<bool> {
     has_content(command, &format!("az {}", arguments.join(" "))).await
 }
 
+fn command_for(name: &str) -> Result<Command> {
+    let missing = |_| anyhow!("install `{name}` and sign in, so that kubetf can ask it");
+    kubetf_platform::program(name).map(Command::new).map_err(missing)
+}
+
 /// Runs a command that prints a size. Terraform takes an empty object for a missing state.
 async fn has_content(mut command: Command, command_line: &str) -> Result<bool> {
     // Standard error is dropped, since the program's errors may quote credentials.
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true);
-    let program = command.as_std().get_program().display().to_string();
-    let child = command.spawn().map_err(|error| match error.kind() {
-        ErrorKind::NotFound => {
-            anyhow!("install `{program}` and sign in, so that kubetf can ask it")
-        }
-        _ => anyhow!("cannot run `{program}`: {error}"),
-    })?;
+    let program = command_line.split(' ').next().unwrap_or_default();
+    let child = command.spawn().map_err(|error| anyhow!("cannot run `{program}`: {error}"))?;
 
     let Ok(output) = tokio::time::timeout(TIMEOUT, child.wait_with_output()).await else {
         bail!("`{program}` gave no answer in {} s", TIMEOUT.as_secs());

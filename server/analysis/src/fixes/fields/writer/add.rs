@@ -42,7 +42,7 @@ impl<'a> FieldWriter<'a, '_> {
         let at_key = self.expression_at_key(parent).or(self.tuple_element(parent));
 
         let mut places = self.origin_if_allowed(object).into_iter().chain(at_key);
-        if let Some(literal) = places.find_map(winning_object_literal) {
+        if let Some(literal) = places.find_map(syntax::winning_object_literal) {
             return self.builder.append_item(literal.span, Container::Object, member);
         }
         let addition = if member.contains('\n') {
@@ -112,17 +112,5 @@ impl<'a> FieldWriter<'a, '_> {
             blocks.push(write::bracketed(&format!("{name} {{"), members, "}"));
         }
         Some(blocks)
-    }
-}
-
-/// The object literal whose items win in `expression`: the expression itself, or the last argument
-/// of a `merge`.
-fn winning_object_literal(expression: &Expr) -> Option<&Expr> {
-    match &expression.kind {
-        ExprKind::Object(_) => Some(expression),
-        ExprKind::Call(call) if call.name.text == "merge" && !call.expands_last_argument => {
-            winning_object_literal(call.arguments.last()?)
-        }
-        _ => None,
     }
 }

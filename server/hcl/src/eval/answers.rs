@@ -13,7 +13,7 @@ use crate::address::{InstanceKey, ResourceMode};
 use crate::ast::Block;
 use crate::evaluation::Instance;
 use crate::limits::STEP;
-use crate::module::statements::{bool_argument, lifecycle};
+use crate::module::literals::{bool_argument, lifecycle};
 use crate::module::variable_files::VariableFiles;
 use crate::span::Span;
 use crate::symbol::Symbol;
