@@ -127,6 +127,11 @@ fn a_check_that_requires_a_cluster_fails_if_it_compares_nothing() {
         );
         project.kubetf(&["check", folder]).ok();
     }
+
+    // A finding that is allowed to pass does not make up for that.
+    project.write("nameless/typo.tf", "locals { a = }\n");
+    let output = project.kubetf(&["check", "nameless", "--require-cluster", "--fail-on", "never"]);
+    assert!(output.stderr.contains("no object was compared"), "{output:?}");
 }
 
 #[test]

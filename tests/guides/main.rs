@@ -74,9 +74,10 @@ impl Reader<'_> {
             return format!("$ {command}\n");
         }
         assert_ne!(output.status, Some(2), "{command}: {}", output.stdout);
-        let time = Regex::new(r"\d{4}-\d\d-\d\dT[\d:]{8}Z").unwrap();
-        let shown = time
-            .replace_all(&output.stdout, "2026-03-02T03:12:45Z")
+        // Terragrunt names a working copy after the hash of the project's path.
+        let working_copy = Regex::new(r"\.terragrunt-cache/[\w-]+/[\w-]+").unwrap();
+        let shown = working_copy
+            .replace_all(&output.stdout, ".terragrunt-cache/...")
             .replace(&self.plane.server(), "https://127.0.0.1:6443")
             .replace(self.project.root().to_str().unwrap(), "/home/you/infra");
         format!("$ {command}\n{shown}")

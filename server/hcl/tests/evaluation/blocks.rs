@@ -329,3 +329,14 @@ text"#,
     );
     assert_eq!(hover(&evaluation, "", None, "[var.n, each.key]"), "[?, ?]");
 }
+
+#[test]
+fn depends_on_is_read_from_json() {
+    let evaluation = evaluate(
+        r#"
+#- more.tf.json
+{ "resource": { "kube_x": { "a": {}, "b": { "depends_on": ["kube_x.a"] } } } }"#,
+    );
+    let [a, b] = ["kube_x.a", "kube_x.b"].map(|address| address.parse().unwrap());
+    assert!(evaluation.depends_on(&b, &a) && !evaluation.depends_on(&a, &b));
+}

@@ -93,6 +93,14 @@ fn variables_that_only_apply_gets_make_the_unit_incomplete() {
 }
 
 #[test]
+fn so_does_a_variable_in_the_environment_of_apply_alone() {
+    let unit = unit(
+        "terraform {\n extra_arguments \"a\" {\n commands = [\"apply\"]\n env_vars = { TF_VAR_a = 1 }\n }\n}\n",
+    );
+    assert!(unit.why_incomplete.is_some());
+}
+
+#[test]
 fn a_hole_in_a_generated_file_hides_blocks_only_where_one_could_stand() {
     let hides_blocks = |contents: &str| {
         let block = format!(
