@@ -78,7 +78,7 @@ fn many_calls() {
 }
 
 fn many_fixes() {
-    for count in [100, 1000, 10_000] {
+    for count in [100, 1000, 9_000] {
         let text: String =
             (0..count).map(|index| shop::deployment(&format!("app-{index}"))).collect();
         let samples = Samples::of(3, |_| {

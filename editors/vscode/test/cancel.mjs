@@ -24,9 +24,12 @@ async function story(page, { sees, click, picture, status, palette }) {
   await page.locator(".monaco-dialog-box").getByRole("button", { name: "Apply", exact: true }).click();
   await sees(".statusbar-item", /apply of .*create/);
   await click(".tab", "main.tf");
-  await sees(".squiggly-info");
+  await sees(".monaco-list-row", /Service .*live, pending-change/);
+  await sees(".codelens-decoration", "no address yet");
   await picture("applying");
   await click(".statusbar-item", "Cancel");
+  await sees(".notification-toast", "Terraform first finishes what it has begun");
+  await sees(".statusbar-item", "stopping");
   await sees(".notification-toast", "Created but tainted");
   await page.locator(".statusbar-item", { hasText: "apply of" }).waitFor({ state: "detached" });
 

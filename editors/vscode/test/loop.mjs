@@ -58,7 +58,8 @@ async function story(page, { sees, click, picture, status, inMenu, palette }) {
   await sees(".tab.active", "main.tf");
 
   await palette("kubetf: Plan");
-  await sees(".notification-toast", /not trusted, and Terraform would run its code\s*Source/);
+  await sees(".notification-toast", "not trusted, and Terraform would run its code");
+  assert.equal(await page.locator(".notification-toast", { hasText: "kubetf.trust" }).count(), 0);
   await inMenu(async () => {
     await click('[id="kubetf.kubetf.status"]');
     await sees(".quick-input-list .monaco-list-row", "Trust this folder");

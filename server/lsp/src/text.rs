@@ -62,6 +62,13 @@ impl Text {
         String::from(&self.rope)
     }
 
+    /// The line break that ends the text, with its offset.
+    pub fn final_line_break(&self) -> Option<(usize, &'static str)> {
+        let tail = self.rope.slice(self.rope.len_chars().saturating_sub(2)..).to_string();
+        let line_break = ["\r\n", "\n"].into_iter().find(|ending| tail.ends_with(ending))?;
+        Some((self.bom_length + self.rope.len_bytes() - line_break.len(), line_break))
+    }
+
     /// With no range, this replaces everything.
     pub fn edit(&mut self, range: Option<lsp::Range>, text: &str) {
         let Some(range) = range else {

@@ -33,10 +33,7 @@ pub fn from_edits(
             version: snapshot.documents.of_path(path).map(|document| document.version),
         };
         let text = text_of(path, sources, snapshot)?;
-        let edits: Vec<_> = edits
-            .iter()
-            .map(|edit| lsp::TextEdit::new(text.range(&edit.range), edit.text.clone()))
-            .collect();
+        let edits = lsp_edits(&edits, &text);
         changes.push((document, edits));
     }
 
@@ -54,6 +51,26 @@ pub fn from_edits(
         document_changes: Some(DocumentChanges::Operations(operations.collect())),
         ..WorkspaceEdit::default()
     })
+}
+
+fn lsp_edits(edits: &[&TextEdit], text: &Text) -> Vec<lsp::TextEdit> {
+    let mut edits: Vec<_> =
+        edits.iter().map(|edit| (edit.range.clone(), edit.text.clone())).collect();
+    // Neovim adds a blank line after text that is inserted past the last line break. It does not
+    // when the edit replaces that line break too.
+    if let Some((start, line_break)) = text.final_line_break() {
+        let mut at_end: Vec<_> = edits.iter_mut().filter(|(range, _)| range.end > start).collect();
+        if let [(range, new_text)] = at_end.as_mut_slice()
+            && range.start == start + line_break.len()
+        {
+            range.start = start;
+            new_text.insert_str(0, line_break);
+        }
+    }
+    edits
+        .into_iter()
+        .map(|(range, new_text)| lsp::TextEdit::new(text.range(&range), new_text))
+        .collect()
 }
 
 fn text_of(path: &Path, sources: &Sources, snapshot: &Snapshot) -> Option<Text> {

@@ -165,6 +165,7 @@ impl LiveUnit {
 
     /// Says whether the editor's own apply is running. After one, the state is read again.
     pub fn set_applying(&mut self, is_applying: bool) {
+        self.state.is_being_written = is_applying;
         if is_applying {
             self.apply = ApplyStage::Running;
         } else if self.apply == ApplyStage::Running {

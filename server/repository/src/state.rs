@@ -36,6 +36,9 @@ pub struct StateLoader {
     /// state matters most when the last resource has just been deleted.
     has_used_kubernetes: bool,
     is_outdated: bool,
+    /// The editor's own apply is running. A first apply leaves the file empty until a resource is
+    /// complete, so a read that fails meanwhile does not replace the last whole state.
+    pub(crate) is_being_written: bool,
     loading: Option<Receiver<StateResult>>,
     loaded: Option<StateResult>,
     /// These are dropped when the read ends, which wakes their receivers.
@@ -154,7 +157,9 @@ impl StateLoader {
 
         if self.source.as_ref() != Some(&source) {
             self.source = Some(source);
-            self.loaded = None;
+            if !self.is_being_written {
+                self.loaded = None;
+            }
             self.loading = None;
             self.is_outdated = true;
         }
@@ -192,8 +197,12 @@ impl StateLoader {
 
     fn finish_loading(&mut self, result: Option<StateResult>) {
         self.loading = None;
-        self.loaded = Some(result.unwrap_or_else(|| {
+        let result = result.unwrap_or_else(|| {
             Err(UnknownState::Failed("no thread could be started to read the state".into()))
-        }));
+        });
+        if result.is_err() && self.is_being_written && self.known().is_some() {
+            return;
+        }
+        self.loaded = Some(result);
     }
 }

@@ -71,7 +71,8 @@ pub fn crd_catalog(schema: &str) -> MockServer {
     })
 }
 
-/// A Service that no controller gives an address, so that the provider waits for it.
+/// A Service that no controller gives an address, so that the provider waits for it. An interrupt
+/// does not end that wait, so it has a short timeout.
 pub fn waiting_service(namespace: &str) -> String {
     format!(
         r#"resource "kubernetes_service_v1" "web" {{
@@ -83,6 +84,7 @@ pub fn waiting_service(namespace: &str) -> String {
     type = "LoadBalancer"
     port {{ port = 80 }}
   }}
+  timeouts {{ create = "20s" }}
 }}
 "#
     )
