@@ -12,8 +12,9 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 pub use system::{
-    CAN_INTERRUPT, LOCKS_BLOCK_READS, interrupt, kill_process_group, limit_cpu_time, process_tree,
-    raise_open_file_limit, start_new_session, take_stdio, use_own_process_group,
+    CAN_INTERRUPT, LOCKS_BLOCK_READS, interrupt, kill_descendants, kill_process_group,
+    limit_cpu_time, process_tree, raise_open_file_limit, start_new_session, take_stdio,
+    use_own_process_group,
 };
 
 /// One member of a [`process_tree`].

@@ -88,6 +88,13 @@ pub fn kill_process_group(leader: u32) {
     }
 }
 
+/// Kills what a process has started, such as the real program behind a wrapper.
+pub fn kill_descendants(top: u32) {
+    for descendant in process_tree(top).iter().skip(1).filter_map(|process| pid(process.id)) {
+        let _ = rustix::process::kill_process(descendant, Signal::KILL);
+    }
+}
+
 /// Has the system kill a process once it has computed for this long.
 #[cfg(target_os = "linux")]
 pub fn limit_cpu_time(process: u32, limit: Duration) {

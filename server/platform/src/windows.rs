@@ -40,6 +40,8 @@ pub fn use_own_process_group(_command: &mut Command) {}
 
 pub fn kill_process_group(_leader: u32) {}
 
+pub fn kill_descendants(_top: u32) {}
+
 pub fn raise_open_file_limit() {}
 
 pub fn take_stdio() -> io::Result<(impl Read + Send, impl Write + Send)> {

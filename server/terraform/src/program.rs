@@ -179,7 +179,7 @@ impl Terraform {
         let mut stdout = child.stdout.take().expect("standard output is piped");
         let stderr = read_in_background(child.stderr.take());
         let (reading, read_ended) = mpsc::channel();
-        let watchdog = std::thread::spawn(move || wait_or_kill(child, &read_ended));
+        let watchdog = std::thread::spawn(move || wait_or_kill(child, &read_ended, QUERY_TIMEOUT));
 
         let output = read(&mut stdout);
         let _ = io::copy(&mut stdout, &mut io::sink());
@@ -203,8 +203,14 @@ impl Terraform {
 }
 
 /// Kills the child, and returns `None`, unless the sender of `read_ended` is dropped in time.
-fn wait_or_kill(mut child: Child, read_ended: &Receiver<()>) -> Option<ExitStatus> {
-    if read_ended.recv_timeout(QUERY_TIMEOUT) == Err(RecvTimeoutError::Timeout) {
+fn wait_or_kill(
+    mut child: Child,
+    read_ended: &Receiver<()>,
+    timeout: Duration,
+) -> Option<ExitStatus> {
+    if read_ended.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout) {
+        // Behind Terragrunt or a shim, Terraform would otherwise keep the output open.
+        kubetf_platform::kill_descendants(child.id());
         let _ = child.kill();
         let _ = child.wait();
         return None;
@@ -251,4 +257,22 @@ fn has_tofu_file(root: &Path) -> bool {
         let name = name.to_string_lossy();
         name.ends_with(".tofu") || name.ends_with(".tofu.json")
     })
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_timeout_also_ends_the_program_behind_a_wrapper() {
+        let script = "(echo; sleep 20; echo late) & wait";
+        let mut wrapper =
+            Command::new("sh").args(["-c", script]).stdout(Stdio::piped()).spawn().unwrap();
+        let mut stdout = wrapper.stdout.take().unwrap();
+        stdout.read_exact(&mut [0]).unwrap();
+
+        let (_reading, read_ended) = mpsc::channel();
+        assert_eq!(wait_or_kill(wrapper, &read_ended, Duration::ZERO), None);
+        assert_eq!(io::read_to_string(stdout).unwrap(), "");
+    }
 }
