@@ -31,7 +31,10 @@ fn every_release_with_no_chart_is_a_skip_also_in_a_root_with_nothing_else() {
 
     let text = project.kubetf(&["check", "--offline"]).ok();
     assert!(text.contains("skipped helm_release.one and 4 more: the chart shop has no"), "{text}");
-    assert!(text.contains("1 object checked only in part; 5 objects and 1 group"), "{text}");
+    assert!(
+        text.contains("1 object checked only in part; 5 objects and some checks skipped"),
+        "{text}"
+    );
     let diff = project.kubetf(&["diff"]).stdout;
     assert!(diff.contains("@@ helm_release.one: ") && diff.contains("5 not compared"), "{diff}");
 }

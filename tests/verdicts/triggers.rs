@@ -201,7 +201,7 @@ resource "kubernetes_manifest" "renamed" {
 
     let report = scenario.check_against_plan();
     report.assert_found("data-loss", "random renamed");
-    report.assert_found("pending-replace", "stamp hash manifest yaml");
+    report.assert_found("pending-change", "stamp hash manifest yaml");
     report.assert_skipped("planned unknown counted[0]");
     let text = scenario.project.kubetf(&["check"]).stdout;
     assert!(
@@ -292,6 +292,6 @@ fn server_assigned_values_are_unknown_once_their_object_is_recreated() {
     crate::first_apply::create_claim_of_class(&scenario, "drifted", "ssd");
     let report = scenario.check_against_plan();
     report.assert_found("data-loss", "drifted of_deleted");
-    report.assert_found("pending-replace", "of_id of_yaml of_drifted of_reader");
+    report.assert_found("pending-change", "of_id of_yaml of_drifted of_reader");
     report.assert_skipped("of_hand of_version of_status");
 }
