@@ -119,7 +119,7 @@ impl Adoption {
     fn contents(&self, objects: &[String]) -> BTreeMap<String, Value> {
         let mut arguments = vec!["get", "-n", &self.namespace, "-o", "json"];
         arguments.extend(objects.iter().map(String::as_str));
-        let list = self.plane.kubectl(&arguments).json();
+        let list: Value = serde_json::from_str(&self.plane.kubectl(&arguments).ok()).unwrap();
 
         let mut contents = BTreeMap::new();
         for (name, mut object) in objects.iter().zip(list["items"].as_array().unwrap().clone()) {

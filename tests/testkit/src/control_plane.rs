@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::audit::{self, AuditEvent};
 use crate::process::{CommandOutput, run, run_with_input};
-use crate::tools;
+use crate::{tools, wait_until};
 
 /// A throwaway control plane on loopback. Its kubeconfig has the contexts `admin` (current),
 /// `viewer` (read-only) and `nobody` (discovery only).
@@ -41,7 +41,18 @@ impl ControlPlane {
     /// Starts a private control plane with controllers, which delete namespaces, collect garbage
     /// and create ReplicaSets.
     pub fn with_controllers() -> Option<ControlPlane> {
-        tools::cluster().map(|_| ControlPlane::launch(&["--controllers"]))
+        tools::cluster()?;
+        let plane = ControlPlane::launch(&["--controllers"]);
+        plane.wait_for_controllers();
+        Some(plane)
+    }
+
+    /// When the endpoints controller starts, it deletes every Endpoints object that has no
+    /// Service. So a test must not create anything before that controller is at work.
+    fn wait_for_controllers(&self) {
+        self.kubectl(&["create", "service", "clusterip", "probe", "--tcp=80"]).ok();
+        wait_until("the controllers", || self.get("default", "endpoints/probe").is_some());
+        self.kubectl(&["delete", "service", "probe"]).ok();
     }
 
     fn launch(options: &[&str]) -> ControlPlane {
