@@ -297,7 +297,7 @@ impl Reflector {
         };
         let mut body = with_type(&Json::Map(fields), &self.scope.gvk);
         if let Some(Live::Present(similar)) = similar {
-            body = share_equal_parts(&body, Some(&similar.body));
+            body = body.sharing_with(&similar.body);
         }
         Live::Present(Arc::new(LiveObject { body }))
     }
@@ -313,52 +313,9 @@ fn is_object_not_found(status: &[u8]) -> bool {
         .is_ok_and(|status| status.at_dotted("details.name").is_some())
 }
 
-/// Rebuilds `value` from the parts of `similar` that are equal to its own. That saves much memory,
-/// because objects from one template differ in only a few fields.
-fn share_equal_parts(value: &Json, similar: Option<&Json>) -> Json {
-    let Some(similar) = similar else { return value.clone() };
-    if value == similar {
-        return similar.clone();
-    }
-    match value {
-        Json::Map(map) => {
-            let fields = map
-                .entries()
-                .iter()
-                .map(|(key, field)| (key.clone(), share_equal_parts(field, similar.get(key))));
-            Json::Map(fields.collect())
-        }
-        Json::List(items) => {
-            let items = items
-                .iter()
-                .enumerate()
-                .map(|(index, item)| share_equal_parts(item, similar.items().get(index)));
-            Json::List(items.collect())
-        }
-        _ => value.clone(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn parse(text: &str) -> Json {
-        serde_json::from_str(text).unwrap()
-    }
-
-    fn address_of_ports(pod: &Json) -> *const Json {
-        pod.get("containers").unwrap().items()[0].get("ports").unwrap().items().as_ptr()
-    }
-
-    #[test]
-    fn equal_parts_are_held_once() {
-        let first = parse(r#"{"name":"a","containers":[{"image":"a","ports":[80,443]}]}"#);
-        let second = parse(r#"{"name":"b","containers":[{"image":"b","ports":[80,443]},{}]}"#);
-        let shared = share_equal_parts(&second, Some(&first));
-        assert_eq!(shared, second);
-        assert_eq!(address_of_ports(&shared), address_of_ports(&first));
-    }
 
     #[test]
     fn a_missing_route_is_not_a_missing_object() {

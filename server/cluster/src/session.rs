@@ -56,8 +56,9 @@ pub(crate) struct Session<'a> {
     updates: mpsc::UnboundedReceiver<Update>,
     /// The union of everyone's requests.
     requests: ClusterRequests,
-    /// The revision that `requests` was taken from.
+    /// The revisions that `requests` was taken from.
     revision: Option<u64>,
+    reads_revision: Option<u64>,
     definitions: Definitions,
     objects: Objects,
     listings: Listings,
@@ -77,6 +78,7 @@ impl<'a> Session<'a> {
             updates,
             requests: ClusterRequests::default(),
             revision: None,
+            reads_revision: None,
             definitions: Definitions::new(handle.clone()),
             objects: Objects::new(handle.clone()),
             listings: Listings::new(handle.clone()),
@@ -129,11 +131,16 @@ impl<'a> Session<'a> {
         }
 
         let merged = self.state.requests.borrow_and_update().clone();
-        if self.revision != Some(merged.revision) {
-            self.revision = Some(merged.revision);
+        if self.reads_revision != Some(merged.reads_revision) {
             self.requests = merged.union();
             self.reconcile();
+        } else if self.revision != Some(merged.revision) {
+            self.requests.dry_runs = merged.dry_runs();
+            let ClusterState { schemas, publisher, .. } = &mut *self.state;
+            self.dry_runs.reconcile(&schemas.catalog, &self.requests, publisher);
         }
+        self.revision = Some(merged.revision);
+        self.reads_revision = Some(merged.reads_revision);
     }
 
     fn reconcile(&mut self) {

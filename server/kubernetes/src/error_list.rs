@@ -193,17 +193,17 @@ impl<'a> ErrorList<'a> {
     }
 
     pub fn at_most_one(&mut self, parent: &Field<'_>, keys: &[&str]) {
-        let mut set_keys = keys.iter().filter(|key| parent.get(key).is_set());
+        let mut set_keys = keys.iter().filter(|key| parent.key(key).is_set());
         if let Some(first) = set_keys.next()
             && let Some(second) = set_keys.next()
         {
-            self.forbid(&parent.get(second), &format!(" together with `{first}`"));
+            self.forbid(&parent.key(second), &format!(" together with `{first}`"));
         }
     }
 
     pub fn exactly_one(&mut self, parent: &Field<'_>, keys: &[&str]) {
         self.at_most_one(parent, keys);
-        if parent.is_set() && keys.iter().all(|key| parent.get(key).is_unset()) {
+        if parent.is_set() && keys.iter().all(|key| parent.key(key).is_unset()) {
             let names: Vec<_> = keys.iter().map(|key| format!("`{key}`")).collect();
             let message = format!("`{}` needs one of {}", parent.path(), join_with_or(&names));
             self.push(FieldErrorKind::MissingField, parent.path(), message);

@@ -1,5 +1,6 @@
 //! A cursor into an object. It knows its own path, and tells an absent value from an unknown one.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use smol_str::SmolStr;
@@ -12,42 +13,71 @@ use crate::quantity::Quantity;
 pub struct Field<'a> {
     /// This is `Null` where nothing is written, and `Unknown` at or below anything unknown.
     pub value: &'a Json,
-    last_link: Option<Rc<PathLink>>,
+    link: PathLink,
+    /// This is made for the first child. Most fields have none, and so allocate nothing.
+    shared_link: OnceCell<Rc<PathLink>>,
 }
 
 /// A path as a linked list, so that a child shares its parent's steps and copies none.
-struct PathLink {
-    parent: Option<Rc<PathLink>>,
-    step: Step,
+#[derive(Clone)]
+enum PathLink {
+    Root,
+    Step(Rc<PathLink>, Step),
+    DottedKeys(Rc<PathLink>, &'static str),
+}
+
+impl PathLink {
+    fn steps(&self) -> Vec<Step> {
+        let (parent, own) = match self {
+            PathLink::Root => return Vec::new(),
+            PathLink::Step(parent, step) => (parent, vec![step.clone()]),
+            PathLink::DottedKeys(parent, keys) => (parent, FieldPath::from_dotted(keys).0),
+        };
+        let mut steps = parent.steps();
+        steps.extend(own);
+        steps
+    }
 }
 
 impl<'a> Field<'a> {
     pub fn root(value: &'a Json) -> Field<'a> {
-        Field { value, last_link: None }
+        Field::new(value, PathLink::Root)
+    }
+
+    fn new(value: &'a Json, link: PathLink) -> Field<'a> {
+        Field { value, link, shared_link: OnceCell::new() }
     }
 
     /// Follows keys that are joined by dots, as in `object.get("metadata.name")`.
-    pub fn get(&self, keys: &str) -> Field<'a> {
-        split_dotted(keys).fold(self.clone(), |field, key| field.key(key))
+    pub fn get(&self, keys: &'static str) -> Field<'a> {
+        let value = split_dotted(keys).fold(self.value, member);
+        Field::new(value, PathLink::DottedKeys(self.shared_link(), keys))
     }
 
     /// Follows one key, which may contain dots.
     pub fn key(&self, key: &str) -> Field<'a> {
-        let may_have_key = self.is_unknown() || self.value.is_open();
-        let fallback = if may_have_key { &Json::Unknown } else { &Json::Null };
-        self.child(Step::Key(key.into()), self.value.get(key).unwrap_or(fallback))
+        self.child(Step::Key(key.into()), member(self.value, key))
     }
 
     pub fn items(&self) -> impl Iterator<Item = Field<'a>> + use<'a> {
-        let list = self.clone();
         let items = self.value.items().iter().enumerate();
-        items.map(move |(index, item)| list.child(Step::Index(index), item))
+        self.children(items.map(|(index, item)| (Step::Index(index), item)))
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&'a SmolStr, Field<'a>)> + use<'a> {
-        let map = self.clone();
-        let entries = self.value.entries().iter();
-        entries.map(move |(key, member)| (key, map.child(Step::Key(key.clone()), member)))
+        let entries = self.value.entries();
+        let members = entries.iter().map(|(key, member)| (Step::Key(key.clone()), member));
+        entries.iter().map(|(key, _)| key).zip(self.children(members))
+    }
+
+    fn children<I: ExactSizeIterator<Item = (Step, &'a Json)>>(
+        &self,
+        children: I,
+    ) -> impl Iterator<Item = Field<'a>> + use<'a, I> {
+        let parent = (children.len() > 0).then(|| self.shared_link());
+        children.filter_map(move |(step, value)| {
+            Some(Field::new(value, PathLink::Step(parent.clone()?, step)))
+        })
     }
 
     /// Returns every written field that matches a pattern such as `containers.*.name`, where `*`
@@ -75,15 +105,15 @@ impl<'a> Field<'a> {
     }
 
     fn child(&self, step: Step, value: &'a Json) -> Field<'a> {
-        let link = PathLink { parent: self.last_link.clone(), step };
-        Field { value, last_link: Some(Rc::new(link)) }
+        Field::new(value, PathLink::Step(self.shared_link(), step))
+    }
+
+    fn shared_link(&self) -> Rc<PathLink> {
+        self.shared_link.get_or_init(|| Rc::new(self.link.clone())).clone()
     }
 
     pub fn path(&self) -> FieldPath {
-        let links = std::iter::successors(self.last_link.as_deref(), |link| link.parent.as_deref());
-        let mut steps: Vec<_> = links.map(|link| link.step.clone()).collect();
-        steps.reverse();
-        FieldPath(steps)
+        FieldPath(self.link.steps())
     }
 
     pub fn is_unknown(&self) -> bool {
@@ -138,5 +168,14 @@ impl<'a> Field<'a> {
 
     pub fn quantity(&self) -> Option<Quantity> {
         Quantity::from_json(self.value)
+    }
+}
+
+/// Where the key is not written, the member is null, or unknown if the map may yet have it.
+fn member<'a>(map: &'a Json, key: &str) -> &'a Json {
+    match map.get(key) {
+        Some(member) => member,
+        None if matches!(map, Json::Unknown) || map.is_open() => &Json::Unknown,
+        None => &Json::Null,
     }
 }

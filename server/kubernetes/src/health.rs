@@ -215,7 +215,7 @@ fn is_generation_unobserved(object: &Field<'_>) -> bool {
 }
 
 /// The server leaves out a count of zero.
-fn count(parent: &Field<'_>, keys: &str) -> i64 {
+fn count(parent: &Field<'_>, keys: &'static str) -> i64 {
     parent.get(keys).int().unwrap_or(0)
 }
 

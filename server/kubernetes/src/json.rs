@@ -1,11 +1,12 @@
 //! JSON that may be partly unknown. Values are compact and cheap to clone, since thousands of live
 //! objects stay in memory.
 
+mod copies;
+mod serialization;
+
 use std::fmt;
 use std::sync::Arc;
 
-use serde::de::{MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smol_str::SmolStr;
 
 use crate::path::{FieldPath, Step};
@@ -148,44 +149,11 @@ impl Json {
         self.as_map().map_or(&[], JsonMap::entries)
     }
 
-    /// Returns a copy with the field set to `value`, adding any parents that are missing. If
-    /// `value` is `None`, a map loses the key and a list's item becomes null.
-    pub fn with_field(&self, path: &[Step], value: Option<Json>) -> Json {
-        match path {
-            [] => value.unwrap_or_default(),
-            [Step::Index(index), rest @ ..] => self.with_item(*index, rest, value),
-            [Step::Key(key), rest @ ..] => self.with_member(key, rest, value),
-        }
-    }
-
-    fn with_item(&self, index: usize, rest: &[Step], value: Option<Json>) -> Json {
-        let length = self.items().len();
-        let appends = index == length && value.is_some();
-        if !matches!(self, Json::List(_) | Json::Null) || (index >= length && !appends) {
-            return self.clone();
-        }
-
-        let mut items = self.items().to_vec();
-        if appends {
-            items.push(Json::Null);
-        }
-        items[index] = items[index].with_field(rest, value);
-        Json::List(items.into())
-    }
-
-    fn with_member(&self, key: &SmolStr, rest: &[Step], value: Option<Json>) -> Json {
-        let old = self.get(key);
-        if !matches!(self, Json::Map(_) | Json::Null) || (old.is_none() && value.is_none()) {
-            return self.clone();
-        }
-
-        let entry = if value.is_none() && rest.is_empty() {
-            None
-        } else {
-            Some((key.clone(), old.unwrap_or(&Json::Null).with_field(rest, value)))
-        };
-        let others = self.entries().iter().filter(|(name, _)| name != key).cloned();
-        Json::Map(JsonMap::from_iter(others.chain(entry)).with_open(self.is_open()))
+    /// Returns the members of a map or the items of a list, each with the step that leads to it.
+    pub fn children(&self) -> impl Iterator<Item = (Step, &Json)> {
+        let members = self.entries().iter().map(|(key, member)| (Step::Key(key.clone()), member));
+        let items = self.items().iter().enumerate();
+        members.chain(items.map(|(index, item)| (Step::Index(index), item)))
     }
 
     /// Whether this is a map that may have more keys.
@@ -209,29 +177,6 @@ impl Json {
             }
             _ => self == other,
         }
-    }
-
-    /// Drops the null members of maps, at any depth.
-    pub fn without_nulls(&self) -> Json {
-        match self {
-            _ if !self.has_null_member() => self.clone(),
-            Json::List(items) => Json::List(items.iter().map(Json::without_nulls).collect()),
-            Json::Map(map) => {
-                let entries = map
-                    .entries
-                    .iter()
-                    .filter(|(_, member)| *member != Json::Null)
-                    .map(|(key, member)| (key.clone(), member.without_nulls()));
-                Json::Map(JsonMap::from_iter(entries).with_open(map.open))
-            }
-            other => other.clone(),
-        }
-    }
-
-    fn has_null_member(&self) -> bool {
-        let mut members = self.entries().iter().map(|(_, member)| member);
-        members.any(|member| *member == Json::Null || member.has_null_member())
-            || self.items().iter().any(Json::has_null_member)
     }
 
     /// Returns the value as JSON, cut to a length that suits a message.
@@ -266,77 +211,5 @@ impl From<&str> for Json {
 impl fmt::Display for Json {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
-    }
-}
-
-/// An unknown member is left out of its map. An unknown item becomes `null`, so that later items
-/// keep their indexes.
-impl Serialize for Json {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Json::Unknown | Json::Null => serializer.serialize_unit(),
-            Json::Bool(value) => serializer.serialize_bool(*value),
-            Json::Int(value) => serializer.serialize_i64(*value),
-            Json::Float(value) => serializer.serialize_f64(*value),
-            Json::String(text) => serializer.serialize_str(text),
-            Json::List(items) => serializer.collect_seq(items.iter()),
-            Json::Map(map) => {
-                let known =
-                    map.entries.iter().filter(|(_, member)| !matches!(member, Json::Unknown));
-                serializer.collect_map(known.map(|(key, member)| (key, member)))
-            }
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Json {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Json, D::Error> {
-        deserializer.deserialize_any(JsonVisitor)
-    }
-}
-
-struct JsonVisitor;
-
-impl<'de> Visitor<'de> for JsonVisitor {
-    type Value = Json;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a JSON value")
-    }
-
-    fn visit_unit<E>(self) -> Result<Json, E> {
-        Ok(Json::Null)
-    }
-
-    fn visit_bool<E>(self, value: bool) -> Result<Json, E> {
-        Ok(Json::Bool(value))
-    }
-
-    fn visit_i64<E>(self, value: i64) -> Result<Json, E> {
-        Ok(Json::Int(value))
-    }
-
-    fn visit_u64<E>(self, value: u64) -> Result<Json, E> {
-        Ok(i64::try_from(value).map_or(Json::Float(value as f64), Json::Int))
-    }
-
-    fn visit_f64<E>(self, value: f64) -> Result<Json, E> {
-        Ok(Json::Float(value))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Json, E> {
-        Ok(text.into())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Json, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose())
-            .collect::<Result<_, _>>()
-            .map(Json::List)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Json, A::Error> {
-        std::iter::from_fn(|| entries.next_entry().transpose())
-            .collect::<Result<_, _>>()
-            .map(Json::Map)
     }
 }

@@ -173,7 +173,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn require_at_either_level(&mut self, keys: &str, requirement: &'static str) {
+    fn require_at_either_level(&mut self, keys: &'static str, requirement: &'static str) {
         if self.spec.key("securityContext").get(keys).is_null() {
             self.refuse(self.in_each_context(keys), requirement, Field::is_null);
         }
@@ -185,11 +185,11 @@ impl<'a> Checker<'a> {
     }
 
     /// Lists a field of each container's security context, whether or not it is written.
-    fn in_each_context(&self, keys: &str) -> Vec<Field<'a>> {
+    fn in_each_context(&self, keys: &'static str) -> Vec<Field<'a>> {
         self.containers.iter().map(|container| container.key("securityContext").get(keys)).collect()
     }
 
-    fn at_both_levels(&self, keys: &str) -> Vec<Field<'a>> {
+    fn at_both_levels(&self, keys: &'static str) -> Vec<Field<'a>> {
         [vec![self.spec.key("securityContext").get(keys)], self.in_each_context(keys)].concat()
     }
 

@@ -37,12 +37,17 @@ fn strip_style(name: &str) -> String {
 
 /// Returns the edit distance, if it is small or one name is a large prefix or suffix of the other.
 fn distance(a: &str, b: &str) -> Option<usize> {
-    let edits = strsim::osa_distance(a, b);
     let (short, long) = if a.len() < b.len() { (a, b) } else { (b, a) };
-    let is_typo = edits <= (long.len() / 3).clamp(1, 3) && edits < long.len();
     let is_affix = short.len() >= 3
         && short.len() * 2 >= long.len()
         && (long.starts_with(short) || long.ends_with(short));
+    let max_edits = (long.len() / 3).clamp(1, 3);
+    // The lengths rule most names out, at far less cost than the distance.
+    if !is_affix && long.chars().count().abs_diff(short.chars().count()) > max_edits {
+        return None;
+    }
+    let edits = strsim::osa_distance(a, b);
+    let is_typo = edits <= max_edits && edits < long.len();
     if is_typo || is_affix { Some(edits) } else { None }
 }
 

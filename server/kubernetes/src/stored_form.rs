@@ -55,7 +55,7 @@ const SERVER_SET_FIELDS: [&str; 6] = [
 /// them, since it simply means unset.
 pub fn normalizations(object: &Json, resource: &ApiResource) -> Vec<Normalization> {
     let mut found = Vec::new();
-    FieldType::root(resource).collect(object, &mut FieldPath::default(), &mut found);
+    FieldType::root(resource).collect(object, &mut found);
 
     for field in SERVER_SET_FIELDS {
         if !matches!(object.at_dotted(field), None | Some(Json::Null | Json::Unknown)) {
@@ -165,23 +165,34 @@ impl<'a> FieldType<'a> {
         }
     }
 
-    /// Adds the normalizations at and below `path`, which is restored before this returns.
-    fn collect(self, value: &'a Json, path: &mut FieldPath, found: &mut Vec<Normalization>) {
+    /// Adds the normalizations at and below the value, with paths that start at it.
+    fn collect(self, value: &'a Json, found: &mut Vec<Normalization>) {
         if let Some((stored, reason)) = self.normalize_value(value) {
-            found.push(Normalization { path: path.clone(), stored, reason });
+            found.push(Normalization { path: FieldPath::default(), stored, reason });
             return;
         }
+        for (key, member) in value.entries() {
+            self.key(key).collect_in_child(member, || Step::Key(key.clone()), found);
+        }
+        for (index, item) in value.items().iter().enumerate() {
+            self.item().collect_in_child(item, || Step::Index(index), found);
+        }
+    }
 
-        let members = value.entries().iter();
-        let members = members.map(|(key, member)| (Step::Key(key.clone()), self.key(key), member));
-        let items = value.items().iter().enumerate();
-        let items = items.map(|(index, item)| (Step::Index(index), self.item(), item));
-        for (step, child_type, child) in members.chain(items) {
-            if !child_type.schema.is_free_form() {
-                path.0.push(step);
-                child_type.collect(child, path, found);
-                path.0.pop();
-            }
+    /// Few values have a normalization, so a path is built only on the way back from one.
+    fn collect_in_child(
+        self,
+        value: &'a Json,
+        step: impl Fn() -> Step,
+        found: &mut Vec<Normalization>,
+    ) {
+        if self.schema.is_free_form() {
+            return;
+        }
+        let count_before = found.len();
+        self.collect(value, found);
+        for normalization in &mut found[count_before..] {
+            normalization.path.0.insert(0, step());
         }
     }
 

@@ -13,6 +13,8 @@ mod release;
 mod shape;
 mod values;
 
+use std::cell::LazyCell;
+
 use crate::api_resource::{ApiResource, SchemaSource};
 use crate::error_list::ErrorList;
 use crate::field::Field;
@@ -33,9 +35,14 @@ pub fn validate(object: &Json, resource: &ApiResource, old: Option<&Json>) -> Ve
     }
 
     // For a custom resource, the stages themselves have let unchanged values pass.
-    let old_errors = if resource.is_custom { Vec::new() } else { run_stages(old, resource, None) };
+    let old_errors = LazyCell::new(|| run_stages(old, resource, None));
+    let is_preexisting = |error: &FieldError| {
+        !resource.is_custom
+            && may_be_kept(error, object, old)
+            && old_errors.iter().any(|old_error| old_error.message == error.message)
+    };
     errors.retain(|error| {
-        !is_preexisting(error, &old_errors)
+        !is_preexisting(error)
             && !is_set_by_another_manager(error, old)
             && !is_waived_on_update(error, resource, object, old)
     });
@@ -116,9 +123,13 @@ fn depth_of_first_unwritten(object: &Json, path: &FieldPath) -> usize {
     path.0.len()
 }
 
-fn is_preexisting(error: &FieldError, old_errors: &[FieldError]) -> bool {
-    error.kind == FieldErrorKind::InvalidValue
-        && old_errors.iter().any(|old_error| old_error.message == error.message)
+/// Whether the error may be about a value that the live object has too. A message that quotes one
+/// string cannot be about another.
+fn may_be_kept(error: &FieldError, object: &Json, old: &Json) -> bool {
+    let [text, old_text] = [object, old].map(|body| body.at(&error.path).and_then(Json::as_str));
+    let quotes_new_text =
+        text.is_some() && text != old_text && error.quoted_paths.contains(&error.path);
+    error.kind == FieldErrorKind::InvalidValue && !quotes_new_text
 }
 
 /// A required field that a controller or a person has set survives an update that leaves it out.

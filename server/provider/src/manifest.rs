@@ -26,7 +26,7 @@ pub(crate) use inconsistencies::check_inconsistencies;
 pub use shape::is_schemaless;
 pub(crate) use side_effects::{DryRunUpdate, check_side_effects};
 pub(crate) use traversal::format_path;
-pub(crate) use update::{field_manager, plan};
+pub(crate) use update::{diffs_from_applied, field_manager, plan};
 pub(crate) use wait::{awaited_fields, awaits_rollout, unmet_wait};
 
 use self::collections::{Conversion, fill_null_objects};

@@ -11,6 +11,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
+use kubetf_kubernetes::Json;
 use kubetf_provider::State;
 
 pub use self::backends::{PullPrecondition, UnsafePull, pull_precondition};
@@ -92,13 +93,14 @@ fn parse(input: impl Read) -> Result<State, StateError> {
     let mut version = None;
     let mut is_encrypted = false;
     let mut may_hold_copies = Vec::new();
+    let mut previous = Json::Null;
     let result = stream.members(|stream, key| {
         match key {
             "version" => version = Some(stream.parse()?),
             "serial" => state.serial = stream.parse()?,
             "outputs" => state.outputs = stream.parse::<Option<_>>()?.unwrap_or_default(),
             "resources" => stream.items(|stream| {
-                resources::read_resource(stream, &mut state, &mut may_hold_copies)
+                resources::read_resource(stream, &mut state, &mut may_hold_copies, &mut previous)
             })?,
             "encrypted_data" => {
                 is_encrypted = true;

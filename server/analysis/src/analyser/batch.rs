@@ -121,7 +121,8 @@ pub(super) fn update_checks(
     changed: &Dependencies,
 ) {
     for_each_entry(&mut batches, |entry| entry.update_checks(inputs, checks, changed));
-    for batch in batches {
+    let instances: usize = batches.iter().map(|batch| batch.slots.len()).sum();
+    parallel::for_each(batches, instances > MIN_INSTANCES_FOR_THREADS, |batch| {
         let checked: Vec<_> = batch.entries().filter_map(Entry::checked_object).cloned().collect();
         if !same_arcs(&checked, &batch.checked.objects) {
             batch.checked = Arc::new(CheckedBatch::new(checked));
@@ -129,7 +130,7 @@ pub(super) fn update_checks(
         batch.output = Arc::new(batch.collect_output(inputs, checks));
         // The cause of a panic may have gone by the next analysis.
         batch.needs_checks = batch.slots.iter().any(|slot| slot.has_panicked);
-    }
+    });
 }
 
 fn for_each_entry(batches: &mut [&mut Batch], work: impl Fn(&mut Entry) + Sync) {

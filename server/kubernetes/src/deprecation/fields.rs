@@ -88,8 +88,8 @@ pub fn deprecated_fields(
         _ => {}
     }
     if let Some(path) = pod_spec_path(&kind.gvk) {
-        let annotations = path.trim_end_matches("spec").to_owned() + "metadata.annotations";
-        found.keys(&object.get(&annotations), POD_ANNOTATIONS);
+        let pod = path.strip_suffix(".spec").map_or(object.clone(), |pod| object.get(pod));
+        found.keys(&pod.get("metadata.annotations"), POD_ANNOTATIONS);
         found.in_pod_spec(&object.get(path));
     }
     found.fields

@@ -74,7 +74,7 @@ pub(super) fn api_service(service: &Field<'_>, errors: &mut ErrorList<'_>) {
 }
 
 /// Checks that the object's name is the value at `prefix_path`, a dot, and `spec.group`.
-fn name_ends_in_group(object: &Field<'_>, prefix_path: &str, errors: &mut ErrorList<'_>) {
+fn name_ends_in_group(object: &Field<'_>, prefix_path: &'static str, errors: &mut ErrorList<'_>) {
     let prefix = object.get(prefix_path);
     let group = object.get("spec.group");
     let Some(prefix_text) = prefix.text() else { return };

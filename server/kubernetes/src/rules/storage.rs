@@ -146,7 +146,7 @@ pub(super) fn persistent_volume(volume: &Field<'_>, errors: &mut ErrorList<'_>) 
 }
 
 /// Checks what is common to a claim and a PersistentVolume: access modes, size and class.
-fn storage_spec(spec: &Field<'_>, size_path: &str, errors: &mut ErrorList<'_>) {
+fn storage_spec(spec: &Field<'_>, size_path: &'static str, errors: &mut ErrorList<'_>) {
     const ACCESS_MODES: &[&str] =
         &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"];
 

@@ -48,10 +48,13 @@ impl DesiredObject {
             return Vec::new();
         }
 
-        let live = LiveObject { body: untyped::as_stored(&applied, kind) };
-        let input =
-            PlanInput { kind, live: &live, state: Some(state), adopts: false, provider: None };
-        let mut diffs = self.plan(prepared, &input).diffs;
+        let live = &LiveObject { body: untyped::as_stored(&applied, kind) };
+        let mut diffs = if self.family == Family::Manifest {
+            manifest::diffs_from_applied(self, prepared, kind, &applied, &live.body)
+        } else {
+            let input = PlanInput { kind, live, state: Some(state), adopts: false, provider: None };
+            self.plan(prepared, &input).diffs
+        };
         // A state that is made up from a configuration may have unknown values.
         diffs.retain(|diff| {
             diff.cause == DiffCause::Edited && diff.live.as_ref() != Some(&Json::Unknown)

@@ -4,7 +4,7 @@
 use kubetf_finding::{Code, Finding, ProposedFix};
 use kubetf_kubernetes::additions::{self, Addition};
 use kubetf_kubernetes::stored_form::{self, Normalization, NormalizationReason};
-use kubetf_kubernetes::{ApiResource, FieldPath, Json, JsonMap, Schema, Step, nearest};
+use kubetf_kubernetes::{ApiResource, FieldPath, Json, JsonMap, Schema, nearest};
 
 use super::INCONSISTENT;
 use super::computed::{ComputedFields, computed_fields_entry};
@@ -65,10 +65,7 @@ impl QuirkChecker<'_> {
     }
 
     fn check_children(&mut self, value: &Json, shape: Shape<'_>, path: &mut FieldPath) {
-        let members = value.entries().iter().map(|(key, member)| (Step::Key(key.clone()), member));
-        let items =
-            value.items().iter().enumerate().map(|(index, item)| (Step::Index(index), item));
-        for (step, child) in members.chain(items) {
+        for (step, child) in value.children() {
             let child_schema = shape.child(&step);
             path.0.push(step);
             match (shape, child_schema) {

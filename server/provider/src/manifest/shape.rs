@@ -1,6 +1,6 @@
 //! The Terraform type that the provider makes of a schema, and how it converts a manifest to it.
 
-use kubetf_kubernetes::{ApiResource, Json, JsonMap, Schema, SchemaType, Step};
+use kubetf_kubernetes::{ApiResource, Json, Schema, SchemaType, Step};
 
 #[derive(Clone, Copy)]
 pub(super) enum Shape<'a> {
@@ -60,19 +60,19 @@ pub fn is_schemaless(kind: &ApiResource) -> bool {
 /// Converts each scalar to the schema's type, where that is possible. Mirrors `ValueToType` in the
 /// provider's `manifest/morph/morph.go`.
 pub(super) fn coerce(value: &Json, schema: Option<&Schema>) -> Json {
-    let shape = Shape::of(schema);
-    match (shape, value) {
-        (Shape::Struct(_) | Shape::Map(_), Json::Map(map)) => {
-            let members = map.entries().iter().map(|(key, member)| {
-                (key.clone(), coerce(member, shape.child(&Step::Key(key.clone()))))
-            });
-            Json::Map(members.collect::<JsonMap>().with_open(map.open))
+    coerce_changed(value, schema).unwrap_or_else(|| value.clone())
+}
+
+/// Returns `None` if the value stays as it is, which most do.
+fn coerce_changed(value: &Json, schema: Option<&Schema>) -> Option<Json> {
+    match (Shape::of(schema), value) {
+        (Shape::Struct(schema), Json::Map(_)) => value
+            .with_children_replaced(|key, member| coerce_changed(member, schema.property(key?))),
+        (Shape::Map(schema), Json::Map(_)) | (Shape::List(schema), Json::List(_)) => {
+            value.with_children_replaced(|_, child| coerce_changed(child, Some(schema)))
         }
-        (Shape::List(item_schema), Json::List(items)) => {
-            Json::List(items.iter().map(|item| coerce(item, Some(item_schema))).collect())
-        }
-        (Shape::Scalar(ty), _) => coerce_scalar(value, ty).unwrap_or_else(|| value.clone()),
-        _ => value.clone(),
+        (Shape::Scalar(ty), _) => coerce_scalar(value, ty),
+        _ => None,
     }
 }
 

@@ -39,14 +39,9 @@ pub(crate) fn plan(
 
     let mut diffs = field_diffs(&computed, &object, applied, kind, live);
     diffs.retain(|diff| !may_be_ignored_edit(instance, diff));
-    let replaces = kind.is_some_and(is_schemaless);
-    for diff in &mut diffs {
+    for diff in diffs.iter_mut().filter(|diff| diff.effect != DiffEffect::Replace) {
         let removes_foreign_field = diff.desired.is_none() && diff.cause != DiffCause::Edited;
-        if replaces {
-            diff.effect = DiffEffect::Replace;
-        } else if removes_foreign_field
-            && survives_apply(&diff.live_path, kind, live, &field_manager)
-        {
+        if removes_foreign_field && survives_apply(&diff.live_path, kind, live, &field_manager) {
             diff.effect = DiffEffect::NotRemovable;
         }
     }
@@ -65,6 +60,20 @@ pub(crate) fn plan(
     let body = body.unwrap_or_default().without_nulls();
     let request = UpdateRequest { verb: RequestVerb::Apply, field_manager, force, body };
     PlannedChange { diffs, request: Some(request) }
+}
+
+/// Returns the diffs of a plan against the object as it was last applied. This spares the work of
+/// building the request.
+pub(crate) fn diffs_from_applied(
+    desired: &DesiredObject,
+    prepared: &PreparedObject,
+    kind: Option<&ApiResource>,
+    applied: &Json,
+    stored: &Json,
+) -> Vec<FieldDiff> {
+    let object = with_ignored_fields(&desired.instance, &prepared.object, Some(applied));
+    let computed = ComputedFields::new(&desired.instance, schema_of(kind));
+    field_diffs(&computed, &object, LastApplied::Set(applied), kind, stored)
 }
 
 /// Returns the name that the resource applies under, and whether it forces conflicts. An unknown
@@ -126,6 +135,11 @@ fn field_diffs(
     diffs.retain(|diff| {
         diff.desired.is_some() || diff.cause == DiffCause::Edited || !computed.covers(&diff.path)
     });
+    if kind.is_some_and(is_schemaless) {
+        for diff in &mut diffs {
+            diff.effect = DiffEffect::Replace;
+        }
+    }
     diffs
 }
 

@@ -35,11 +35,13 @@ struct RawAttribute {
 }
 
 /// Adds the instances of one resource to `state`. Those that may have been given a secret without
-/// a mark are also added to `may_hold_copies`.
+/// a mark are also added to `may_hold_copies`. `previous` holds the attributes that were read last,
+/// whose memory the next ones share.
 pub(super) fn read_resource(
     stream: &mut JsonStream<impl BufRead>,
     state: &mut State,
     may_hold_copies: &mut Vec<Address>,
+    previous: &mut Json,
 ) -> Result<(), StreamError> {
     let mut resource = Address {
         module: ModulePath::default(),
@@ -80,7 +82,10 @@ pub(super) fn read_resource(
         {
             may_hold_copies.push(address.clone());
         }
-        state.instances.insert(address, Arc::new(instance.into_state(&resource, alias.clone())));
+        let mut instance = instance.into_state(&resource, alias.clone());
+        instance.attributes = instance.attributes.sharing_with(previous);
+        *previous = instance.attributes.clone();
+        state.instances.insert(address, Arc::new(instance));
     }
     Ok(())
 }

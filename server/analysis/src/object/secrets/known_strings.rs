@@ -84,13 +84,16 @@ pub(super) fn for_each_string(
     path: &FieldPath,
     visit: &mut impl FnMut(&FieldPath, &str),
 ) {
+    visit_strings(value, &mut path.clone(), visit);
+}
+
+fn visit_strings(value: &Json, path: &mut FieldPath, visit: &mut impl FnMut(&FieldPath, &str)) {
     if let Some(text) = value.as_str() {
         visit(path, text);
     }
-    for (key, member) in value.entries() {
-        for_each_string(member, &path.key(key.clone()), visit);
-    }
-    for (index, item) in value.items().iter().enumerate() {
-        for_each_string(item, &path.index(index), visit);
+    for (step, child) in value.children() {
+        path.0.push(step);
+        visit_strings(child, path, visit);
+        path.0.pop();
     }
 }
