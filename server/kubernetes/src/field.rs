@@ -27,15 +27,20 @@ enum PathLink {
 }
 
 impl PathLink {
-    fn steps(&self) -> Vec<Step> {
-        let (parent, own) = match self {
-            PathLink::Root => return Vec::new(),
-            PathLink::Step(parent, step) => (parent, vec![step.clone()]),
-            PathLink::DottedKeys(parent, keys) => (parent, FieldPath::from_dotted(keys).0),
-        };
-        let mut steps = parent.steps();
-        steps.extend(own);
-        steps
+    fn to_path(&self) -> FieldPath {
+        match self {
+            PathLink::Root => FieldPath::default(),
+            PathLink::Step(parent, step) => {
+                let mut path = parent.to_path();
+                path.0.push(step.clone());
+                path
+            }
+            PathLink::DottedKeys(parent, keys) => {
+                let mut path = parent.to_path();
+                path.0.extend(split_dotted(keys).map(|key| Step::Key(key.into())));
+                path
+            }
+        }
     }
 }
 
@@ -113,7 +118,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn path(&self) -> FieldPath {
-        FieldPath(self.link.steps())
+        self.link.to_path()
     }
 
     pub fn is_unknown(&self) -> bool {

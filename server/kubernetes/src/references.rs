@@ -55,14 +55,17 @@ pub enum Part {
 
 impl Part {
     /// Reads a field that holds a port's name or number.
+    fn port_in(field: &Field<'_>) -> Option<Part> {
+        match field.int().or_else(|| field.text()?.parse().ok()) {
+            Some(0) => None,
+            Some(number) => Some(Part::PortNumber(number)),
+            None => Some(Part::PortName(field.text()?.into())),
+        }
+    }
+
+    /// Like [`Self::port_in`], with the field's path.
     fn port(field: &Field<'_>) -> Option<(FieldPath, Part)> {
-        let number = field.int().or_else(|| field.text()?.parse().ok());
-        let part = match number {
-            Some(0) => return None,
-            Some(number) => Part::PortNumber(number),
-            None => Part::PortName(field.text()?.into()),
-        };
-        Some((field.path(), part))
+        Part::port_in(field).map(|port| (field.path(), port))
     }
 
     /// Returns `None` for a port's number.

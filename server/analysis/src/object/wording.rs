@@ -34,11 +34,9 @@ impl Object {
     fn name_arguments(&self, finding: &mut Finding, path: &FieldPath) {
         for depth in (1..=path.0.len()).rev() {
             let field = path.prefix(depth);
-            let quoted = format!("`{field}`");
-            if finding.message.contains(&quoted)
-                && let Some(argument) = self.desired.argument_name(&field)
-            {
-                finding.message = finding.message.replace(&quoted, &format!("`{argument}`"));
+            if let Some(argument) = self.desired.argument_name(&field) {
+                let (old, new) = (format!("`{field}`"), format!("`{argument}`"));
+                finding.message = finding.message.replace(&old, &new);
             }
         }
     }

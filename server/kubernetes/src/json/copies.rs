@@ -34,18 +34,27 @@ impl Json {
     }
 
     fn with_member(&self, key: &SmolStr, rest: &[Step], value: Option<Json>) -> Json {
-        let old = self.get(key);
-        if !matches!(self, Json::Map(_) | Json::Null) || (old.is_none() && value.is_none()) {
-            return self.clone();
-        }
-
-        let entry = if value.is_none() && rest.is_empty() {
-            None
-        } else {
-            Some((key.clone(), old.unwrap_or(&Json::Null).with_field(rest, value)))
+        let mut map = match self {
+            Json::Map(map) => map.clone(),
+            Json::Null => JsonMap::default(),
+            _ => return self.clone(),
         };
-        let others = self.entries().iter().filter(|(name, _)| name != key).cloned();
-        Json::Map(JsonMap::from_iter(others.chain(entry)).with_open(self.is_open()))
+        match map.entries.binary_search_by(|(name, _)| name.cmp(key)) {
+            Err(_) if value.is_none() => return self.clone(),
+            Err(index) => {
+                let entry = (key.clone(), Json::Null.with_field(rest, value));
+                map.entries =
+                    [&map.entries[..index], &[entry], &map.entries[index..]].concat().into();
+            }
+            Ok(index) if value.is_none() && rest.is_empty() => {
+                map.entries = [&map.entries[..index], &map.entries[index + 1..]].concat().into();
+            }
+            Ok(index) => {
+                let member = map.entries[index].1.with_field(rest, value);
+                Arc::make_mut(&mut map.entries)[index].1 = member;
+            }
+        }
+        Json::Map(map)
     }
 
     /// Returns a copy in which `replace` has replaced some members or items, or `None` if it has

@@ -119,7 +119,7 @@ pub(super) fn visit_ports(ports: &Field<'_>, number_key: &str, visit: Visit<'_>)
         if let Some(text) = name.text() {
             visit(&name, Part::PortName(text.into()));
         }
-        if let Some((_, part @ Part::PortNumber(_))) = Part::port(&number) {
+        if let Some(part @ Part::PortNumber(_)) = Part::port_in(&number) {
             visit(&number, part);
         }
     }

@@ -48,10 +48,10 @@ impl DesiredObject {
             return Vec::new();
         }
 
-        let live = &LiveObject { body: untyped::as_stored(&applied, kind) };
         let mut diffs = if self.family == Family::Manifest {
-            manifest::diffs_from_applied(self, prepared, kind, &applied, &live.body)
+            manifest::diffs_from_applied(self, prepared, kind, &applied)
         } else {
+            let live = &LiveObject { body: untyped::as_stored(&applied, kind) };
             let input = PlanInput { kind, live, state: Some(state), adopts: false, provider: None };
             self.plan(prepared, &input).diffs
         };

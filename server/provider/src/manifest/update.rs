@@ -37,7 +37,9 @@ pub(crate) fn plan(
     let computed = ComputedFields::new(instance, schema_of(kind));
     let (field_manager, force) = field_manager(instance);
 
-    let mut diffs = field_diffs(&computed, &object, applied, kind, live);
+    let stored = applied_object.as_ref().map(|applied| comparable(applied, kind));
+    let stored = LastApplied::new(stored.as_ref(), input.adopts);
+    let mut diffs = field_diffs(&computed, &object, stored, kind, live);
     diffs.retain(|diff| !may_be_ignored_edit(instance, diff));
     for diff in diffs.iter_mut().filter(|diff| diff.effect != DiffEffect::Replace) {
         let removes_foreign_field = diff.desired.is_none() && diff.cause != DiffCause::Edited;
@@ -69,11 +71,11 @@ pub(crate) fn diffs_from_applied(
     prepared: &PreparedObject,
     kind: Option<&ApiResource>,
     applied: &Json,
-    stored: &Json,
 ) -> Vec<FieldDiff> {
     let object = with_ignored_fields(&desired.instance, &prepared.object, Some(applied));
     let computed = ComputedFields::new(&desired.instance, schema_of(kind));
-    field_diffs(&computed, &object, LastApplied::Set(applied), kind, stored)
+    let stored = comparable(applied, kind);
+    field_diffs(&computed, &object, LastApplied::Set(&stored), kind, &stored)
 }
 
 /// Returns the name that the resource applies under, and whether it forces conflicts. An unknown
@@ -107,6 +109,7 @@ fn may_be_ignored_edit(instance: &Instance, diff: &FieldDiff) -> bool {
     diff.cause == DiffCause::Unknown && ignore_changes::covers_manifest_field(instance, &diff.path)
 }
 
+/// `applied` must be [`comparable`] already.
 fn field_diffs(
     computed: &ComputedFields,
     object: &Json,
@@ -114,14 +117,6 @@ fn field_diffs(
     kind: Option<&ApiResource>,
     live: &Json,
 ) -> Vec<FieldDiff> {
-    let comparable_applied;
-    let applied = match applied {
-        LastApplied::Set(applied) => {
-            comparable_applied = comparable(applied, kind);
-            LastApplied::Set(&comparable_applied)
-        }
-        other => other,
-    };
     let options = DiffOptions {
         compares_whole_maps: true,
         skips: &|path, configured, applied| {
