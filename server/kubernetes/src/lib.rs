@@ -12,8 +12,6 @@ pub mod api_status;
 pub mod catalog;
 pub mod defaults;
 pub mod deprecation;
-#[cfg(feature = "descriptions")]
-pub mod descriptions;
 mod encoding;
 mod error_list;
 mod field;

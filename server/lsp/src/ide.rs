@@ -50,7 +50,7 @@ pub fn context<'a>(
 ) -> IdeContext<'a> {
     IdeContext {
         analysis,
-        builtin_description: kubetf_kubernetes::descriptions::describe,
+        builtin_description: kubetf_descriptions::describe,
         workspace: spec.inputs.workspace.as_deref(),
         planned_action,
     }
