@@ -167,6 +167,32 @@ fn dry_runs_wait_for_trust_and_watches_end_with_the_last_document() {
 }
 
 #[test]
+fn an_edit_and_its_undo_start_no_watch() {
+    let Some(plane) = ControlPlane::shared() else { return };
+    let (project, namespace) = applied(plane, "typing");
+    let mut client = LspClient::start(&project, Editor::Neovim, json!({}));
+    client.open("main.tf");
+    let watches = || {
+        let uri = format!(
+            "/api/v1/namespaces?&watch=true&timeoutSeconds=0&fieldSelector=metadata.name%3D{namespace}&"
+        );
+        let events = plane.audit().into_iter();
+        events
+            .filter(|event| event.stage == "ResponseStarted" && event.uri.starts_with(&uri))
+            .count()
+    };
+    wait_until("the watch of the namespace", || watches() == 1);
+
+    for _ in 0..5 {
+        client.replace("main.tf", "web:1", "web:2");
+        client.wait_for_finding("main.tf", "pending-change");
+        client.replace("main.tf", "web:2", "web:1");
+        wait_until_clean(&client);
+    }
+    assert_eq!(watches(), 1);
+}
+
+#[test]
 fn an_unbound_root_offers_contexts_and_remembers_the_choice() {
     let Some(plane) = ControlPlane::shared() else { return };
     let mut project = Project::on(plane);
