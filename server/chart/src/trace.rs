@@ -242,9 +242,7 @@ fn for_each_scalar(value: &Json, path: &mut FieldPath, visit: &mut dyn FnMut(&Fi
     if !matches!(value, Json::Map(_) | Json::List(_)) {
         return visit(path);
     }
-    let members = value.entries().iter().map(|(key, member)| (Step::Key(key.clone()), member));
-    let items = value.items().iter().enumerate().map(|(index, item)| (Step::Index(index), item));
-    for (step, child) in members.chain(items) {
+    for (step, child) in value.children() {
         path.0.push(step);
         for_each_scalar(child, path, visit);
         path.0.pop();

@@ -18,8 +18,7 @@ use crate::changes::Changes;
 use crate::fix;
 use crate::output::{self, ExitStatus};
 use crate::report::{self, KeptUnits, Report, UnitReport};
-use crate::run::check_environment_flags;
-use crate::run::{Run, RunResults};
+use crate::run::{Run, RunResults, check_environment_flags};
 
 /// A fix may uncover another finding, overlap another fix, or correct only one of the many
 /// instances that a finding stands for. This bound is only for fixes that undo each other.

@@ -9,8 +9,7 @@ use crate::arguments::{DiffArguments, DiffFormat};
 use crate::changes::Changes;
 use crate::output::{self, ExitStatus};
 use crate::render::report_hidden_objects;
-use crate::run::Run;
-use crate::run::check_environment_flags;
+use crate::run::{Run, check_environment_flags};
 
 pub fn run(arguments: &DiffArguments, settings: Settings) -> Result<ExitStatus> {
     let base = arguments.base.as_deref();

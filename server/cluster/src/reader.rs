@@ -10,8 +10,7 @@ use kubetf_kubernetes::{Catalog, Gvk, Json, ObjectRef};
 
 use crate::api_client::ApiClient;
 use crate::error::RequestError;
-use crate::list_watch::with_type;
-use crate::list_watch::{ListPage, ListWatch};
+use crate::list_watch::{ListPage, ListWatch, with_type};
 use crate::paths::{is_valid_path_segment, object_path};
 use crate::rest_config::RestConfig;
 use crate::schema_cache::SchemaCache;

@@ -17,8 +17,9 @@ use tokio::time::Instant;
 use crate::api_client::get_request;
 use crate::backoff::Backoff;
 use crate::error::RequestError;
-use crate::list_watch::with_type;
-use crate::list_watch::{ListPage, ListWatch, MAX_LIST_RESTARTS, ObjectMeta, WatchEvent};
+use crate::list_watch::{
+    ListPage, ListWatch, MAX_LIST_RESTARTS, ObjectMeta, WatchEvent, with_type,
+};
 use crate::paths::object_path;
 use crate::scope::{MAX_LISTED_PER_REQUESTED, MAX_SEPARATE_REQUESTS, Scope};
 use crate::session_handle::{SessionHandle, Update};

@@ -42,9 +42,7 @@ impl Instance {
     pub fn editable_header(&self) -> Span {
         self.remote_call.unwrap_or(self.block.header)
     }
-}
 
-impl Instance {
     /// Makes an empty instance that is written nowhere, and so stays valid whatever is edited.
     pub fn unwritten(address: Address, provider: ProviderAddress) -> Instance {
         let nowhere = Span::NOWHERE;
@@ -169,6 +167,13 @@ pub struct ModuleCall {
     /// The called folder, or why it cannot be read.
     pub folder: Result<PathBuf, String>,
     pub remote_call: Option<Span>,
+}
+
+impl ModuleCall {
+    /// Like [`Instance::editable_header`].
+    pub fn editable_header(&self) -> Span {
+        self.remote_call.unwrap_or(self.block.header)
+    }
 }
 
 #[derive(Debug)]

@@ -353,6 +353,12 @@ impl Value {
         }
     }
 
+    /// Whether the value is the list of a block's nested blocks of one type.
+    pub fn is_block_list(&self) -> bool {
+        let Data::List(list) = &self.data else { return false };
+        matches!(list.kind, ListKind::Blocks | ListKind::Open)
+    }
+
     pub fn as_items(&self) -> Option<&[Value]> {
         Some(&self.as_list()?.items)
     }

@@ -98,7 +98,7 @@ fn reported_span(diagnostic: &Diagnostic, evaluation: &Evaluation) -> Option<Spa
     if let Some(module) = remote_modules.find(|module| path.parent() == Some(&module.folder)) {
         let call =
             evaluation.calls.iter().find(|call| call.folder.as_ref() == Ok(&module.folder))?;
-        return Some(call.remote_call.unwrap_or(call.block.header));
+        return Some(call.editable_header());
     }
 
     // Terraform's own byte offsets are of no use. They count a byte order mark and line endings

@@ -1,7 +1,6 @@
 //! Looks into evaluated values by path, and compares them.
 
 use kubetf_conversion::{child, from_json, to_json};
-use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Data, Entry, Value, write};
 use kubetf_kubernetes::{FieldPath, Json, Step};
 
@@ -25,12 +24,6 @@ pub(super) fn split_at_written<'p>(tree: &Value, path: &'p [Step]) -> (&'p [Step
         }
     }
     (path, &[])
-}
-
-/// Whether the value is the list of a block's nested blocks of one type.
-pub(super) fn is_block_list(value: &Value) -> bool {
-    let Data::List(list) = &value.data else { return false };
-    matches!(list.kind, ListKind::Blocks | ListKind::Open)
 }
 
 pub(super) fn has_one_member(value: &Value) -> bool {

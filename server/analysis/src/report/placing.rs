@@ -102,7 +102,7 @@ fn nearest_own_span(evaluation: &Evaluation, finding: &Finding, file: Option<&Pa
         && let Some(call) = innermost_first
             .find(|call| call.folder.as_ref().is_ok_and(|folder| file.starts_with(folder)))
     {
-        return call.remote_call.unwrap_or(call.block.header);
+        return call.editable_header();
     }
     start_of_root(evaluation)
 }

@@ -3,7 +3,6 @@
 
 use kubetf_conversion::{entries, is_closed_object};
 use kubetf_finding::{Code, Finding, ProposedFix};
-use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Data, Entry, Instance, Value};
 use kubetf_kubernetes::{Json, nearest};
 
@@ -125,10 +124,7 @@ fn check_type(entry: &Entry) -> Option<Finding> {
 fn check_syntax(instance: &Instance, entry: &Entry, options: &HelmOptions) -> Option<Finding> {
     let name = entry.key.as_str();
     let (major, _) = options.version?;
-    let is_written_as_blocks = matches!(
-        &entry.value.data,
-        Data::List(list) if matches!(list.kind, ListKind::Blocks | ListKind::Open)
-    );
+    let is_written_as_blocks = entry.value.is_block_list();
     let is_written_as_argument = instance.block.body.attribute(name).is_some();
 
     let message = match (SET_ARGUMENTS.contains(&name) || name == "postrender", major) {

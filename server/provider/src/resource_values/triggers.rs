@@ -2,8 +2,7 @@
 //! `replace_triggered_by` names.
 
 use kubetf_conversion::descendant;
-use kubetf_hcl::value::ListKind;
-use kubetf_hcl::{Data, Instance};
+use kubetf_hcl::Instance;
 use kubetf_kubernetes::{FieldPath, Json, Step};
 
 use super::logical;
@@ -33,10 +32,7 @@ pub(super) fn changes(
 
     // A block cannot be compared, since the state also has the arguments that it leaves out.
     let configured = descendant(&instance.body, attribute)?;
-    let is_blocks = match &configured.data {
-        Data::List(list) => matches!(list.kind, ListKind::Blocks | ListKind::Open),
-        _ => false,
-    };
+    let is_blocks = configured.is_block_list();
     if is_blocks || matches!(attribute.0.last(), Some(Step::Index(_))) {
         return None;
     }

@@ -1,8 +1,7 @@
 //! Turns a typed resource's attributes in the state into an object in the API's shape, and its
 //! arguments into such attributes.
 
-use kubetf_conversion::items_of;
-use kubetf_conversion::{from_json, non_null, synthetic_entry, to_json};
+use kubetf_conversion::{from_json, items_of, non_null, synthetic_entry, to_json};
 use kubetf_hcl::value::ListKind;
 use kubetf_hcl::{Instance, Span, Value};
 use kubetf_kubernetes::Json;

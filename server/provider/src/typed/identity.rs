@@ -1,7 +1,6 @@
 //! How the state and an `import` block name a typed resource's object.
 
-use kubetf_conversion::items_of;
-use kubetf_conversion::non_empty_str;
+use kubetf_conversion::{items_of, non_empty_str};
 use kubetf_hcl::Value;
 use kubetf_kubernetes::{Json, ObjectRef};
 use smol_str::SmolStr;

@@ -7,9 +7,7 @@ use kubetf_hcl::{Data, Value};
 /// [`ListKind::Open`] if a `dynamic` block may add more.
 pub(super) fn as_blocks(value: &Value) -> Option<(ListKind, &[Value])> {
     match &value.data {
-        Data::List(list) if matches!(list.kind, ListKind::Blocks | ListKind::Open) => {
-            Some((list.kind, &list.items))
-        }
+        Data::List(list) if value.is_block_list() => Some((list.kind, &list.items)),
         _ => None,
     }
 }

@@ -1,9 +1,8 @@
 //! The value of a reference to a typed resource. It has the configured values and the defaults. The
 //! state gives the rest, unless the configuration has changed since.
 
-use kubetf_conversion::items_of;
 use kubetf_conversion::{
-    entries, from_json, is_closed_object, synthetic_entry, to_json, unknown_entry,
+    entries, from_json, is_closed_object, items_of, synthetic_entry, to_json, unknown_entry,
 };
 use kubetf_hcl::evaluation::Lifecycle;
 use kubetf_hcl::value::ListKind;

@@ -13,7 +13,7 @@ use crate::fixes::edit_builder::EditBuilder;
 use crate::fixes::operation::{ArgumentEdit, Operation};
 use crate::fixes::syntax::{self, Language};
 use crate::fixes::values::{
-    entry_at, has_one_member, in_type_of, is_block_list, is_loosely_equal, to_hcl, value_at,
+    entry_at, has_one_member, in_type_of, is_loosely_equal, to_hcl, value_at,
 };
 use crate::fixes::yaml_editor::YamlEditor;
 use crate::object::Object;
@@ -73,7 +73,8 @@ impl<'a, 'o> FieldWriter<'a, 'o> {
             return Some(());
         }
         // Blocks have no expression to replace.
-        let is_block = is_block_list(old) || self.parent_value(path).is_some_and(is_block_list);
+        let is_block =
+            old.is_block_list() || self.parent_value(path).is_some_and(Value::is_block_list);
         if self.strategy == Strategy::Whole && !is_block {
             return self.set_expression(path, old, new);
         }
@@ -163,13 +164,13 @@ impl<'a, 'o> FieldWriter<'a, 'o> {
     fn remove(&mut self, path: &FieldPath) -> Option<()> {
         let value = self.value(path)?;
         let parent = self.parent_value(path)?;
-        if is_block_list(value) {
+        if value.is_block_list() {
             for index in 0..value.as_items()?.len() {
                 self.remove(&path.index(index))?;
             }
             return Some(());
         }
-        if is_block_list(parent) {
+        if parent.is_block_list() {
             return self.builder.remove(self.static_block(value)?.span);
         }
         if let Some(element) = self.tuple_element(path) {

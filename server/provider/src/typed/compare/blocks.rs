@@ -1,7 +1,6 @@
 //! Pairs the configured blocks of one type with the live items, and compares each pair.
 
-use kubetf_conversion::items_of;
-use kubetf_conversion::{entries, to_json};
+use kubetf_conversion::{entries, items_of, to_json};
 use kubetf_hcl::Value;
 use kubetf_hcl::value::ListKind;
 use kubetf_kubernetes::Json;

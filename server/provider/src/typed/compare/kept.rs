@@ -3,8 +3,7 @@
 //! The plugin SDK leaves a computed field alone while it is unset or empty. Mirrors
 //! `schemaMap.finalizeDiff` in its `helper/schema/schema.go`.
 
-use kubetf_conversion::entries;
-use kubetf_conversion::items_of;
+use kubetf_conversion::{entries, items_of};
 use kubetf_hcl::Value;
 use kubetf_hcl::value::ListKind;
 use kubetf_kubernetes::{FieldPath, Json, Step};

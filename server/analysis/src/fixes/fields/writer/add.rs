@@ -7,7 +7,7 @@ use kubetf_kubernetes::{FieldPath, Json, Step};
 
 use super::{FieldWriter, Strategy};
 use crate::fixes::syntax;
-use crate::fixes::values::{is_block_list, nested, split_at_written, to_hcl};
+use crate::fixes::values::{nested, split_at_written, to_hcl};
 
 impl<'a> FieldWriter<'a, '_> {
     pub(super) fn add(&mut self, path: &FieldPath, new: &Json) -> Option<()> {
@@ -54,7 +54,7 @@ impl<'a> FieldWriter<'a, '_> {
     }
 
     fn add_item(&mut self, path: &FieldPath, list: &Value, new: &Json) -> Option<()> {
-        if is_block_list(list) {
+        if list.is_block_list() {
             let blocks = self.block_members(path, &Json::List([new.clone()].into()))?;
             let last = self.static_block(list.as_items()?.last()?)?;
             return self.builder.insert_after(last.span, blocks.first()?);
@@ -85,7 +85,7 @@ impl<'a> FieldWriter<'a, '_> {
     fn block(&self, path: &FieldPath) -> Option<&'a Block> {
         let header = if path.0.is_empty() {
             self.object.header()
-        } else if is_block_list(self.parent_value(path)?) {
+        } else if self.parent_value(path)?.is_block_list() {
             self.value(path)?.origin
         } else {
             return None;

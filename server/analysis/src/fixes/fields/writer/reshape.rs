@@ -6,7 +6,7 @@ use kubetf_kubernetes::{FieldPath, Step};
 
 use super::FieldWriter;
 use crate::fixes::syntax::{self, Language};
-use crate::fixes::values::{has_one_member, is_block_list, split_at_written};
+use crate::fixes::values::{has_one_member, split_at_written};
 
 impl FieldWriter<'_, '_> {
     pub(super) fn rename(&mut self, from: &FieldPath, to: &FieldPath) -> Option<()> {
@@ -14,7 +14,7 @@ impl FieldWriter<'_, '_> {
         let name = to.0.last()?.as_key()?;
         // Only blocks can repeat, and so join others of the new name.
         if let Some(existing) = self.value(to)
-            && !(is_block_list(existing) && is_block_list(&entry.value))
+            && !(existing.is_block_list() && entry.value.is_block_list())
         {
             return None;
         }
@@ -22,7 +22,7 @@ impl FieldWriter<'_, '_> {
         if self.language(entry.key_span)? != Language::Hcl {
             return self.yaml_at(entry.key_span)?.rename(name);
         }
-        if is_block_list(&entry.value) {
+        if entry.value.is_block_list() {
             for item in entry.value.as_items()? {
                 self.builder.replace(self.static_block(item)?.kind.span, name)?;
             }
