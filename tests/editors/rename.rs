@@ -31,7 +31,9 @@ pub fn wait_until_renamed(project: &Project) {
     let renamed = |text: &str| text.replace("login", "account").replace("credentials", "passwords");
     let moved = "\nmoved {\n  from = kubernetes_secret_v1.login\n  to   = kubernetes_secret_v1.account\n}\n";
     wait_until("the saved files", || {
-        ["main.tf", "account.tf"].iter().all(|file| project.read(file).contains("passwords"))
+        // Helix moves a file aside for a moment while it saves.
+        let read = |file| std::fs::read_to_string(project.path(file)).unwrap_or_default();
+        ["main.tf", "account.tf"].into_iter().all(|file| read(file).contains("passwords"))
     });
     assert_eq!(project.read("main.tf"), renamed(SECRET) + moved);
     assert_eq!(project.read("account.tf"), renamed(USER));

@@ -80,7 +80,13 @@ impl Reader<'_> {
             .replace_all(&output.stdout, ".terragrunt-cache/...")
             .replace(&self.plane.server(), "https://127.0.0.1:6443")
             .replace(self.project.root().to_str().unwrap(), "/home/you/infra");
-        format!("$ {command}\n{shown}")
+        // Skips are listed in the order of their reasons, and so here of those hashes.
+        let has_hash = |line: &str| line.starts_with("skipped") && line.contains("-cache/...");
+        let mut lines: Vec<_> = shown.split_inclusive('\n').collect();
+        for run in lines.chunk_by_mut(|a, b| has_hash(a) && has_hash(b)) {
+            run.sort();
+        }
+        format!("$ {command}\n{}", lines.concat())
     }
 
     fn edit(&self, file: &str, diff: &str) {
