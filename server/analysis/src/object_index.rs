@@ -3,9 +3,10 @@
 
 use std::sync::Arc;
 
-use kubetf_hcl::{Batches, ByAddress};
+use imbl::hashmap::Entry;
+use imbl::{OrdMap, OrdSet};
+use kubetf_hcl::{Batches, ByAddress, PersistentMap};
 use kubetf_kubernetes::ObjectRef;
-use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 use smol_str::SmolStr;
 
 use crate::context::RootContext;
@@ -19,18 +20,18 @@ use crate::targets::{Target, TargetIndex};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ObjectIndex {
     all: Arc<Batches<Arc<Object>>>,
-    named: RedBlackTreeMapSync<(Identity, MemoryAddress), Arc<Object>>,
+    named: PersistentMap<Identity, Vec<Arc<Object>>>,
     /// The whole objects that may not exist, or whose name or namespace is unknown.
-    unnamed: RedBlackTreeMapSync<MemoryAddress, Arc<Object>>,
+    unnamed: OrdMap<MemoryAddress, Arc<Object>>,
     state: Option<ByAddress<StateIndex>>,
     /// The positions of the state's objects that no desired object matches by address.
-    unmatched: RedBlackTreeSetSync<usize>,
+    unmatched: OrdSet<usize>,
     targets: TargetIndex,
     /// The targets of the objects that have left the configuration.
     deleted_targets: Arc<[Arc<Target>]>,
 }
 
-/// Tells apart two objects with the same identity.
+/// Tells apart two objects or targets that are otherwise alike.
 pub(crate) type MemoryAddress = usize;
 
 /// Names an object in whatever version of the API, and in whatever cluster.
@@ -120,27 +121,31 @@ impl ObjectIndex {
     fn insert(&mut self, object: &Arc<Object>, changed: &mut Dependencies) {
         let identity = object.certain_ref().map(Identity::of);
         mark_changed(identity.as_ref(), changed);
-        let address = Arc::as_ptr(object).addr();
         if let Some(identity) = identity {
-            self.named.insert_mut((identity, address), object.clone());
+            self.named.entry(identity).or_default().push(object.clone());
         } else if object.is_whole() {
-            self.unnamed.insert_mut(address, object.clone());
+            self.unnamed.insert(Arc::as_ptr(object).addr(), object.clone());
         }
         if let Some(position) = self.position_in_state(object) {
-            self.unmatched.remove_mut(&position);
+            self.unmatched.remove(&position);
         }
     }
 
     fn remove(&mut self, object: &Arc<Object>, changed: &mut Dependencies) {
         let identity = object.certain_ref().map(Identity::of);
         mark_changed(identity.as_ref(), changed);
-        let address = Arc::as_ptr(object).addr();
-        match identity {
-            Some(identity) => self.named.remove_mut(&(identity, address)),
-            None => self.unnamed.remove_mut(&address),
-        };
+        match identity.map(|identity| self.named.entry(identity)) {
+            Some(Entry::Occupied(mut writers)) => {
+                writers.get_mut().retain(|writer| !Arc::ptr_eq(writer, object));
+                if writers.get().is_empty() {
+                    writers.remove();
+                }
+            }
+            Some(Entry::Vacant(_)) => {}
+            None => _ = self.unnamed.remove(&Arc::as_ptr(object).addr()),
+        }
         if let Some(position) = self.position_in_state(object) {
-            self.unmatched.insert_mut(position);
+            self.unmatched.insert(position);
         }
     }
 
@@ -163,8 +168,7 @@ impl ObjectIndex {
         recorder: &Recorder,
     ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
         recorder.record(IndexPart::Writers(identity));
-        let range = (identity.clone(), usize::MIN)..=(identity.clone(), usize::MAX);
-        self.named.range(range).map(|(_, object)| object)
+        self.named.get(identity).into_iter().flatten()
     }
 
     pub fn unnamed<'a>(

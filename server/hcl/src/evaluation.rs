@@ -10,7 +10,7 @@ use crate::ast::{Block, Body, File, Name, SyntaxError};
 use crate::span::Span;
 use crate::value::Value;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Backend {
     /// The label of the `backend` block, or `cloud`.
     pub kind: SmolStr,

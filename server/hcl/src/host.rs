@@ -109,15 +109,26 @@ impl Inputs {
 
     /// Whether the two differ only in what the evaluator reads through its input queries.
     pub(crate) fn keeps_memos_of(&self, earlier: &Inputs) -> bool {
-        let [rest, earlier_rest] = [self, earlier].map(|inputs| {
-            let scenario = inputs.scenario.as_ref().map(|_| Scenario::AllBlocks);
-            Inputs { overlay: None, scenario, ..inputs.clone() }
+        let [untracked, earlier_untracked] = [self, earlier].map(|inputs| {
+            // Every field is listed, so that whoever adds one has to decide whether it matters here.
+            let Inputs {
+                overlay,
+                scenario,
+                is_opentofu,
+                home,
+                data_dir,
+                workspace: _,
+                environment: _,
+                arguments: _,
+                var_files_chosen: _,
+                external_variables: _,
+            } = inputs;
+            let places = overlay.as_ref().map(|overlay| {
+                (&overlay.file, &overlay.working_copy, overlay.downloaded_at.is_some())
+            });
+            (places, scenario.is_some(), is_opentofu, home, data_dir)
         });
-        let [places, earlier_places] = [self, earlier].map(|inputs| {
-            let overlay = inputs.overlay.as_ref()?;
-            Some((&overlay.file, &overlay.working_copy, overlay.downloaded_at.is_some()))
-        });
-        places == earlier_places && rest == earlier_rest
+        untracked == earlier_untracked
     }
 }
 

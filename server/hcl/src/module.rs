@@ -13,7 +13,6 @@ use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rpds::HashTrieMapSync;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smol_str::SmolStr;
 
@@ -29,7 +28,7 @@ use crate::ast::{Block, Expr, ExprKind, File};
 use crate::evaluation::{EvalError, EvalErrorKind};
 use crate::files::{FileReader, is_override};
 use crate::host::FileError;
-use crate::sharing::{ByAddress, same_arcs};
+use crate::sharing::{ByAddress, PersistentMap, same_arcs};
 use crate::sources::Sources;
 use crate::symbol::Symbol;
 
@@ -57,7 +56,7 @@ pub(crate) struct Declarations {
     pub has_computed_settings: bool,
     /// What each of `files` declares.
     pub by_file: Vec<Arc<FileDeclarations>>,
-    pub blocks: HashTrieMapSync<Symbol, MergedBlock, FxBuildHasher>,
+    pub blocks: PersistentMap<Symbol, Arc<MergedBlock>>,
     pub unreadable: Vec<(PathBuf, FileError)>,
 }
 
@@ -125,7 +124,7 @@ impl Declarations {
     }
 
     pub fn symbol_count(&self) -> usize {
-        self.blocks.size()
+        self.blocks.len()
     }
 
     /// Whether a syntax error or an unreadable file may hide blocks.
@@ -214,8 +213,8 @@ impl Declarations {
         }
 
         match MergedBlock::of(symbol, parts, is_block) {
-            Some(merged) => self.blocks.insert_mut(symbol.clone(), merged),
-            None => _ = self.blocks.remove_mut(symbol),
+            Some(merged) => _ = self.blocks.insert(symbol.clone(), Arc::new(merged)),
+            None => _ = self.blocks.remove(symbol),
         }
         self.edited.push(symbol.clone());
     }

@@ -5,7 +5,11 @@ use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Index};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use imbl::shared_ptr::DefaultSharedPtr;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+/// A hash map whose clone is cheap, and shares the entries.
+pub type PersistentMap<K, V> = imbl::GenericHashMap<K, V, FxBuildHasher, DefaultSharedPtr>;
 
 /// A list that is stored in batches. A batch that an edit does not touch keeps its address, so
 /// whatever was computed from it can be kept too.
@@ -90,6 +94,12 @@ impl<T> Index<usize> for Batches<T> {
     }
 }
 
+impl<T> Clone for Batches<T> {
+    fn clone(&self) -> Batches<T> {
+        Batches(self.0.clone())
+    }
+}
+
 impl<T> Default for Batches<T> {
     fn default() -> Batches<T> {
         Batches(Vec::new())
@@ -108,20 +118,17 @@ pub fn same_arcs<T>(a: &[Arc<T>], b: &[Arc<T>]) -> bool {
     a.iter().map(Arc::as_ptr).eq(b.iter().map(Arc::as_ptr))
 }
 
-/// Returns the items that only `before` holds, and those that only `after` holds.
+/// Returns the items that only `before` holds, and those that only `after` holds, each in order.
 pub fn diff_by_address<'a, T: ?Sized>(
     before: impl IntoIterator<Item = &'a Arc<T>>,
     after: impl IntoIterator<Item = &'a Arc<T>>,
 ) -> [Vec<&'a Arc<T>>; 2] {
-    let mut removed: FxHashMap<_, _> =
-        before.into_iter().map(|item| (Arc::as_ptr(item).addr(), item)).collect();
-    let mut added = Vec::new();
-    for item in after {
-        if removed.remove(&Arc::as_ptr(item).addr()).is_none() {
-            added.push(item);
-        }
-    }
-    [removed.into_values().collect(), added]
+    let address = |item: &Arc<T>| Arc::as_ptr(item).addr();
+    let mut removed = Vec::from_iter(before);
+    let mut unmatched: FxHashSet<_> = removed.iter().map(|item| address(item)).collect();
+    let added = after.into_iter().filter(|item| !unmatched.remove(&address(item))).collect();
+    removed.retain(|item| unmatched.remove(&address(item)));
+    [removed, added]
 }
 
 impl<T: ?Sized> Deref for ByAddress<T> {

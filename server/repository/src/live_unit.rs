@@ -573,8 +573,8 @@ fn is_connecting(binding: &ClusterBinding) -> bool {
 
 /// Whether analysing `new` would give what analysing `old` gave.
 fn is_same_input(old: &AnalysisInput, new: &AnalysisInput) -> bool {
-    // The base never changes. The saved schemas and the other options follow from the spec, and a new spec brings a
-    // new evaluation.
+    // The base never changes. The saved schemas and the other options follow from the spec, and a
+    // new spec brings a new evaluation.
     let AnalysisInput {
         evaluation,
         state,

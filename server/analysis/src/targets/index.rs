@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
+use imbl::OrdMap;
 use kubetf_kubernetes::references::{Selectable, Selector};
-use rpds::RedBlackTreeMapSync;
 use smol_str::SmolStr;
 
 use super::{Target, TargetRole};
@@ -13,7 +13,7 @@ use crate::object_index::{Identity, MemoryAddress};
 
 /// It is cheap to clone.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct TargetIndex(RedBlackTreeMapSync<(Key, MemoryAddress), Arc<Target>>);
+pub(crate) struct TargetIndex(OrdMap<(Key, MemoryAddress), Arc<Target>>);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Key {
@@ -43,7 +43,7 @@ impl TargetIndex {
                 if added.get(position) != Some(target) {
                     mark_changed(&key, changed);
                 }
-                self.0.remove_mut(&(key, Arc::as_ptr(target).addr()));
+                self.0.remove(&(key, Arc::as_ptr(target).addr()));
             }
         }
         for (position, target) in added.iter().enumerate() {
@@ -51,7 +51,7 @@ impl TargetIndex {
                 if removed.get(position) != Some(target) {
                     mark_changed(&key, changed);
                 }
-                self.0.insert_mut((key, Arc::as_ptr(target).addr()), Arc::clone(target));
+                self.0.insert((key, Arc::as_ptr(target).addr()), Arc::clone(target));
             }
         }
     }

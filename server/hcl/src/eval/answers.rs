@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 
 use super::frame::Frame;
 use super::providers::{self, provider_of};
-use super::query::{Answer, Aspect, Input, QueryKind, ResourceContext};
+use super::query::{Answer, Aspect, GivenVariables, Input, QueryKind, ResourceContext};
 use super::variables::type_sample;
 use super::walk;
 use crate::address::{InstanceKey, ResourceMode};
@@ -65,6 +65,12 @@ impl Frame<'_, '_> {
                 run.errors.extend(files.errors.iter().cloned());
                 Answer::VariableFiles(Arc::new(files))
             }
+            Input::GivenVariables => Answer::GivenVariables(Arc::new(GivenVariables {
+                environment: run.inputs.environment.clone(),
+                arguments: run.inputs.arguments.clone(),
+                are_external: run.inputs.external_variables,
+            })),
+            Input::Workspace => Answer::Workspace(run.inputs.workspace.clone()),
             Input::File(path) => Answer::File(run.files.data(path)),
             Input::Folder(path) => Answer::Folder(run.files.list_data(path)),
             Input::Location(path) => Answer::Location(run.files.locate(path)),
@@ -79,11 +85,19 @@ impl Frame<'_, '_> {
             Input::Scenario(question) => {
                 Answer::Guess(run.inputs.scenario.as_ref().and_then(|own| own.answer(question)))
             }
+            Input::EvaluatesEverything => {
+                Answer::EvaluatesEverything(run.resources.evaluates_everything())
+            }
             Input::ResourcesRevision => Answer::Revision(run.resources.revision()),
             Input::InstanceRevision(address) => {
                 Answer::Revision(run.resources.revision_of(address))
             }
         }
+    }
+
+    pub fn evaluates_everything(&mut self) -> bool {
+        let answer = self.query_input(Input::EvaluatesEverything);
+        matches!(answer, Some(Answer::EvaluatesEverything(true)))
     }
 
     pub fn resource_context(

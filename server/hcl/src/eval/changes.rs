@@ -38,7 +38,9 @@ impl Run<'_> {
                 _ => {}
             }
         }
-        Some(self.memos.affected_by(changed))
+        let affected = self.memos.affected_by(changed);
+        self.answered.reserve(affected.len());
+        Some(affected)
     }
 }
 

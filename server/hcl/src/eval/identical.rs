@@ -32,6 +32,9 @@ pub(super) fn identical(a: &Answer, b: &Answer) -> bool {
         }
         (Answer::InstalledModules(a), Answer::InstalledModules(b)) => a == b,
         (Answer::VariableFiles(a), Answer::VariableFiles(b)) => a.is_identical(b),
+        (Answer::GivenVariables(a), Answer::GivenVariables(b)) => a == b,
+        (Answer::Workspace(a), Answer::Workspace(b)) => a == b,
+        (Answer::EvaluatesEverything(a), Answer::EvaluatesEverything(b)) => a == b,
         (Answer::File(a), Answer::File(b)) => a == b,
         (Answer::Folder(a), Answer::Folder(b)) => a == b,
         (Answer::Location(a), Answer::Location(b)) => a == b,

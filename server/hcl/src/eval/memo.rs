@@ -4,22 +4,22 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use rpds::{HashTrieMapSync, RedBlackTreeSetSync};
+use imbl::OrdSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use smol_str::SmolStr;
 
 use super::query::{Answer, Query, QueryKind};
 use crate::ast::Block;
 use crate::evaluation::EvalError;
-use crate::sharing::ByAddress;
+use crate::sharing::{ByAddress, PersistentMap};
 use crate::symbol::Symbol;
 
 /// All memos of one root module. A clone is cheap.
 #[derive(Clone, Default)]
 pub(super) struct MemoTable {
-    by_query: HashTrieMapSync<Arc<Query>, Arc<Memo>, FxBuildHasher>,
+    by_query: PersistentMap<Arc<Query>, Arc<Memo>>,
     /// Pairs of something that was read and a query that read it.
-    readers: RedBlackTreeSetSync<(Upstream, QueryId)>,
+    readers: OrdSet<(Upstream, QueryId)>,
     /// The queries that the walk itself asked. A memo is kept while one of them leads to it.
     roots: Vec<ByAddress<Query>>,
     /// The memos that every evaluation must look at again. See [`Memo::is_recurring`].
@@ -114,10 +114,7 @@ impl MemoTable {
             if memo.is_recurring() {
                 self.recurring.push(memo.clone());
             }
-            let is_stored = self.get(&memo.query).is_some_and(|old| Arc::ptr_eq(old, &memo));
-            if !is_stored {
-                self.insert(memo, &mut maybe_unused);
-            }
+            self.insert(&memo, &mut maybe_unused);
         }
 
         while let Some(query) = maybe_unused.pop() {
@@ -130,30 +127,28 @@ impl MemoTable {
         self.recurring.retain(|memo| self.by_query.contains_key(&memo.query.0));
     }
 
-    fn insert(&mut self, memo: Arc<Memo>, maybe_unused: &mut Vec<ByAddress<Query>>) {
+    fn insert(&mut self, memo: &Arc<Memo>, maybe_unused: &mut Vec<ByAddress<Query>>) {
         self.work += memo.trace.work;
-        match self.get(&memo.query).cloned() {
+        match self.by_query.insert(memo.query.0.clone(), memo.clone()) {
             Some(old) => {
                 self.work -= old.trace.work;
-                if !old.has_same_upstreams(&memo) {
+                if !old.has_same_upstreams(memo) {
                     self.unlink(&old, maybe_unused);
-                    self.link(&memo);
+                    self.link(memo);
                 }
             }
             None => {
                 if memo.query.kind == QueryKind::Interface {
                     self.module_instances += 1;
                 }
-                self.link(&memo);
+                self.link(memo);
             }
         }
-        self.by_query.insert_mut(memo.query.0.clone(), memo);
     }
 
     fn remove(&mut self, query: &Query, maybe_unused: &mut Vec<ByAddress<Query>>) {
-        let Some(memo) = self.get(query).cloned() else { return };
+        let Some(memo) = self.by_query.remove(query) else { return };
         self.unlink(&memo, maybe_unused);
-        self.by_query.remove_mut(query);
         self.work -= memo.trace.work;
         if query.kind == QueryKind::Interface {
             self.module_instances -= 1;
@@ -162,14 +157,14 @@ impl MemoTable {
 
     fn link(&mut self, memo: &Memo) {
         for upstream in memo.upstreams() {
-            self.readers.insert_mut((upstream, memo.query.id()));
+            self.readers.insert((upstream, memo.query.id()));
         }
     }
 
     /// Removes the memo from the readers. Its dependencies may then have no reader left.
     fn unlink(&mut self, memo: &Memo, maybe_unused: &mut Vec<ByAddress<Query>>) {
         for upstream in memo.upstreams() {
-            self.readers.remove_mut(&(upstream, memo.query.id()));
+            self.readers.remove(&(upstream, memo.query.id()));
         }
         maybe_unused.extend(memo.dependency_queries().cloned());
     }

@@ -1,6 +1,6 @@
 //! Finds module instances, by following `module` blocks to the folders that they call.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::frame::Frame;
@@ -47,7 +47,8 @@ impl Frame<'_, '_> {
         call: &Block,
     ) -> Result<Arc<Declarations>, String> {
         let mut inputs_read = Vec::new();
-        let module = self.run.follow_call(caller, name, call, &mut inputs_read);
+        let local_folder = self.run.local_folder(caller, call);
+        let module = self.run.follow_call(caller, name, call, local_folder, &mut inputs_read);
         for input in inputs_read {
             self.query_input(input);
         }
@@ -101,11 +102,14 @@ impl Run<'_> {
         }
 
         let mut inputs_read = Vec::new();
-        let declarations = self.follow_call(&caller, &step.name, &call, &mut inputs_read)?;
+        let local_folder = self.local_folder(&caller, &call);
+        let is_downloaded = local_folder.is_none();
+        let declarations =
+            self.follow_call(&caller, &step.name, &call, local_folder, &mut inputs_read)?;
         Ok(ModuleInstance {
             path: path.clone(),
             declarations,
-            is_downloaded: self.local_folder(&caller, &call).is_none(),
+            is_downloaded,
             caller: Some((caller, call)),
             inputs_read,
         })
@@ -130,6 +134,7 @@ impl Run<'_> {
         caller: &ModuleInstance,
         name: &str,
         call: &Block,
+        local_folder: Option<PathBuf>,
         inputs_read: &mut Vec<Input>,
     ) -> Result<Arc<Declarations>, String> {
         if caller.path.0.len() >= MAX_MODULE_DEPTH {
@@ -137,7 +142,7 @@ impl Run<'_> {
             return Err(self.skip_module(call, reason));
         }
 
-        let reason = match self.local_folder(caller, call) {
+        let reason = match local_folder {
             None if self.inputs.overlay.is_some() => {
                 "it is not downloaded; run `terragrunt init`".into()
             }

@@ -35,7 +35,7 @@ pub(super) struct ResourceBatch {
     pub instances: ByAddress<[Arc<Instance>]>,
     pub resources: ByAddress<[ResourceBlock]>,
     pub other_resources: ByAddress<[OtherResource]>,
-    pub used_providers: BTreeSet<ProviderAddress>,
+    pub used_providers: Box<[ProviderAddress]>,
 }
 
 /// Builds [`Batches`] from single items and from existing batches, which it shares where it can.
@@ -97,9 +97,11 @@ impl ModuleTree {
         self
     }
 
-    fn use_providers(&mut self, used: &BTreeSet<ProviderAddress>) {
-        if !used.is_subset(&self.used_providers) {
-            self.used_providers.extend(used.iter().cloned());
+    fn use_providers<'a>(&mut self, used: impl IntoIterator<Item = &'a ProviderAddress>) {
+        for provider in used {
+            if !self.used_providers.contains(provider) {
+                self.used_providers.insert(provider.clone());
+            }
         }
     }
 }

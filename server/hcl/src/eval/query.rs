@@ -10,7 +10,7 @@ use super::module_tree::{ModuleTree, ResourceBatch};
 use super::scenario::Question;
 use crate::address::{Address, InstanceKey, ModulePath, ProviderAddress};
 use crate::evaluation::Instance;
-use crate::host::{FileError, FolderEntry};
+use crate::host::{FileError, FolderEntry, VariableArgument};
 use crate::module::calls::InstalledModules;
 use crate::module::variable_files::VariableFiles;
 use crate::module::{BlockBatch, Declarations};
@@ -82,6 +82,8 @@ pub(super) enum Input {
     Module(PathBuf),
     InstalledModules,
     VariableFiles,
+    GivenVariables,
+    Workspace,
     File(PathBuf),
     Folder(PathBuf),
     /// The file that a path stands for under an overlay.
@@ -91,6 +93,7 @@ pub(super) enum Input {
     /// The wrapper's `source` argument that downloads the root module.
     WrapperSource,
     Scenario(Question),
+    EvaluatesEverything,
     ResourcesRevision,
     /// The revision of what is known about an instance besides its configuration and its state.
     InstanceRevision(Address),
@@ -111,6 +114,9 @@ pub(super) enum Answer {
     Module(Result<Arc<Declarations>, FileError>),
     InstalledModules(Arc<InstalledModules>),
     VariableFiles(Arc<VariableFiles>),
+    GivenVariables(Arc<GivenVariables>),
+    Workspace(Option<String>),
+    EvaluatesEverything(bool),
     File(Result<Arc<[u8]>, FileError>),
     Folder(Result<Arc<[FolderEntry]>, FileError>),
     Location(PathBuf),
@@ -133,6 +139,14 @@ impl QueryKind {
             | QueryKind::Input(_) => &[],
         }
     }
+}
+
+/// The parts of [`crate::Inputs`] that give the root module's variables their values.
+#[derive(Default, PartialEq, Eq)]
+pub(super) struct GivenVariables {
+    pub environment: Vec<(String, String)>,
+    pub arguments: Vec<VariableArgument>,
+    pub are_external: bool,
 }
 
 /// A module instance as its caller sees it.

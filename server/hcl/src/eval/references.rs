@@ -3,7 +3,7 @@
 use smol_str::SmolStr;
 
 use super::frame::Frame;
-use super::query::{Answer, Aspect};
+use super::query::{Answer, Aspect, Input};
 use crate::address::InstanceKey;
 use crate::ast::{Expr, ExprKind, Name};
 use crate::limits::STEP;
@@ -118,7 +118,10 @@ impl Frame<'_, '_> {
                 let module = self.run.module_instance(&self.module).ok();
                 module.map(|module| self.run.files.as_path_module(&module.declarations.folder))
             }
-            ("terraform" | "tofu", "workspace") => self.run.inputs.workspace.clone(),
+            ("terraform" | "tofu", "workspace") => match self.query_input(Input::Workspace) {
+                Some(Answer::Workspace(workspace)) => workspace,
+                _ => None,
+            },
             _ => None,
         };
         match text {

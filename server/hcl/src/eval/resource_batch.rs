@@ -1,6 +1,5 @@
 //! Lists the blocks and instances of one batch of resources.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::frame::Frame;
@@ -24,8 +23,7 @@ impl Frame<'_, '_> {
         for symbol in &batch.symbols {
             let Some(address) = self.address(symbol, InstanceKey::None) else { continue };
             let Some(block) = module.declarations.block_from(&batch.file, symbol) else { continue };
-            if !resolver.should_evaluate(&address.resource_type) && !resolver.evaluates_everything()
-            {
+            if !resolver.should_evaluate(&address.resource_type) && !self.evaluates_everything() {
                 if address.mode == ResourceMode::Managed {
                     others.push(self.other_resource(symbol, address, block));
                 }
@@ -81,13 +79,10 @@ impl Frame<'_, '_> {
     }
 }
 
-fn used_providers(instances: &[Arc<Instance>]) -> BTreeSet<ProviderAddress> {
-    let mut providers = BTreeSet::new();
-    for instance in instances {
-        if instance.address.mode == ResourceMode::Managed && !providers.contains(&instance.provider)
-        {
-            providers.insert(instance.provider.clone());
-        }
-    }
-    providers
+fn used_providers(instances: &[Arc<Instance>]) -> Box<[ProviderAddress]> {
+    let managed =
+        instances.iter().filter(|instance| instance.address.mode == ResourceMode::Managed);
+    let mut providers: Vec<_> = managed.map(|instance| &instance.provider).collect();
+    providers.dedup();
+    providers.into_iter().cloned().collect()
 }

@@ -28,7 +28,7 @@ use crate::symbol::Symbol;
 use crate::value::Value;
 
 /// An evaluated root module. The [`ResourceResolver`] selects which resources are evaluated.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Evaluation {
     pub root: PathBuf,
     /// Every instance of every selected block. An instance that an edit did not touch keeps its

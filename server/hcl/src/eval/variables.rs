@@ -7,7 +7,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::frame::Frame;
-use super::query::{Answer, Aspect, Input, QueryKind};
+use super::query::{Answer, Aspect, GivenVariables, Input, QueryKind};
 use crate::ast::{Block, Expr, ExprKind};
 use crate::files::{join, relative};
 use crate::functions::FunctionContext;
@@ -68,11 +68,11 @@ impl Frame<'_, '_> {
 
     /// Looks for a root variable's value in Terraform's order of precedence, the highest first.
     fn root_input(&mut self, name: &str, block: &Block) -> Option<Value> {
-        let inputs = self.run.inputs;
         if self.in_scenario() {
             return Some(Value::unknown(format!("`var.{name}` may have any value"), block.header));
         }
-        if inputs.external_variables {
+        let inputs = self.given_variables();
+        if inputs.are_external {
             return Some(self.external_input(name, block));
         }
         if let Some(unknown) = self.unknown_wrapper_flag(name, block) {
@@ -135,7 +135,7 @@ impl Frame<'_, '_> {
 
     /// Only a `-var` after the last `-var-file` is sure to win over what a wrapper passes.
     fn last_flag(&mut self, name: &str, block: &Block) -> Option<Value> {
-        for argument in self.run.inputs.arguments.iter().rev() {
+        for argument in self.given_variables().arguments.iter().rev() {
             match argument {
                 VariableArgument::Value { name: given, text } if given == name => {
                     return Some(self.input_text(text, block));
@@ -145,6 +145,13 @@ impl Frame<'_, '_> {
             }
         }
         None
+    }
+
+    fn given_variables(&mut self) -> Arc<GivenVariables> {
+        match self.query_input(Input::GivenVariables) {
+            Some(Answer::GivenVariables(given)) => given,
+            _ => Arc::default(),
+        }
     }
 
     pub fn variable_files(&mut self) -> Arc<VariableFiles> {

@@ -231,8 +231,8 @@ impl Walk<'_, '_, '_> {
         }
         let source = module.declarations.source_of(&name.name);
         let resolver = self.frame.run.resources;
-        if !resolver.evaluates_everything()
-            && !resolver.should_evaluate_provider(provider_type(&source))
+        if !resolver.should_evaluate_provider(provider_type(&source))
+            && !self.frame.evaluates_everything()
         {
             return None;
         }

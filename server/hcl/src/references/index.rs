@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use rpds::RedBlackTreeMapSync;
+use imbl::OrdMap;
 use rustc_hash::FxHashSet;
 
 use super::Reference;
@@ -21,14 +21,14 @@ use crate::symbol::Symbol;
 pub struct ReferenceIndex<T> {
     select: fn(&Reference<'_>) -> Option<T>,
     files: Vec<Arc<File>>,
-    entries: RedBlackTreeMapSync<(Symbol, Span), (Arc<Path>, T)>,
+    entries: OrdMap<(Symbol, Span), (Arc<Path>, T)>,
 }
 
-impl<T> ReferenceIndex<T> {
+impl<T: Clone> ReferenceIndex<T> {
     /// Creates an empty index. `select` returns what to store for a reference, or `None` to leave
     /// it out. A reference that names no [`Symbol`] is always left out.
     pub fn new(select: fn(&Reference<'_>) -> Option<T>) -> ReferenceIndex<T> {
-        ReferenceIndex { select, files: Vec::new(), entries: RedBlackTreeMapSync::new_sync() }
+        ReferenceIndex { select, files: Vec::new(), entries: OrdMap::new() }
     }
 
     /// Makes the index cover exactly `files`, and returns the symbols that gained or lost an entry.
@@ -40,7 +40,7 @@ impl<T> ReferenceIndex<T> {
         let mut changed = Vec::new();
         for block in removed {
             for (symbol, span, _) in self.selected_in(block) {
-                self.entries.remove_mut(&(symbol.clone(), span));
+                self.entries.remove(&(symbol.clone(), span));
                 changed.push(symbol);
             }
         }
@@ -53,7 +53,7 @@ impl<T> ReferenceIndex<T> {
                     continue;
                 }
                 for (symbol, span, item) in self.selected_in(block) {
-                    self.entries.insert_mut((symbol.clone(), span), (path.clone(), item));
+                    self.entries.insert((symbol.clone(), span), (path.clone(), item));
                     changed.push(symbol);
                 }
             }

@@ -27,6 +27,7 @@ pub struct Fixture {
 #[derive(Default)]
 pub struct Configured {
     pub revision: u64,
+    pub evaluates_everything: bool,
     pub blocks_listed: Cell<usize>,
 }
 
@@ -38,6 +39,10 @@ impl ResourceResolver for Configured {
 
     fn should_evaluate_provider(&self, provider_type: &str) -> bool {
         provider_type.starts_with("kube")
+    }
+
+    fn evaluates_everything(&self) -> bool {
+        self.evaluates_everything
     }
 
     fn is_block(&self, _: &str, path: &[&str]) -> bool {

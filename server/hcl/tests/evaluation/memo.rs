@@ -3,7 +3,8 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use kubetf_hcl::{Evaluation, Span, Value};
+use kubetf_hcl::host::VariableArgument;
+use kubetf_hcl::{Evaluation, Inputs, Span, Value};
 
 use crate::fixture::{Fixture, instances};
 
@@ -57,6 +58,25 @@ other = 1"#,
         [""; 0]
     );
     assert_eq!(touched(fixture, |fixture| fixture.resources.revision += 1), ["recorded"]);
+}
+
+#[test]
+fn another_environment_touches_only_the_instances_that_differ_in_it() {
+    let fixture = &mut Fixture::new(
+        r#"
+variable "v" {}
+resource "kube_x" "plain" { n = 100 }
+resource "kube_x" "variable" { n = var.v }
+resource "kube_x" "workspace" { n = terraform.workspace }"#,
+    );
+    let flag = VariableArgument::Value { name: "v".into(), text: "2".into() };
+
+    let in_environment =
+        |fixture: &mut Fixture| fixture.inputs.environment.push(("v".into(), "1".into()));
+    assert_eq!(touched(fixture, in_environment), ["variable"]);
+    assert_eq!(touched(fixture, |fixture| fixture.inputs.arguments.push(flag)), ["variable"]);
+    let in_prod = |fixture: &mut Fixture| fixture.inputs.workspace = Some("prod".into());
+    assert_eq!(touched(fixture, in_prod), ["workspace"]);
 }
 
 #[test]
@@ -181,6 +201,7 @@ const EXPRESSIONS: &[&str] = &[
     "count.index",
     "each.key",
     "path.module",
+    "terraform.workspace",
     "module.m.o",
     "module.m[0].o",
     "module.m",
@@ -316,6 +337,24 @@ fn random_part(forms: &[&str], random: &mut fastrand::Rng) -> Option<String> {
     Some(fill(forms[random.usize(..forms.len())], 2, random))
 }
 
+/// Now and then, changes something that the evaluation is given besides the files.
+fn vary_inputs(fixture: &mut Fixture, random: &mut fastrand::Rng) {
+    let Fixture { inputs, resources, .. } = fixture;
+    let text = random.u8(..3).to_string();
+    match random.usize(..20) {
+        0 | 1 => resources.revision += 1,
+        2 => resources.evaluates_everything ^= true,
+        3 => inputs.var_files_chosen ^= true,
+        4 => inputs.external_variables ^= true,
+        5 => inputs.workspace = Some(text),
+        6 => inputs.environment = vec![("v".into(), text)],
+        7 => inputs.arguments = vec![VariableArgument::Value { name: "v".into(), text }],
+        8 => inputs.arguments = vec![VariableArgument::File("prod.tfvars".into())],
+        9 => *inputs = Inputs::default(),
+        _ => {}
+    }
+}
+
 #[test]
 fn memoised_equals_fresh_over_random_edits() {
     for seed in 0..40 {
@@ -325,8 +364,7 @@ fn memoised_equals_fresh_over_random_edits() {
         for edit in 0..50 {
             let index = random.usize(..PARTS.len());
             parts[index] = random_part(PARTS[index].1, random);
-            fixture.resources.revision += u64::from(random.usize(..10) == 0);
-            fixture.inputs.var_files_chosen ^= random.usize(..20) == 0;
+            vary_inputs(&mut fixture, random);
             fixture.host.0.clear();
             for (file, _) in PARTS {
                 let of_file = PARTS.iter().zip(&parts).filter(|((name, _), _)| name == file);

@@ -49,7 +49,9 @@ impl Checker<'_, '_> {
             match member_schema {
                 Some(member_schema) => {
                     self.check_values(&member, member_schema, key, changes);
-                    self.visit(&member, member_schema);
+                    if member.value.as_map().is_some() || !member.value.items().is_empty() {
+                        self.visit(&member, member_schema);
+                    }
                 }
                 None if self.may_be_new(key, schema.property_names()) => {
                     self.leave_out(&member.path());

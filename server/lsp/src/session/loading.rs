@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kubetf_hcl::evaluation::ModuleCall;
-use kubetf_hcl::{Evaluation, diff_by_address};
+use kubetf_hcl::{Batches, Evaluation, diff_by_address};
 use kubetf_repository::discovery::{RootDiscovery, RootModule, ScanScope};
 use kubetf_repository::files::{FileView, is_module_file, is_terragrunt_file, real_path};
 use kubetf_repository::{LiveUnit, UnitId, UnitLocation, config, folders};
@@ -146,16 +146,31 @@ impl Session {
     }
 }
 
-/// Whether two evaluations call different folders. Only the batches that differ are looked at.
-pub(super) fn calls_differ(before: &Evaluation, after: &Evaluation) -> bool {
-    // A Terragrunt unit's `source` decides which folder its root module is.
-    if before.root != after.root {
-        return true;
+/// An evaluation's module calls. To hold the whole evaluation would keep it from being freed in the
+/// background.
+pub(super) struct Calls {
+    root: PathBuf,
+    calls: Batches<ModuleCall>,
+}
+
+impl Calls {
+    /// Gives `None` for a unit that has yet to be evaluated.
+    pub fn of(evaluation: &Evaluation) -> Option<Calls> {
+        evaluation.modules.first()?;
+        Some(Calls { root: evaluation.root.clone(), calls: evaluation.calls.clone() })
     }
-    let [before, after] =
-        [before, after].map(|evaluation| evaluation.calls.batches().iter().map(|batch| &batch.0));
-    let [removed, added] = diff_by_address(before, after);
-    called_folders(&removed) != called_folders(&added)
+
+    /// Whether a later evaluation calls other folders. Only the batches that differ are looked at.
+    pub fn differ_in(&self, after: &Evaluation) -> bool {
+        // A Terragrunt unit's `source` decides which folder its root module is.
+        if self.root != after.root {
+            return true;
+        }
+        let [before, after] =
+            [&self.calls, &after.calls].map(|calls| calls.batches().iter().map(|batch| &batch.0));
+        let [removed, added] = diff_by_address(before, after);
+        called_folders(&removed) != called_folders(&added)
+    }
 }
 
 fn called_folders<'a>(batches: &[&'a Arc<[ModuleCall]>]) -> BTreeSet<&'a OsStr> {

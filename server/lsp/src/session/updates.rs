@@ -46,7 +46,7 @@ impl Session {
     fn update_unit(&mut self, id: &UnitId, cancellation: &Cancellation) -> Result<(), Cancelled> {
         let Some(unit) = self.units.get_mut(id) else { return Ok(()) };
         unit.set_applying(self.jobs.is_applying(id));
-        let before = unit.newest_evaluation().clone();
+        let before = loading::Calls::of(unit.newest_evaluation());
         let updated = threads::catch_panic(|| unit.update_unless(cancellation, &self.repository));
         let updated = updated.unwrap_or_else(|panicked| {
             unit.reset();
@@ -57,8 +57,7 @@ impl Session {
 
         // With other module calls, a folder may have become a root module or ceased to be one.
         let after = unit.newest_evaluation();
-        let was_evaluated = before.modules.first().is_some();
-        if was_evaluated && updated != Ok(false) && loading::calls_differ(&before, after) {
+        if updated != Ok(false) && before.is_some_and(|before| before.differ_in(after)) {
             for module in after.modules.iter() {
                 for discovery in self.discoveries.values_mut() {
                     discovery.invalidate(&module.folder);
