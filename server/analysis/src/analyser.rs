@@ -95,6 +95,20 @@ impl DeletedObject {
 pub type RequestsByConnection = BTreeMap<Connection, Vec<Arc<ClusterRequests>>>;
 
 impl Analysis {
+    /// Works out the objects of the wanted instances alone, and runs no check.
+    pub(crate) fn of_instances(
+        input: AnalysisInput,
+        is_wanted: impl Fn(&Instance) -> bool,
+    ) -> Analysis {
+        let mut evaluation = Evaluation::clone(&input.evaluation);
+        let wanted = evaluation.instances.iter().filter(|instance| is_wanted(instance));
+        evaluation.instances = Batches::from_iter([&wanted.cloned().collect()]);
+
+        let setup = Setup { checks: &[], ..Setup::default() };
+        let input = AnalysisInput { evaluation: Arc::new(evaluation), ..input };
+        Analyser { setup, ..Analyser::default() }.analyse(input)
+    }
+
     /// The objects that are written in a file, wholly or in part, and the others of their batches.
     pub fn objects_near<'a>(&'a self, path: &Path) -> impl Iterator<Item = &'a CheckedObject> {
         let sources = &self.input.evaluation.sources;

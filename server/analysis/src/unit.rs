@@ -4,11 +4,10 @@
 //! Units share modules and files, so an edit that is made for one of them can reach the others.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use crate::Analysis;
 use crate::neighbours::UnitDescription;
 use crate::text_edit::TextEdit;
+use crate::{Analysis, AnalysisInput};
 
 /// Gives the unit that a fix is for, and finds the others that the fix reaches.
 pub trait UnitLookup {
@@ -39,9 +38,9 @@ pub trait AnalysedUnit {
     /// The analysis as it would be after these edits.
     fn analyse_with(&self, edits: &[TextEdit]) -> Option<Analysis>;
 
-    /// The analysis of the unit's root module with no state, and with the workspace and every
-    /// variable unknown. What is known there is the same in every environment.
-    fn analysis_without_inputs(&self) -> Arc<Analysis>;
+    /// The unit's root module with no state, and with the workspace and every variable unknown.
+    /// What is known there is the same in every environment.
+    fn without_inputs(&self) -> AnalysisInput;
 
     /// The path under which the unit has read a file. With a symbolic link, that can be another
     /// path than the current unit's.

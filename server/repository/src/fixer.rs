@@ -22,7 +22,7 @@ use kubetf_analysis::fixes::{self, Fix, TextEdit};
 use kubetf_analysis::neighbours::UnitDescription;
 use kubetf_analysis::refactor::{self, Bulk, Refactoring};
 use kubetf_analysis::unit::{AnalysedUnit, Existence, UnitLookup};
-use kubetf_analysis::{Action, Analysis, Command, Finding};
+use kubetf_analysis::{Action, Analysis, AnalysisInput, Command, Finding};
 
 pub use self::cache::UnitCache;
 pub use self::lazy_unit::LazyUnit;
@@ -189,9 +189,8 @@ impl AnalysedUnit for NamedUnit<'_> {
         self.unit.analyse_with(edits, &self.repository.files)
     }
 
-    fn analysis_without_inputs(&self) -> Arc<Analysis> {
-        let files = &self.repository.files;
-        self.cache.without_inputs(&self.unit, files).analysis(files).clone()
+    fn without_inputs(&self) -> AnalysisInput {
+        self.cache.without_inputs(&self.unit, &self.repository.files).offline_input()
     }
 
     fn path_of(&self, file: &Path) -> Option<PathBuf> {

@@ -1,64 +1,75 @@
 //! Finds an analysis's objects and findings by address or by block. Only fixes need that, so each
 //! index is built when it is first used.
 
-use std::sync::{Arc, OnceLock};
+use std::hash::{BuildHasher, Hash};
+use std::sync::OnceLock;
 
 use kubetf_finding::Finding;
-use kubetf_hcl::{Address, ByAddress, Span};
-use rustc_hash::FxHashMap;
+use kubetf_hcl::{Address, Batches, Span};
+use rustc_hash::FxBuildHasher;
 
 use super::Analysis;
 use crate::checked_object::CheckedObject;
 
-/// A batch of findings, and a position in it.
-type FindingPosition = (ByAddress<[Finding]>, usize);
-
 #[derive(Debug, Default)]
 pub(super) struct Indexes {
-    objects_by_address: OnceLock<FxHashMap<Address, Vec<Arc<CheckedObject>>>>,
-    objects_by_header: OnceLock<FxHashMap<Span, Vec<Arc<CheckedObject>>>>,
-    findings_by_address: OnceLock<FxHashMap<Address, Vec<FindingPosition>>>,
+    objects_by_address: Index,
+    objects_by_header: Index,
+    findings_by_address: Index,
 }
+
+/// The hash of each item's key, with the item's batch and its position there, in sorted order. This
+/// is much quicker to build than a map, which would copy every key.
+#[derive(Debug, Default)]
+struct Index(OnceLock<Vec<(u64, usize, usize)>>);
 
 impl Analysis {
     pub(crate) fn objects_at(&self, address: &Address) -> impl Iterator<Item = &CheckedObject> {
         let index = &self.indexes.objects_by_address;
-        let index = index.get_or_init(|| self.group_objects(|object| object.address().clone()));
-        index.get(address).into_iter().flatten().map(Arc::as_ref)
+        index.find(&self.objects, address, |object| object.address()).map(AsRef::as_ref)
     }
 
     /// The objects of every instance of the block with this header.
     pub(crate) fn objects_of_block(&self, header: Span) -> impl Iterator<Item = &CheckedObject> {
         let index = &self.indexes.objects_by_header;
-        let index = index.get_or_init(|| self.group_objects(|object| object.header()));
-        index.get(&header).into_iter().flatten().map(Arc::as_ref)
+        index
+            .find(&self.objects, &header, |object| &object.instance().block.header)
+            .map(AsRef::as_ref)
     }
 
     pub(crate) fn findings_at(&self, address: &Address) -> impl Iterator<Item = &Finding> {
-        let index = self.indexes.findings_by_address.get_or_init(|| self.group_findings());
-        index.get(address).into_iter().flatten().map(|(batch, position)| &batch[*position])
+        let index = &self.indexes.findings_by_address;
+        index.find(&self.findings, &Some(address.clone()), |finding| &finding.address)
     }
+}
 
-    fn group_objects<K: Eq + std::hash::Hash>(
+impl Index {
+    /// Returns the items with this key, in their order. Every call must pass the same `items` and
+    /// `key_of`.
+    fn find<'a, T, K: Eq + Hash>(
         &self,
-        key: impl Fn(&CheckedObject) -> K,
-    ) -> FxHashMap<K, Vec<Arc<CheckedObject>>> {
-        let mut groups = FxHashMap::<_, Vec<_>>::default();
-        for object in &self.objects {
-            groups.entry(key(object)).or_default().push(object.clone());
-        }
-        groups
-    }
-
-    fn group_findings(&self) -> FxHashMap<Address, Vec<FindingPosition>> {
-        let mut groups = FxHashMap::<_, Vec<_>>::default();
-        for batch in self.findings.batches() {
-            for (position, finding) in batch.iter().enumerate() {
-                if let Some(address) = &finding.address {
-                    groups.entry(address.clone()).or_default().push((batch.clone(), position));
+        items: &'a Batches<T>,
+        key: &K,
+        key_of: fn(&T) -> &K,
+    ) -> std::vec::IntoIter<&'a T> {
+        let entries = self.0.get_or_init(|| {
+            let mut entries = Vec::with_capacity(items.len());
+            for (batch, items) in items.batches().iter().enumerate() {
+                for (position, item) in items.iter().enumerate() {
+                    entries.push((FxBuildHasher.hash_one(key_of(item)), batch, position));
                 }
             }
-        }
-        groups
+            entries.sort_unstable();
+            entries
+        });
+
+        let hash = FxBuildHasher.hash_one(key);
+        let found: Vec<_> = entries[entries.partition_point(|(other, ..)| *other < hash)..]
+            .iter()
+            .take_while(|(other, ..)| *other == hash)
+            .map(|&(_, batch, position)| &items.batches()[batch][position])
+            .filter(|item| key_of(item) == key)
+            .collect();
+        found.into_iter()
     }
 }

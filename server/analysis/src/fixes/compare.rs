@@ -1,8 +1,8 @@
 //! Matches the objects and the findings of an analysis before a fix with those after it.
 
-use kubetf_hcl::Address;
+use kubetf_hcl::{Address, diff_by_address};
 use kubetf_kubernetes::Step;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use crate::{Analysis, CheckedObject, Code, Finding, Severity};
@@ -18,33 +18,39 @@ pub(super) fn pair_objects<'a>(
 ) -> Option<Vec<ObjectPair<'a>>> {
     // The objects of a chart follow from its release, and are not rendered again for a fix.
     let [before, after] = [before, after].map(|analysis| {
-        let objects = analysis.objects.iter();
+        let objects = analysis.objects.iter().map(AsRef::<CheckedObject>::as_ref);
         objects.filter(|object| object.desired.rendered().is_none()).collect::<Vec<_>>()
     });
     if before.len() != after.len() {
         return None;
     }
 
-    let mut unmatched: FxHashMap<_, &CheckedObject> =
-        after.iter().map(|&object| (borrowed_id(object), &**object)).collect();
+    // A fix leaves most objects in their places, and only the others take a search.
+    let mut pairs: Vec<ObjectPair<'a>> = before.into_iter().zip(after).collect();
+    let displaced: Vec<_> = pairs
+        .iter_mut()
+        .filter(|(old, new)| !std::ptr::eq(*old, *new) && borrowed_id(old) != borrowed_id(new))
+        .collect();
+    let candidates: Vec<_> = displaced.iter().map(|(_, new)| *new).collect();
+
+    let mut unmatched: FxHashMap<_, _> =
+        candidates.iter().map(|&new| (borrowed_id(new), new)).collect();
     let with_same_id: Vec<_> =
-        before.iter().map(|old| unmatched.remove(&borrowed_id(old))).collect();
+        displaced.iter().map(|(old, _)| unmatched.remove(&borrowed_id(old))).collect();
 
     // Each list is in reverse order, so that `pop` gives its first object.
     let mut retyped = FxHashMap::<_, Vec<&CheckedObject>>::default();
-    for new in after.into_iter().rev() {
+    for new in candidates.into_iter().rev() {
         if unmatched.contains_key(&borrowed_id(new)) {
             retyped.entry(id_across_types(new)).or_default().push(new);
         }
     }
 
-    let mut pairs = Vec::new();
-    for (old, same) in before.into_iter().zip(with_same_id) {
-        let new = match same {
-            Some(new) => new,
+    for ((old, new), same) in displaced.into_iter().zip(with_same_id) {
+        *new = match same {
+            Some(same) => same,
             None => retyped.get_mut(&id_across_types(old))?.pop()?,
         };
-        pairs.push((&**old, new));
     }
     Some(pairs)
 }
@@ -81,9 +87,27 @@ pub(super) fn all_findings(analysis: &Analysis) -> impl Iterator<Item = &Finding
     analysis.findings.iter().chain(analysis.objects.iter().flat_map(|object| &object.findings))
 }
 
-pub(super) fn errors_and_warnings(analysis: &Analysis) -> impl Iterator<Item = &Finding> {
-    let findings = analysis.findings.iter().filter(|finding| !is_on_rendered_object(finding));
-    findings.filter(|finding| finding.severity >= Severity::Warning)
+/// The reported errors and warnings whose like was not there before the fix.
+pub(super) fn new_errors_and_warnings<'a>(
+    before: &'a Analysis,
+    after: &'a Analysis,
+) -> Vec<&'a Finding> {
+    let [old_batches, new_batches] =
+        [before, after].map(|analysis| analysis.findings.batches().iter().map(|batch| &batch.0));
+    let [replaced, mut new] = diff_by_address(old_batches, new_batches)
+        .map(|batches| Vec::from_iter(batches.into_iter().flat_map(|batch| batch.iter())));
+    new.retain(|finding| finding.severity >= Severity::Warning && !is_on_rendered_object(finding));
+
+    // A finding that was there before is most likely in the same file, so the search starts there.
+    let mut unknown: FxHashSet<_> = new.iter().copied().map(FindingKey::of).collect();
+    for old in replaced.into_iter().chain(all_findings(before)) {
+        if unknown.is_empty() {
+            break;
+        }
+        unknown.remove(&FindingKey::of(old));
+    }
+    new.retain(|finding| unknown.contains(&FindingKey::of(finding)));
+    new
 }
 
 /// No analysis of a fix shows whether such a finding comes or goes, since that takes a render.

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kubetf_hcl::evaluation::Import;
-use kubetf_hcl::{Address, InstanceKey};
+use kubetf_hcl::{Address, InstanceKey, Sources, Span};
 use kubetf_provider::DesiredObject;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -108,7 +108,11 @@ impl Imports {
             return Some(());
         }
 
-        let without_inputs = units[0].analysis_without_inputs();
+        let input = units[0].without_inputs();
+        let headers = self.headers_in(units[0], &input.evaluation.sources);
+        let headers: FxHashSet<_> = headers.into_iter().map(|(header, _)| header).collect();
+        let without_inputs =
+            Analysis::of_instances(input, |instance| headers.contains(&instance.block.header));
         for (pattern, block) in self.patterns(units[0], &without_inputs) {
             let address = pattern.address();
             let Some(objects) = objects_by_block.get(&block_key(address)) else { continue };
@@ -200,21 +204,32 @@ impl Imports {
         unit: &dyn AnalysedUnit,
         analysis: &'a Analysis,
     ) -> Vec<(&'a CheckedObject, &'a ImportedBlock)> {
+        let mut found = Vec::new();
+        for (header, block) in self.headers_in(unit, &analysis.input.evaluation.sources) {
+            found.extend(analysis.objects_of_block(header).map(|object| (object, block)));
+        }
+        found
+    }
+
+    /// The imported blocks in the order of files and lines, each with its header in `sources`.
+    fn headers_in(
+        &self,
+        unit: &dyn AnalysedUnit,
+        sources: &Sources,
+    ) -> Vec<(Span, &ImportedBlock)> {
         let blocks_by_file: BTreeMap<_, _> = self
             .blocks
             .iter()
             .filter_map(|(file, blocks)| Some((unit.path_of(file)?, blocks)))
             .collect();
 
-        let sources = &analysis.input.evaluation.sources;
         let mut found = Vec::new();
-        for (file, blocks) in &blocks_by_file {
-            for object in analysis.objects_near(file) {
-                if let Some(header) = sources.locate(object.header())
-                    && header.file.path == *file
+        for (path, blocks) in blocks_by_file {
+            for written in sources.file(&path).iter().flat_map(|file| &file.body.blocks) {
+                if let Some(header) = sources.locate(written.header)
                     && let Some(block) = blocks.get(&header.range.start)
                 {
-                    found.push((object, block));
+                    found.push((written.header, block));
                 }
             }
         }

@@ -10,7 +10,7 @@ use kubetf_kubernetes::FieldPath;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::candidate::{Candidate, FieldChange};
-use super::compare::{self, FindingKey, ObjectPair, all_findings, field_names};
+use super::compare::{self, ObjectPair, all_findings, field_names};
 use super::dependents::{self, Coverage};
 use super::imports::Imports;
 use super::operation::{ArgumentEdit, Operation};
@@ -132,15 +132,15 @@ impl UnitComparison<'_> {
 
     /// A finding that the current unit has too after the fix was only uncovered by it.
     fn adds_a_finding(&self) -> bool {
-        let known: FxHashSet<_> = all_findings(self.before).map(FindingKey::of).collect();
+        let new = compare::new_errors_and_warnings(self.before, self.after);
+        if new.is_empty() {
+            return false;
+        }
         let uncovered: FxHashSet<_> = all_findings(self.current_after)
             .filter(|finding| finding.path.is_some() && finding.code != Code::DataLoss)
             .map(|finding| (finding.code, field_names(finding)))
             .collect();
-        compare::errors_and_warnings(self.after).any(|finding| {
-            !known.contains(&FindingKey::of(finding))
-                && !uncovered.contains(&(finding.code, field_names(finding)))
-        })
+        new.iter().any(|finding| !uncovered.contains(&(finding.code, field_names(finding))))
     }
 
     /// The effect of new `moved`, `removed` and `import` blocks.

@@ -13,8 +13,8 @@ use super::context::FixContext;
 use super::operation::{ArgumentEdit, Operation};
 use super::values::value_at;
 use super::{harm, safety};
-use crate::CheckedObject;
 use crate::state_index::StateMatch;
+use crate::{Analysis, CheckedObject};
 
 /// How a fix is presented to the user.
 pub(super) struct Label {
@@ -98,7 +98,9 @@ fn may_replace_for_other_inputs(
 
 fn depends_on_inputs(cx: &FixContext, operation: &Operation) -> bool {
     let Some(own) = cx.object else { return true };
-    let without_inputs = cx.units.current().analysis_without_inputs();
+    let without_inputs = Analysis::of_instances(cx.units.current().without_inputs(), |instance| {
+        instance.address == *own.address()
+    });
     let mut objects = without_inputs.objects.iter();
     let Some(object) = objects.find(|object| borrowed_id(object) == borrowed_id(own)) else {
         return true;

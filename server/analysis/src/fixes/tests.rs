@@ -12,7 +12,6 @@ mod yaml;
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::{Fix, TextEdit, resolve};
 use crate::Analysis;
@@ -76,8 +75,8 @@ impl AnalysedUnit for OnlyUnit {
         Some(edited(&self.fixture, edits).analyse())
     }
 
-    fn analysis_without_inputs(&self) -> Arc<Analysis> {
-        Arc::new(self.fixture.without_inputs().analyse())
+    fn without_inputs(&self) -> crate::AnalysisInput {
+        self.fixture.without_inputs().analyse().input
     }
 
     fn path_of(&self, file: &Path) -> Option<PathBuf> {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use kubetf_conversion::{child, children};
 use kubetf_hcl::Address;
 use kubetf_kubernetes::FieldPath;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::candidate::{Candidate, Change};
-use super::compare::{self, FindingKey, ObjectPair, all_findings, borrowed_id};
+use super::compare::{self, ObjectPair, all_findings, borrowed_id};
 use super::context::FixContext;
 use super::moves;
 use super::operation::{ArgumentEdit, Operation, path_at};
@@ -113,10 +113,7 @@ impl<'a> Attempts<'a> {
     }
 
     fn cause_a_new_finding(&self, before: &Analysis, after: &Analysis) -> bool {
-        let known: FxHashSet<_> = all_findings(before).map(FindingKey::of).collect();
-        let mut new = compare::errors_and_warnings(after)
-            .filter(|finding| !known.contains(&FindingKey::of(finding)));
-        new.any(|finding| {
+        compare::new_errors_and_warnings(before, after).into_iter().any(|finding| {
             let explains = |attempt: &Attempt| {
                 attempt.candidate.expected_codes.contains(&finding.code)
                     || is_uncovered(&attempt.candidate, after, finding)

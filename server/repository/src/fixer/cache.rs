@@ -109,7 +109,7 @@ impl UnitCache {
 
         let mut found = Vec::new();
         for location in entries.candidates(Some(&files), current.spec(), repository) {
-            for unit in entries.units_at(&location, Some(&files), repository)? {
+            for unit in entries.units_at(&location, Some(&files), current, repository)? {
                 let reads_a_file = files.iter().any(|file| unit.path_of(file).is_some());
                 if reads_a_file && !unit.is_same_as(current) {
                     found.push(unit);
@@ -136,7 +136,7 @@ impl UnitCache {
         }
         let mut found = Vec::new();
         for location in locations {
-            found.extend(entries.units_at(&location, None, repository)?);
+            found.extend(entries.units_at(&location, None, current, repository)?);
         }
         found.retain(|unit| !unit.is_same_as(current));
         Some(found)
@@ -163,6 +163,7 @@ impl Entries {
         &mut self,
         location: &UnitLocation,
         real_files: Option<&[PathBuf]>,
+        current: &LazyUnit,
         repository: &Repository,
     ) -> Option<Vec<Arc<LazyUnit>>> {
         let mut environments = match self.environments.remove(&location.id) {
@@ -173,9 +174,8 @@ impl Entries {
             }
             outdated => {
                 let earlier = outdated.and_then(|cached| cached.value.units).unwrap_or_default();
-                let (units, dependencies) =
-                    threads::catch_panic(|| load::all_units(location, &earlier, repository))
-                        .ok()?;
+                let load = || load::all_units(location, &earlier, current, repository);
+                let (units, dependencies) = threads::catch_panic(load).ok()?;
                 Environments { dependencies: Arc::new(dependencies), units: Some(units) }
             }
         };

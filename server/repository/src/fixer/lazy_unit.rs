@@ -169,7 +169,7 @@ impl LazyUnit {
         })
     }
 
-    fn offline_input(&self) -> AnalysisInput {
+    pub(super) fn offline_input(&self) -> AnalysisInput {
         let evaluation = self.unit.evaluation();
         let why_no_renders = Some("it is analysed only to judge a fix".into());
         let charts =

@@ -18,25 +18,28 @@ use crate::unit::Unit;
 use crate::unit_id::UnitLocation;
 
 /// Returns the units, and the real paths that they depend on. `earlier` has the units from before
-/// an edit, whose work is used again.
+/// an edit, whose work is used again. So is that of `current`, if it is in the same folder.
 pub(super) fn all_units(
     location: &UnitLocation,
     earlier: &[Arc<LazyUnit>],
+    current: &LazyUnit,
     repository: &Repository,
 ) -> (Vec<Arc<LazyUnit>>, PathSet) {
     let selected = UnitSpec::resolve(location, repository);
     let view = FileView::unrestricted(&repository.files);
+    let sibling = Some(current).filter(|current| current.spec().folder() == selected.folder());
+    let similar = earlier.first().map(Arc::as_ref).or(sibling);
 
     let units = if selected.terragrunt.is_some() {
-        vec![Arc::new(terragrunt_unit(&selected, earlier, repository, &view))]
+        vec![Arc::new(terragrunt_unit(&selected, similar, repository, &view))]
     } else if let Some(name) = &selected.unknowns.environments {
         let inputs = Inputs { external_variables: true, ..Inputs::default() };
         let spec = selected.with_environment(Some(name.clone()), inputs);
-        let mut unit = evaluate_without_state(spec, earlier, repository);
+        let mut unit = evaluate_without_state(spec, similar, repository);
         unit.existence = Existence::Unlisted;
         vec![Arc::new(unit)]
     } else {
-        unit_per_environment(&selected, earlier, repository, &view)
+        unit_per_environment(&selected, earlier, similar, repository, &view)
     };
 
     let mut dependencies = view.into_dependencies();
@@ -51,11 +54,11 @@ pub(super) fn all_units(
 /// the selected unit are left out.
 fn terragrunt_unit(
     selected: &UnitSpec,
-    earlier: &[Arc<LazyUnit>],
+    similar: Option<&LazyUnit>,
     repository: &Repository,
     view: &FileView<'_>,
 ) -> LazyUnit {
-    let mut lazy = evaluate_without_state(selected.without_users_variables(), earlier, repository);
+    let mut lazy = evaluate_without_state(selected.without_users_variables(), similar, repository);
     if selected.terragrunt_unit().is_some_and(|unit| unit.is_template) {
         lazy.existence = Existence::Unlisted;
     }
@@ -76,6 +79,7 @@ fn terragrunt_unit(
 fn unit_per_environment(
     selected: &UnitSpec,
     earlier: &[Arc<LazyUnit>],
+    similar: Option<&LazyUnit>,
     repository: &Repository,
     view: &FileView<'_>,
 ) -> Vec<Arc<LazyUnit>> {
@@ -85,7 +89,7 @@ fn unit_per_environment(
         ..Inputs::default()
     };
     let with_defaults =
-        evaluate_without_state(selected.with_environment(None, defaults), earlier, repository);
+        evaluate_without_state(selected.with_environment(None, defaults), similar, repository);
 
     let mut units = Vec::new();
     for environment in environments::find(selected, &with_defaults.unit, &repository.files, view) {
@@ -111,13 +115,13 @@ fn unit_per_environment(
 /// The resources of every provider are evaluated, to show all that an edit changes.
 fn evaluate_without_state(
     spec: UnitSpec,
-    earlier: &[Arc<LazyUnit>],
+    similar: Option<&LazyUnit>,
     repository: &Repository,
 ) -> LazyUnit {
     let mut unit = Unit::new(Arc::new(spec));
     unit.values = ResourceValues::new(None).with_all_providers();
-    if let Some(first) = earlier.first() {
-        unit.evaluator = first.unit.evaluator.clone();
+    if let Some(similar) = similar {
+        unit.evaluator = similar.unit.evaluator.clone();
     }
     unit.update_schema_library(repository);
     unit.evaluate(&repository.files);

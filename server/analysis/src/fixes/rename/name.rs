@@ -4,9 +4,11 @@
 //! each use that has not followed by itself, and [`consequences`] judges the whole.
 
 use kubetf_chart::trace::Relation;
+use kubetf_hcl::Address;
 use kubetf_kubernetes::references::Part;
 use kubetf_kubernetes::{FieldPath, Json, ObjectRef};
 use kubetf_provider::helm::in_values;
+use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
 use super::declarations::{Declaration, declarations};
@@ -16,7 +18,6 @@ use super::uses::UseFinder;
 use super::{Rename, TOO_MANY_UNITS, consequences};
 use crate::fixes::TextEdit;
 use crate::fixes::compare::{self, ObjectPair};
-use crate::object::Object;
 use crate::unit::UnitLookup;
 use crate::{Analysis, ObjectId, value_behind};
 
@@ -221,7 +222,7 @@ impl<'a> RenameAttempt<'a> {
                     declaration.name_in(new, self.new_name).filter(|new| *new != declaration.name);
                 let Some(new_name) = new_name else { continue };
                 let is_asked_for = subjects.iter().any(|subject| {
-                    has_same_type_and_name(subject.at.object, object)
+                    type_and_name(subject.at.object.address()) == type_and_name(object.address())
                         && subject.declaration.path == declaration.path
                         && (place == Place::Origin || subject.declaration.name == declaration.name)
                 });
@@ -370,12 +371,12 @@ impl<'a> RenameAttempt<'a> {
     /// With every variable unknown, a block that has no instances today has one.
     fn edit_switched_off_uses(&mut self) -> Result<(), String> {
         let current = &self.members[0];
-        let general = current.unit.analysis_without_inputs();
-        let switched_off = general
-            .objects
-            .iter()
-            .filter(|object| !current.objects().any(|own| has_same_type_and_name(own, object)));
-        for object in switched_off {
+        let switched_on: FxHashSet<_> =
+            current.objects().map(|object| type_and_name(object.address())).collect();
+        let general = Analysis::of_instances(current.unit.without_inputs(), |instance| {
+            !switched_on.contains(&type_and_name(&instance.address))
+        });
+        for object in &general.objects {
             let finder = UseFinder::new(object);
             for renamed in self.renamed.iter().filter(|renamed| renamed.at.member == 0) {
                 // A namespace that comes from a variable is unknown there.
@@ -406,8 +407,7 @@ impl<'a> RenameAttempt<'a> {
     }
 }
 
-/// One module may be called under different names, so the calls are not compared.
-fn has_same_type_and_name(a: &Object, b: &Object) -> bool {
-    let [a, b] = [a, b].map(Object::address);
-    a.resource_type == b.resource_type && a.name == b.name
+/// One module may be called under different names, so the calls are left out.
+fn type_and_name(address: &Address) -> (&str, &str) {
+    (&address.resource_type, &address.name)
 }
