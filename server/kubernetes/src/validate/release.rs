@@ -36,6 +36,10 @@ struct Checker<'a, 'e> {
 
 impl Checker<'_, '_> {
     fn visit(&mut self, field: &Field<'_>, schema: &Schema) {
+        // Most fields have nothing inside, and are not worth a search for their type's changes.
+        if field.value.as_map().is_none() && field.value.items().is_empty() {
+            return;
+        }
         let changes = releases::changes_of(&schema.name);
         for (key, member) in field.entries().filter(|(_, member)| !member.is_null()) {
             let member_schema = schema.member(key);
@@ -49,9 +53,7 @@ impl Checker<'_, '_> {
             match member_schema {
                 Some(member_schema) => {
                     self.check_values(&member, member_schema, key, changes);
-                    if member.value.as_map().is_some() || !member.value.items().is_empty() {
-                        self.visit(&member, member_schema);
-                    }
+                    self.visit(&member, member_schema);
                 }
                 None if self.may_be_new(key, schema.property_names()) => {
                     self.leave_out(&member.path());
