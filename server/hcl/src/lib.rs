@@ -42,7 +42,7 @@ pub use module::calls::called_folders;
 pub use module::is_configuration_file;
 pub use overlay::Overlay;
 pub use resolver::ResourceResolver;
-pub use sharing::{Batches, ByAddress, PersistentMap, diff_by_address, same_arcs};
+pub use sharing::{Batches, ByAddress, PersistentMap, same_arcs};
 pub use sources::{OtherFiles, Sources};
 pub use span::{Anchor, Location, SourceFile, Span};
 pub use symbol::{ProviderName, Symbol};

@@ -47,6 +47,14 @@ impl<T> Batches<T> {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+
+    /// Returns the items of the batches that only `before` has, and of those that only this list
+    /// has.
+    pub fn unshared_items<'a>(&'a self, before: &'a Self) -> [Vec<&'a T>; 2] {
+        let [old, new] = [before, self].map(|list| list.0.iter().map(|batch| &batch.0));
+        diff_by_address(old, new)
+            .map(|batches| batches.into_iter().flat_map(|batch| batch.iter()).collect())
+    }
 }
 
 type Items<'a, T> = std::iter::Flatten<std::slice::Iter<'a, ByAddress<[T]>>>;
@@ -74,15 +82,8 @@ impl<T> Batches<Arc<T>> {
     /// Returns the items that were removed since `before`, and those that were added. It does not
     /// look into the batches that both lists share.
     pub fn diff_since<'a>(&'a self, before: &'a Self) -> [Vec<&'a Arc<T>>; 2] {
-        let [removed, added] = diff_by_address(before.arcs(), self.arcs());
-        diff_by_address(
-            removed.into_iter().flat_map(|batch| batch.iter()),
-            added.into_iter().flat_map(|batch| batch.iter()),
-        )
-    }
-
-    fn arcs(&self) -> impl Iterator<Item = &Arc<[Arc<T>]>> {
-        self.0.iter().map(|batch| &batch.0)
+        let [old, new] = self.unshared_items(before);
+        diff_by_address(old, new)
     }
 }
 
@@ -119,7 +120,7 @@ pub fn same_arcs<T>(a: &[Arc<T>], b: &[Arc<T>]) -> bool {
 }
 
 /// Returns the items that only `before` holds, and those that only `after` holds, each in order.
-pub fn diff_by_address<'a, T: ?Sized>(
+pub(crate) fn diff_by_address<'a, T: ?Sized>(
     before: impl IntoIterator<Item = &'a Arc<T>>,
     after: impl IntoIterator<Item = &'a Arc<T>>,
 ) -> [Vec<&'a Arc<T>>; 2] {

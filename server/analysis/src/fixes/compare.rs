@@ -1,6 +1,6 @@
 //! Matches the objects and the findings of an analysis before a fix with those after it.
 
-use kubetf_hcl::{Address, diff_by_address};
+use kubetf_hcl::Address;
 use kubetf_kubernetes::Step;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
@@ -92,10 +92,7 @@ pub(super) fn new_errors_and_warnings<'a>(
     before: &'a Analysis,
     after: &'a Analysis,
 ) -> Vec<&'a Finding> {
-    let [old_batches, new_batches] =
-        [before, after].map(|analysis| analysis.findings.batches().iter().map(|batch| &batch.0));
-    let [replaced, mut new] = diff_by_address(old_batches, new_batches)
-        .map(|batches| Vec::from_iter(batches.into_iter().flat_map(|batch| batch.iter())));
+    let [replaced, mut new] = after.findings.unshared_items(&before.findings);
     new.retain(|finding| finding.severity >= Severity::Warning && !is_on_rendered_object(finding));
 
     // A finding that was there before is most likely in the same file, so the search starts there.

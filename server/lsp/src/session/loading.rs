@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use kubetf_hcl::evaluation::ModuleCall;
-use kubetf_hcl::{Batches, Evaluation, diff_by_address};
+use kubetf_hcl::{Batches, Evaluation};
 use kubetf_repository::discovery::{RootDiscovery, RootModule, ScanScope};
 use kubetf_repository::files::{FileView, is_module_file, is_terragrunt_file, real_path};
 use kubetf_repository::{LiveUnit, UnitId, UnitLocation, config, folders};
@@ -166,17 +165,11 @@ impl Calls {
         if self.root != after.root {
             return true;
         }
-        let [before, after] =
-            [&self.calls, &after.calls].map(|calls| calls.batches().iter().map(|batch| &batch.0));
-        let [removed, added] = diff_by_address(before, after);
+        let [removed, added] = after.calls.unshared_items(&self.calls);
         called_folders(&removed) != called_folders(&added)
     }
 }
 
-fn called_folders<'a>(batches: &[&'a Arc<[ModuleCall]>]) -> BTreeSet<&'a OsStr> {
-    batches
-        .iter()
-        .flat_map(|batch| batch.iter())
-        .filter_map(|call| Some(call.folder.as_ref().ok()?.as_os_str()))
-        .collect()
+fn called_folders<'a>(calls: &[&'a ModuleCall]) -> BTreeSet<&'a OsStr> {
+    calls.iter().filter_map(|call| Some(call.folder.as_ref().ok()?.as_os_str())).collect()
 }
