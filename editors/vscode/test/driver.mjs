@@ -10,6 +10,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import process from "node:process";
 import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
 const TIMEOUT = 90_000;
@@ -55,6 +56,14 @@ async function addressOf(server) {
   throw new Error("code-server did not start");
 }
 
+async function until(what, holds) {
+  const deadline = Date.now() + TIMEOUT;
+  while (!holds()) {
+    if (Date.now() > deadline) throw new Error(`gave up waiting for ${what}`);
+    await setTimeout(50);
+  }
+}
+
 function actions(page) {
   const sees = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
   const click = (selector, hasText) => page.locator(selector, { hasText }).first().click();
@@ -84,7 +93,7 @@ function actions(page) {
       await click(".quick-input-list .monaco-list-row", title);
       if (choice) await click(".quick-input-list .monaco-list-row", choice);
     });
-  return { sees, click, picture, status, inMenu, palette };
+  return { sees, click, picture, status, inMenu, palette, until };
 }
 
 export async function drive(story, settings = {}) {

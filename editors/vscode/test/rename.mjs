@@ -4,10 +4,11 @@
 //   node rename.mjs VSIX BROWSER
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 
 import { drive } from "./driver.mjs";
 
-async function story(page, { sees, picture, inMenu, palette }) {
+async function story(page, { sees, picture, inMenu, until }) {
   const rename = (old, name) =>
     inMenu(async () => {
       const line = page.locator(".view-line span span", { hasText: `"${old}"` }).first();
@@ -20,11 +21,17 @@ async function story(page, { sees, picture, inMenu, palette }) {
       await input.fill(name);
       await page.keyboard.press("Enter");
     });
+  // VS Code saves the files of a rename by itself, and shows no sign of when it is done.
+  const saved = (name) =>
+    until(`both files to be saved with "${name}"`, () =>
+      ["main.tf", "account.tf"].every((file) => readFileSync(file, "utf8").includes(name)),
+    );
 
   await page.locator(".explorer-item", { hasText: "main.tf" }).dblclick();
   await sees(".codelens-decoration");
   await rename("login", "account");
   await sees(".view-line", "moved");
+  await saved("kubernetes_secret_v1.account");
 
   await rename("credentials", "passwords");
   const dialog = page.locator(".monaco-dialog-box");
@@ -32,8 +39,7 @@ async function story(page, { sees, picture, inMenu, palette }) {
   await picture("rename");
   await dialog.getByRole("button", { name: "Rename", exact: true }).click();
   await sees(".view-line", "passwords");
-  await palette("File: Save All Files");
-  await page.locator(".tab.dirty").first().waitFor({ state: "detached" });
+  await saved("passwords");
 }
 
 await drive(story, { "security.workspace.trust.enabled": false });
