@@ -4,6 +4,7 @@
 use std::fs;
 
 use kubetf_testkit::{Project, config_map, wait_until};
+use serde_json::json;
 
 use crate::{correct, misspelt, open_editor, wait_for_codes, wait_for_status};
 
@@ -28,6 +29,25 @@ fn an_unopened_file_is_followed_through_changes_renames_and_deletion() {
     wait_for_codes(&client, "other.tf", &[]);
     fs::remove_file(project.path("renamed.tf")).unwrap();
     wait_for_codes(&client, "renamed.tf", &[]);
+}
+
+#[test]
+fn a_file_that_is_saved_and_closed_at_once_never_shows_its_old_findings() {
+    let project = Project::with(&[("main.tf", ""), ("other.tf", &misspelt("a"))]);
+    let mut client = open_editor(&project, "main.tf");
+    wait_for_codes(&client, "other.tf", &["unknown-field"]);
+    client.open_with("other.tf", &correct("a"));
+    wait_for_codes(&client, "other.tf", &[]);
+
+    client.clear_received();
+    client.save("other.tf");
+    client.close("other.tf");
+    client.replace("main.tf", "", "\n");
+    wait_for_codes(&client, "main.tf", &[]);
+    client.request_after("textDocument/hover", "main.tf", "");
+    for published in client.received("textDocument/publishDiagnostics") {
+        assert_eq!(published["diagnostics"], json!([]));
+    }
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! Renaming a resource or a module call.
 
-use crate::{Case, rename, typed};
+use kubetf_testkit::{Editor, LspClient, Project};
+use serde_json::json;
+
+use crate::{Case, rename, request, typed};
 
 fn moved(from: &str, to: &str) -> String {
     format!("«→\nmoved {{\n  from = {from}\n  to   = {to}\n}}\n»")
@@ -29,6 +32,22 @@ fn references_overrides_and_the_imports_of_every_root_follow() {
         ("staging/main.tf", &root("store")),
     ]);
     assert_eq!(case.assert_renames("app/outputs.tf", "v1.d|b.id}", "login"), "");
+}
+
+#[test]
+fn a_file_that_another_program_has_just_written_is_edited_as_it_is_now() {
+    let output = "output \"id\" {\n  value = kubernetes_secret_v1.db.id\n}\n";
+    let project =
+        Project::with(&[("main.tf", &typed("secret", "db", "\"db\"")), ("outputs.tf", output)]);
+    let mut editor = LspClient::start(&project, Editor::Neovim, json!({}));
+    editor.open("main.tf");
+    editor.wait_for_diagnostics("main.tf", |_| true);
+
+    let rewritten = format!("# The Secret's ID, for the other root modules to read.\n{output}");
+    project.write("outputs.tf", &rewritten);
+    let edit = request(&mut editor, "main.tf", "\"d|b\" {", "login").unwrap();
+    editor.apply_edit(&edit);
+    assert_eq!(editor.text("outputs.tf"), rewritten.replace(".db.", ".login."));
 }
 
 #[test]

@@ -48,6 +48,8 @@ pub async fn rename(handle: &ServerHandle, params: RenameParams) -> Result<Works
     let name = new_name.clone();
     let (unit, target) = handle
         .in_session(move |session| {
+            // A closed file has no version by which the client could refuse an outdated edit.
+            session.read_disk_now();
             let (unit, target) = find_target(session, &at).context(NOTHING_TO_RENAME)?;
             look_for_namesakes(session, &unit, &target.subject, &name);
             Ok((unit, target))

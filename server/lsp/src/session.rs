@@ -125,6 +125,8 @@ impl Session {
         self.publisher.forget_locations();
         self.pinned_paths.clear();
         self.pending.load_units = true;
+        // The document may have been saved a moment ago, and the file takes its place now.
+        self.pending.read_disk_at = Some(Instant::now());
     }
 
     pub fn change_folders(&mut self, added: Vec<PathBuf>, removed: &[PathBuf]) {
