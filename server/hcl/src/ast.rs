@@ -1,10 +1,13 @@
 //! The syntax tree of native and JSON Terraform files. Operators are grouped as in Terraform.
 
+mod items;
+
 use std::sync::Arc;
 
 use bigdecimal::BigDecimal;
 use smol_str::SmolStr;
 
+pub use self::items::Items;
 use crate::span::{SourceFile, Span};
 
 #[derive(Debug)]
@@ -106,9 +109,9 @@ pub enum ExprKind {
     /// A quoted string with no interpolation, or a bare object key.
     String(SmolStr),
     Template(Vec<TemplatePart>),
-    Tuple(Vec<Expr>),
+    Tuple(Items<Expr>),
     /// An item with a syntax error has an invalid key.
-    Object(Vec<ObjectItem>),
+    Object(Items<ObjectItem>),
     Variable(SmolStr),
     Attribute(Box<Expr>, Name),
     Index(Box<Expr>, Box<Expr>),

@@ -17,6 +17,7 @@ mod expression;
 mod frame;
 mod identical;
 mod instance_set;
+mod literal;
 mod memo;
 mod module_instances;
 mod module_sources;

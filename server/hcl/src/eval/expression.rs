@@ -4,7 +4,8 @@ use bigdecimal::ToPrimitive;
 use smol_str::SmolStr;
 
 use super::frame::{Frame, unknown_from};
-use crate::ast::{Expr, ExprKind, Name};
+use super::literal;
+use crate::ast::{Expr, ExprKind, Items, Name};
 use crate::span::Span;
 use crate::types::{to_number, to_text};
 use crate::value::{Data, ListKind, Object, Value};
@@ -21,10 +22,13 @@ impl Frame<'_, '_> {
         let at = expr.span;
         match &expr.kind {
             ExprKind::Invalid => Value::unknown("it has a syntax error", at),
-            ExprKind::Null => Value::null(at),
-            ExprKind::Bool(flag) => Value::bool(*flag, at),
-            ExprKind::Number(number) => Value::new(Data::Number(number.clone()), at),
-            ExprKind::String(text) => Value::string(text.clone(), at),
+            ExprKind::Null | ExprKind::Bool(_) | ExprKind::Number(_) | ExprKind::String(_) => {
+                literal::build(expr)
+            }
+            ExprKind::Tuple(Items { value: Some(kept), .. })
+            | ExprKind::Object(Items { value: Some(kept), .. }) => {
+                self.bounded(literal::build_once(expr, kept))
+            }
             ExprKind::Template(parts) => self.template(parts, at),
             ExprKind::Tuple(items) => self.tuple(items, at),
             ExprKind::Object(items) => self.object(items, at),

@@ -157,7 +157,7 @@ fn properties(value: &Expr) -> Option<Vec<Attribute>> {
 /// Parses a string as an expression, as Terraform does where JSON needs a reference or a type.
 fn unquoted(value: &Expr) -> Expr {
     let kind = match (&value.kind, string_literal(value)) {
-        (ExprKind::Tuple(items), _) => ExprKind::Tuple(items.iter().map(unquoted).collect()),
+        (ExprKind::Tuple(items), _) => ExprKind::tuple(items.iter().map(unquoted).collect()),
         (_, Some(text)) => parse_expression(&text).map_or(ExprKind::Invalid, |parsed| parsed.kind),
         (other, None) => other.clone(),
     };

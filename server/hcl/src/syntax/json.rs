@@ -139,14 +139,14 @@ impl JsonLowering<'_> {
     fn expression(&mut self, json: &JsonNode, strings: StringMode) -> Expr {
         let kind = match (&json.kind, &self.text[json.range.clone()]) {
             (JsonKind::Array(items), _) => {
-                ExprKind::Tuple(items.iter().map(|item| self.expression(item, strings)).collect())
+                ExprKind::tuple(items.iter().map(|item| self.expression(item, strings)).collect())
             }
             (JsonKind::Object(properties), _) => {
                 let items = properties.iter().map(|(key, value)| ObjectItem {
                     key: self.expression(key, strings),
                     value: self.expression(value, strings),
                 });
-                ExprKind::Object(items.collect())
+                ExprKind::object(items.collect())
             }
             (_, "null") => ExprKind::Null,
             (_, "true") => ExprKind::Bool(true),

@@ -142,7 +142,7 @@ impl<'a> Lowering<'a> {
             },
             "numeric_lit" => number(self.source(id))?,
             "string_lit" | "quoted_template" => self.template(id)?,
-            "tuple" => ExprKind::Tuple(self.expressions(id)?),
+            "tuple" => ExprKind::tuple(self.expressions(id)?),
             "object" => self.object(id)?,
             "function_call" => self.call(id)?,
             "for_tuple_expr" | "for_object_expr" => self.for_expression(id)?,
@@ -162,7 +162,7 @@ impl<'a> Lowering<'a> {
             }
             items.push(ObjectItem { key, value: self.expression(sides.next()?)? });
         }
-        Some(ExprKind::Object(items))
+        Some(ExprKind::object(items))
     }
 
     fn call(&self, id: NodeId) -> Option<ExprKind> {
