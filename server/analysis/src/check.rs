@@ -86,12 +86,6 @@ pub(crate) struct CheckOutput {
     pub reads: Reads,
 }
 
-impl CheckOutput {
-    pub fn is_empty(&self) -> bool {
-        self.findings.is_empty() && self.skips.is_empty() && self.reads.dependencies.is_empty()
-    }
-}
-
 impl<'a> CheckInputs<'a> {
     pub fn new(
         facts: &'a RootFacts,
@@ -134,6 +128,13 @@ impl<'a> CheckContext<'a> {
     /// The expressions that read the live object through the block that `object` comes from.
     pub fn reads_of(&self, object: &Object) -> Vec<&'a ObjectRead> {
         self.inputs.object_reads.of(object, &self.root)
+    }
+
+    /// Whether anything was reported or read.
+    pub fn is_used(&self) -> bool {
+        !self.findings.borrow().is_empty()
+            || !self.skips.borrow().is_empty()
+            || !self.recorder().is_empty()
     }
 
     pub fn finish(self) -> CheckOutput {

@@ -40,6 +40,10 @@ impl Recorder {
         self.0.borrow_mut().insert(dependency);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.borrow().is_empty()
+    }
+
     pub fn finish(self) -> Dependencies {
         self.0.into_inner()
     }

@@ -71,7 +71,7 @@ pub struct Object {
     /// The `provider` block, if one is written.
     pub(crate) provider: Option<Arc<Provider>>,
     anchors: OnceLock<Vec<Anchor>>,
-    known_strings: OnceLock<KnownStrings>,
+    known_strings: OnceLock<Box<KnownStrings>>,
 }
 
 impl Object {

@@ -186,6 +186,7 @@ pub(crate) fn by_default(object: &Object, groups: &[Group<'_>]) -> Vec<Finding> 
             shown.push(Finding::clone(finding));
         }
     }
+    shown.shrink_to_fit();
     shown
 }
 

@@ -47,7 +47,7 @@ pub struct StateObject {
     pub uid: Option<SmolStr>,
 }
 
-/// Where the state has a desired object.
+/// Where the state has a desired object. Every object has one, so the rare parts are boxed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum StateMatch {
     Unknown,
@@ -60,11 +60,11 @@ pub enum StateMatch {
     Imported,
     /// The state has the object at an address that has left the configuration.
     Renamed {
-        from: Address,
+        from: Box<Address>,
         /// Apply drops the old address from the state, and leaves the object alone.
         is_forgotten: bool,
         /// This is set where only a module call around the instance has changed.
-        module: Option<ModuleMove>,
+        module: Option<Box<ModuleMove>>,
     },
     /// The state has the object at another address, which the configuration has or may have.
     ManagedElsewhere,

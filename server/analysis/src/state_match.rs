@@ -72,9 +72,9 @@ pub(crate) fn by_identity(
     if orphan_reason(evaluation, &found.address).is_none() {
         return StateMatch::ManagedElsewhere;
     }
-    let from = found.address.clone();
+    let from = Box::new(found.address.clone());
     if !is_forgotten(evaluation, found) {
-        let module = ModuleMove::between(&from, address, &state.objects, evaluation);
+        let module = ModuleMove::between(&from, address, &state.objects, evaluation).map(Box::new);
         return StateMatch::Renamed { from, is_forgotten: false, module };
     }
     if is_imported || kubetf_provider::adopts(&address.resource_type) {
@@ -108,8 +108,8 @@ fn by_module_move(cx: &RootContext<'_>, state: &StateIndex, query: &Query<'_>) -
             && object.object_ref.as_ref().is_some_and(|applied| may_be_named(query, applied))
             && may_share_cluster(cx, object, instance)
         {
-            let from = object.address.clone();
-            matches.push(StateMatch::Renamed { from, is_forgotten: false, module: Some(module) });
+            let (from, module) = (Box::new(object.address.clone()), Some(Box::new(module)));
+            matches.push(StateMatch::Renamed { from, is_forgotten: false, module });
         }
     }
     if matches.len() == 1 { matches.remove(0) } else { StateMatch::NotInState }

@@ -159,7 +159,7 @@ impl StoredRelease {
         chart.shown_values = Some(ChartFile::new("values.yaml", shown.as_bytes()));
         // Helm drops a dependency that is switched off from the metadata, but not from the lock.
         chart.is_complete = !chart.has_subcharts()
-            && stored.lock == Json::Null
+            && stored.lock.is_null()
             && !self.objects.iter().any(|object| object.source.contains("/charts/"));
         Some(chart)
     }

@@ -90,7 +90,7 @@ pub fn coalesce(values: &Json, defaults: &Json) -> Json {
 
 fn keep_nulls(values: Option<&Json>, defaults: Option<&Json>) -> Json {
     let empty = Json::Map(JsonMap::default());
-    let defaults = defaults.filter(|defaults| **defaults != Json::Null).unwrap_or(&empty);
+    let defaults = defaults.filter(|defaults| !defaults.is_null()).unwrap_or(&empty);
     values.map_or_else(|| defaults.clone(), |values| coalesce_maps(values, defaults, false))
 }
 
@@ -106,7 +106,7 @@ fn coalesce_maps(values: &Json, defaults: &Json, null_deletes: bool) -> Json {
     }
     for (key, value) in map.entries() {
         match default_map.get(key) {
-            Some(_) if null_deletes && *value == Json::Null => {}
+            Some(_) if null_deletes && value.is_null() => {}
             Some(default) => {
                 members.push((key.clone(), coalesce_maps(value, default, null_deletes)))
             }

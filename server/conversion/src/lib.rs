@@ -120,7 +120,7 @@ pub fn open_recursively(value: &Value) -> Value {
 }
 
 pub fn non_null(json: Option<&Json>) -> Option<&Json> {
-    json.filter(|json| **json != Json::Null)
+    json.filter(|json| !json.is_null())
 }
 
 /// Providers write an unset string to the state as an empty one.

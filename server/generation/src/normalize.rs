@@ -84,7 +84,7 @@ pub(crate) fn normalize_live(live: &Json, gvk: &Gvk) -> Json {
 pub(crate) fn is_from_cluster(object: &Json) -> bool {
     ["metadata.uid", "metadata.resourceVersion"]
         .iter()
-        .any(|path| object.at_dotted(path).is_some_and(|value| *value != Json::Null))
+        .any(|path| object.at_dotted(path).is_some_and(|value| !value.is_null()))
 }
 
 fn remove_server_fields(object: &mut Json) {

@@ -55,7 +55,11 @@ impl<'a> Field<'a> {
 
     /// Follows keys that are joined by dots, as in `object.get("metadata.name")`.
     pub fn get(&self, keys: &'static str) -> Field<'a> {
-        let value = split_dotted(keys).fold(self.value, member);
+        let value = match self.value {
+            Json::Map(_) => split_dotted(keys).fold(self.value, member),
+            // Rules ask for many fields below one that is not written, and all are alike.
+            other => member(other, keys),
+        };
         Field::new(value, PathLink::DottedKeys(self.shared_link(), keys))
     }
 

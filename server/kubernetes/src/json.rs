@@ -25,7 +25,7 @@ pub enum Json {
     Map(JsonMap),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct JsonMap {
     entries: Arc<[(SmolStr, Json)]>,
     /// Whether the map may have more keys than those that are known.
@@ -47,6 +47,14 @@ impl JsonMap {
     }
 }
 
+/// Most maps have kept their address since they were copied, which spares a look inside.
+impl PartialEq for JsonMap {
+    fn eq(&self, other: &JsonMap) -> bool {
+        self.open == other.open
+            && (Arc::ptr_eq(&self.entries, &other.entries) || self.entries == other.entries)
+    }
+}
+
 /// Looks a key up in entries that are sorted by key. Checks spend much of their time here.
 pub(crate) fn find_sorted<'a, T>(entries: &'a [(SmolStr, T)], key: &str) -> Option<&'a T> {
     // Most keys differ in length, so in a short list most comparisons end at once.
@@ -59,9 +67,15 @@ pub(crate) fn find_sorted<'a, T>(entries: &'a [(SmolStr, T)], key: &str) -> Opti
     Some(&entries[index].1)
 }
 
-/// Splits a path such as `metadata.name`. For short texts, an array is a quicker pattern than a `char`.
+/// Splits a path such as `metadata.name`. On such short texts, `str::split` takes several times as
+/// long.
 pub(crate) fn split_dotted(keys: &str) -> impl Iterator<Item = &str> {
-    keys.split(['.'])
+    let mut start = 0;
+    keys.as_bytes().split(|byte| *byte == b'.').map(move |bytes| {
+        let key = &keys[start..start + bytes.len()];
+        start += bytes.len() + 1;
+        key
+    })
 }
 
 /// If several entries have the same key, the last one wins.
@@ -102,6 +116,10 @@ impl Json {
     /// Returns a copy of the string at these dotted keys.
     pub(crate) fn string_at(&self, keys: &str) -> Option<SmolStr> {
         self.at_dotted(keys)?.as_str().map(SmolStr::from)
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Json::Null)
     }
 
     pub fn as_str(&self) -> Option<&str> {

@@ -1,10 +1,12 @@
 //! Resource quantities such as `500m` and `1Gi`: their exact value, and how the API server spells
 //! them.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt;
 
 use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive};
+use smol_str::{SmolStr, ToSmolStr};
 
 use crate::json::Json;
 
@@ -50,7 +52,8 @@ impl Quantity {
         let (format, power) = parse_suffix(suffix)?;
 
         // The magnitude is `digits` × 10^`scale` × `factor`.
-        let digits = [whole, fraction].concat();
+        let digits: Cow<str> =
+            if fraction.is_empty() { whole.into() } else { [whole, fraction].concat().into() };
         let (factor, exponent) = match format {
             Format::Binary => (1_i64 << power, 0),
             Format::Decimal | Format::Exponent => (1, power.clamp(-MAX_EXPONENT, MAX_EXPONENT)),
@@ -111,11 +114,11 @@ impl Quantity {
     }
 }
 
-fn text_of(value: &Json) -> Option<String> {
+fn text_of(value: &Json) -> Option<SmolStr> {
     match value {
-        Json::String(text) => Some(text.to_string()),
-        Json::Int(number) => Some(number.to_string()),
-        Json::Float(number) => Some(number.to_string()),
+        Json::String(text) => Some(text.clone()),
+        Json::Int(number) => Some(number.to_smolstr()),
+        Json::Float(number) => Some(number.to_smolstr()),
         _ => None,
     }
 }

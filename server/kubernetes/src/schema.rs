@@ -23,7 +23,7 @@ pub struct Schema {
     /// The name of the definition, such as `io.k8s.api.core.v1.Container`. It is empty inside a
     /// custom resource.
     pub name: SmolStr,
-    short_name_start: usize,
+    short_name: SmolStr,
     pub ty: SchemaType,
     pub format: SmolStr,
     pub description: Option<Box<str>>,
@@ -145,7 +145,7 @@ impl Schema {
 
     /// Returns `Container` for `io.k8s.api.core.v1.Container`.
     pub fn short_name(&self) -> &str {
-        &self.name[self.short_name_start..]
+        &self.short_name
     }
 
     pub fn property(&self, name: &str) -> Option<&Schema> {

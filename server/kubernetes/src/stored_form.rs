@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::api_resource::ApiResource;
 use crate::encoding::decode_base64;
-use crate::json::{Json, JsonMap};
+use crate::json::Json;
 use crate::omitempty::omits_zero;
 use crate::path::{FieldPath, Step};
 use crate::quantity::Quantity;
@@ -42,14 +42,8 @@ pub enum NormalizationReason {
 
 /// Most of these are cleared by `WipeObjectMetaSystemFields` in
 /// `k8s.io/apiserver/pkg/registry/rest`.
-const SERVER_SET_FIELDS: [&str; 6] = [
-    "metadata.creationTimestamp",
-    "metadata.deletionTimestamp",
-    "metadata.generation",
-    "metadata.resourceVersion",
-    "metadata.selfLink",
-    "metadata.uid",
-];
+const SERVER_SET_METADATA: [&str; 6] =
+    ["creationTimestamp", "deletionTimestamp", "generation", "resourceVersion", "selfLink", "uid"];
 
 /// Returns each written value that would not read back as it is. A null property is not among
 /// them, since it simply means unset.
@@ -57,9 +51,12 @@ pub fn normalizations(object: &Json, resource: &ApiResource) -> Vec<Normalizatio
     let mut found = Vec::new();
     FieldType::root(resource).collect(object, &mut found);
 
-    for field in SERVER_SET_FIELDS {
-        if !matches!(object.at_dotted(field), None | Some(Json::Null | Json::Unknown)) {
-            add_dropped_field(&mut found, field, NormalizationReason::ServerSet);
+    for (key, value) in object.get("metadata").map_or(&[][..], Json::entries) {
+        if SERVER_SET_METADATA.contains(&key.as_str())
+            && !matches!(value, Json::Null | Json::Unknown)
+        {
+            let field = format!("metadata.{key}");
+            add_dropped_field(&mut found, &field, NormalizationReason::ServerSet);
         }
     }
     if string_data(object, resource).is_some_and(|data| !data.entries().is_empty()) {
@@ -198,7 +195,7 @@ impl<'a> FieldType<'a> {
 
     /// Returns what is stored in place of the value, and why, if the two differ.
     fn normalize_value(self, value: &Json) -> Option<(Option<Json>, NormalizationReason)> {
-        if *value == Json::Null {
+        if value.is_null() {
             if self.is_element && !self.schema.nullable {
                 return Some((None, NormalizationReason::NullMember));
             }
@@ -224,7 +221,9 @@ impl<'a> FieldType<'a> {
         }
         match value {
             Json::List(items) => items.is_empty() && self.schema.ty == SchemaType::Array,
-            Json::Map(map) => *map == JsonMap::default() && self.schema.additional().is_some(),
+            Json::Map(map) => {
+                map.entries().is_empty() && !map.open && self.schema.additional().is_some()
+            }
             Json::Int(0) | Json::Bool(false) => omits_zero(owner, name),
             Json::String(text) => text.is_empty() && omits_zero(owner, name),
             _ => false,

@@ -115,7 +115,7 @@ fn intended_path(error: &FieldError) -> FieldPath {
 fn depth_of_first_unwritten(object: &Json, path: &FieldPath) -> usize {
     let mut value = object;
     for (depth, step) in path.0.iter().enumerate() {
-        if *value == Json::Null {
+        if value.is_null() {
             return depth;
         }
         value = value.child(step).unwrap_or(&Json::Null);

@@ -61,7 +61,7 @@ impl DesiredObject {
 
 fn with<'a>(map: Json, members: impl IntoIterator<Item = (&'a str, Json)>) -> Json {
     let map = if map.as_map().is_some() { map } else { Json::Map(Default::default()) };
-    let members = members.into_iter().filter(|(_, value)| *value != Json::Null);
+    let members = members.into_iter().filter(|(_, value)| !value.is_null());
     members
         .fold(map, |map, (key, value)| map.with_field(&FieldPath::from_dotted(key).0, Some(value)))
 }

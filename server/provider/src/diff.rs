@@ -43,7 +43,7 @@ impl<'a> LastApplied<'a> {
     }
 
     fn has_value(self) -> bool {
-        matches!(self, LastApplied::Set(value) if *value != Json::Null)
+        matches!(self, LastApplied::Set(value) if !value.is_null())
     }
 }
 
@@ -116,7 +116,7 @@ impl Differ<'_> {
         let free_form = schema.filter(|schema| schema.is_free_form());
         for (key, value) in desired.entries() {
             let member_schema = schema.and_then(|schema| schema.member(key)).or(free_form);
-            if *value == Json::Null || (member_schema.is_none() && !keeps_undeclared) {
+            if value.is_null() || (member_schema.is_none() && !keeps_undeclared) {
                 continue;
             }
             let step = Step::Key(key.clone());
@@ -205,7 +205,7 @@ impl Differ<'_> {
         let mut unmatched: Vec<usize> = (0..live.len()).collect();
         let mut new_len = live.len();
         for (index, item) in desired.iter().enumerate() {
-            if *item == Json::Null {
+            if item.is_null() {
                 continue;
             }
             let position = unmatched

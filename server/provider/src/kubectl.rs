@@ -138,7 +138,7 @@ fn normalize_for_apply(mut object: Json, kind: Option<&ApiResource>) -> Json {
     let Some(kind) = kind else { return object };
     let Some(metadata) = object.get("metadata").and_then(Json::as_map) else { return object };
     let lacks_namespace = match metadata.get("namespace") {
-        Some(namespace) => *namespace == Json::Null || namespace.as_str() == Some(""),
+        Some(namespace) => namespace.is_null() || namespace.as_str() == Some(""),
         None => !metadata.open,
     };
 

@@ -108,7 +108,12 @@ pub(crate) fn last_applied(
     state: &InstanceState,
     kind: Option<&ApiResource>,
 ) -> Option<Json> {
-    let coerced = shape::coerce(state.attributes.get("manifest")?, schema_of(kind));
+    let manifest = state.attributes.get("manifest")?;
+    // Most objects are not edited, and what is converted already would stay as it is.
+    if *manifest == prepared.object {
+        return Some(prepared.object.clone());
+    }
+    let coerced = shape::coerce(manifest, schema_of(kind));
     Some(fill_null_objects(coerced, &prepared.null_objects))
 }
 

@@ -91,7 +91,7 @@ pub(crate) fn is_edited(
 
     let was_unset = match in_state {
         Json::List(items) => items.is_empty(),
-        other => *other == Json::Null,
+        other => other.is_null(),
     };
     match arguments::non_null(&instance.body, name).map(to_json) {
         Some(Json::List(items)) if items.is_empty() => !was_unset,

@@ -9,7 +9,7 @@ use kubetf_kubernetes::Live;
 use kubetf_kubernetes::snapshot::{DryRunRequest, DryRunResponse, Unobserved};
 
 use super::output::OutputBuilder;
-use crate::check::{Check, CheckFn, CheckInputs, CheckOutput, DryRun};
+use crate::check::{Check, CheckContext, CheckFn, CheckInputs, CheckOutput, DryRun};
 use crate::checked_object::CheckedObject;
 use crate::context::{Reads, RootContext};
 use crate::dependency::Dependencies;
@@ -155,10 +155,13 @@ struct Runner<'a> {
 impl Runner<'_> {
     fn run_all(&self) -> Outputs {
         let mut outputs = Vec::new();
+        let mut cx = self.inputs.context();
         for (position, check) in self.checks.iter().enumerate() {
-            let output = self.run(check);
-            if !output.is_empty() {
-                outputs.push((position, Arc::new(output)));
+            self.run(check, &cx);
+            // Most checks leave the context as it was, so it serves the next one too.
+            if cx.is_used() {
+                outputs.push((position, self.finish(cx)));
+                cx = self.inputs.context();
             }
         }
         outputs.shrink_to_fit();
@@ -168,23 +171,30 @@ impl Runner<'_> {
     fn run_stale(&self, outputs: &mut Outputs, changed: &Dependencies) {
         for (position, output) in &mut outputs.0 {
             if output.reads.dependencies.intersects(changed) {
-                *output = Arc::new(self.run(&self.checks[*position]));
+                let cx = self.inputs.context();
+                self.run(&self.checks[*position], &cx);
+                *output = self.finish(cx);
             }
         }
     }
 
-    fn run(&self, check: &Check) -> CheckOutput {
-        let cx = self.inputs.context();
+    fn run(&self, check: &Check, cx: &CheckContext<'_>) {
         match (check.run, &self.dry_run) {
-            (CheckFn::Object(run), None) => run(&cx, self.object),
-            (CheckFn::DryRun(run), Some(dry_run)) => run(&cx, self.object, dry_run),
+            (CheckFn::Object(run), None) => run(cx, self.object),
+            (CheckFn::DryRun(run), Some(dry_run)) => run(cx, self.object, dry_run),
             _ => {}
         }
+    }
+
+    fn finish(&self, cx: CheckContext<'_>) -> Arc<CheckOutput> {
         let mut output = cx.finish();
         for finding in &mut output.findings {
             self.object.qualify(finding);
+            finding.fixes.shrink_to_fit();
         }
-        output
+        // Thousands of these are kept, and most hold one finding with one fix.
+        output.findings.shrink_to_fit();
+        Arc::new(output)
     }
 }
 

@@ -201,6 +201,6 @@ impl Object {
     }
 
     fn known_strings(&self) -> &KnownStrings {
-        self.known_strings.get_or_init(|| KnownStrings::of(self))
+        self.known_strings.get_or_init(|| Box::new(KnownStrings::of(self)))
     }
 }

@@ -32,12 +32,13 @@ impl Object {
 
     /// A typed resource's arguments have other names than the API's fields.
     fn name_arguments(&self, finding: &mut Finding, path: &FieldPath) {
-        for depth in (1..=path.0.len()).rev() {
-            let field = path.prefix(depth);
+        let mut field = path.clone();
+        while !field.0.is_empty() {
             if let Some(argument) = self.desired.argument_name(&field) {
                 let (old, new) = (format!("`{field}`"), format!("`{argument}`"));
                 finding.message = finding.message.replace(&old, &new);
             }
+            field.0.pop();
         }
     }
 

@@ -39,7 +39,7 @@ pub fn value_behind(release: &Release, object: &Object, path: &FieldPath) -> Opt
 /// Lists the values that a field comes from, without those that the live field still has.
 pub(super) fn sources_among(values: &Json, object: &Object, path: &FieldPath) -> Vec<ValueSource> {
     let Some(rendered) = object.desired.rendered() else { return Vec::new() };
-    let field = rendered.object.body.at(path).filter(|field| **field != Json::Null);
+    let field = rendered.object.body.at(path).filter(|field| !field.is_null());
     let mut sources = rendered.trace(path).sources(values, field);
 
     let diffs = object.planned_change.as_ref().map_or(&[][..], |planned| &planned.diffs);

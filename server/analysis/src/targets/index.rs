@@ -38,9 +38,10 @@ impl TargetIndex {
         added: &[&Arc<Target>],
         changed: &mut Dependencies,
     ) {
+        let is_same: Vec<_> = removed.iter().zip(added).map(|(old, new)| old == new).collect();
         for (position, target) in removed.iter().enumerate() {
             for key in keys_of(target) {
-                if added.get(position) != Some(target) {
+                if is_same.get(position) != Some(&true) {
                     mark_changed(&key, changed);
                 }
                 self.0.remove(&(key, Arc::as_ptr(target).addr()));
@@ -48,7 +49,7 @@ impl TargetIndex {
         }
         for (position, target) in added.iter().enumerate() {
             for key in keys_of(target) {
-                if removed.get(position) != Some(target) {
+                if is_same.get(position) != Some(&true) {
                     mark_changed(&key, changed);
                 }
                 self.0.insert((key, Arc::as_ptr(target).addr()), Arc::clone(target));

@@ -95,7 +95,7 @@ fn read(dependency: &Json) -> Dependency {
         alias: Some(text(dependency, "alias")).filter(|alias| !alias.is_empty()),
         conditions: conditions.map(SmolStr::from).collect(),
         tags: tags.iter().filter_map(Json::as_str).map(SmolStr::from).collect(),
-        imports_values: dependency.get("import-values").is_some_and(|list| *list != Json::Null),
+        imports_values: dependency.get("import-values").is_some_and(|list| !list.is_null()),
     }
 }
 

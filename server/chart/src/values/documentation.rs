@@ -49,7 +49,7 @@ pub fn describe(chart: &Chart, path: &FieldPath) -> ValueDocumentation {
     for (chart, path) in charts_along(chart, &path.0) {
         if found.default.is_none() && !path.is_empty() {
             let default = descendant(chart.documented_defaults(), &FieldPath(path.to_vec()));
-            let is_withheld = |value: &Json| chart.shown_values.is_some() && *value == Json::Null;
+            let is_withheld = |value: &Json| chart.shown_values.is_some() && value.is_null();
             found.default = default.map(to_json).filter(|value| !is_withheld(value));
         }
         if found.description.is_none() {

@@ -76,7 +76,7 @@ impl Search<'_> {
             }
             let declared = declared.get_or_insert_with(|| declared_keys(self.chart, &path.0));
             // A null only deletes a default, so one that has none does no harm.
-            if !declared.contains(key) && *member != Json::Null {
+            if !declared.contains(key) && !member.is_null() {
                 self.add(child, member, declared, coverage);
             }
         }
@@ -98,14 +98,12 @@ impl Search<'_> {
                 self.reads.includes(&child.0) || declared_keys(self.chart, &path.0).contains(key)
             };
             match meant {
-                Some(meant) if *member != Json::Null && !is_known() => {
-                    self.unread.push(UnreadKey {
-                        path: child,
-                        nearest: Some(meant.into()),
-                        elsewhere: None,
-                        copied_by: destinations.iter().map(|to| to.source.into()).collect(),
-                    })
-                }
+                Some(meant) if !member.is_null() && !is_known() => self.unread.push(UnreadKey {
+                    path: child,
+                    nearest: Some(meant.into()),
+                    elsewhere: None,
+                    copied_by: destinations.iter().map(|to| to.source.into()).collect(),
+                }),
                 _ => self.visit(member, &child),
             }
         }

@@ -120,7 +120,7 @@ fn key_item(
 fn skeleton(described: &ValueDocumentation, has_keys: bool) -> Skeleton {
     let has_type = |name: &str| described.types.first().is_some_and(|first| first == name);
     let blank = Skeleton::Blank { is_string: false };
-    match described.default.as_ref().filter(|default| **default != Json::Null) {
+    match described.default.as_ref().filter(|default| !default.is_null()) {
         Some(Json::Map(_)) => Skeleton::Map(Vec::new()),
         Some(Json::List(_)) => Skeleton::List(Box::new(blank)),
         Some(Json::String(_)) => Skeleton::BLANK_STRING,

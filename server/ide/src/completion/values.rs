@@ -109,7 +109,7 @@ fn allowed_values(cx: &CompletionContext, schema: &Schema) -> Vec<Completion> {
     };
 
     let mut items = Vec::new();
-    for value in values.iter().filter(|value| **value != Json::Null) {
+    for value in values.iter().filter(|value| !value.is_null()) {
         let detail = if Some(value) == default { "default" } else { "" };
         items.push(cx.value_item(CompletionKind::Value, value, detail));
     }

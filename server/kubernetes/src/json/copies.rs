@@ -109,7 +109,7 @@ impl Json {
                 let entries = map
                     .entries
                     .iter()
-                    .filter(|(_, member)| *member != Json::Null)
+                    .filter(|(_, member)| !member.is_null())
                     .map(|(key, member)| (key.clone(), member.without_nulls()));
                 Json::Map(JsonMap::from_iter(entries).with_open(map.open))
             }
@@ -119,7 +119,7 @@ impl Json {
 
     fn has_null_member(&self) -> bool {
         let mut members = self.entries().iter().map(|(_, member)| member);
-        members.any(|member| *member == Json::Null || member.has_null_member())
+        members.any(|member| member.is_null() || member.has_null_member())
             || self.items().iter().any(Json::has_null_member)
     }
 }

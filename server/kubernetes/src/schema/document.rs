@@ -81,8 +81,8 @@ impl Document {
 
     fn definition(self: &Arc<Self>, name: &str) -> Option<Schema> {
         let raw = serde_json::from_str(&self.text[self.definitions.get(name)?.clone()]).ok()?;
-        let short_name_start = name.rfind('.').map_or(0, |dot| dot + 1);
-        let mut schema = Schema { name: name.into(), short_name_start, ..self.build(raw) };
+        let short_name = name.rsplit('.').next()?.into();
+        let mut schema = Schema { name: name.into(), short_name, ..self.build(raw) };
         if name == QUANTITY {
             schema.ty = SchemaType::Quantity;
         }
@@ -119,7 +119,7 @@ impl Document {
         let mut schema = Schema {
             constraints: self.constraints(&mut raw),
             name: SmolStr::default(),
-            short_name_start: 0,
+            short_name: SmolStr::default(),
             ty: if is_int_or_string { SchemaType::IntOrString } else { raw.r#type },
             format: raw.format,
             description: raw.description,

@@ -153,7 +153,7 @@ fn visible_to_rules(object: &Json, resource: &ApiResource) -> Json {
     let names = ["name", "generateName"]
         .into_iter()
         .map(|key| (key.into(), metadata.key(key).value.clone()))
-        .filter(|(_, name)| *name != Json::Null)
+        .filter(|(_, name)| !name.is_null())
         .collect();
 
     let object = object.with_field(&[Step::Key("metadata".into())], Some(Json::Map(names)));

@@ -37,7 +37,7 @@ fn prune_and_default_map(map: &JsonMap, schema: &Schema) -> JsonMap {
 
     for (key, member) in map.entries() {
         match schema.member(key) {
-            Some(member_schema) if *member != Json::Null || member_schema.nullable => {
+            Some(member_schema) if !member.is_null() || member_schema.nullable => {
                 entries.push((key.clone(), prune_and_default(member, member_schema)));
             }
             None if schema.preserve_unknown_fields => entries.push((key.clone(), member.clone())),

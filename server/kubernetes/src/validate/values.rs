@@ -101,16 +101,16 @@ fn enforced_required_fields(schema: &Schema) -> impl Iterator<Item = &str> {
 
 /// An empty string in an enum field means unset, unless the field is a pointer.
 fn check_empty_members(field: &Field<'_>, schema: &Schema, errors: &mut ErrorList<'_>) {
-    for (key, member) in field.entries() {
-        if member.is("")
+    for (key, member) in field.value.entries() {
+        if member.as_str() == Some("")
             && let Some(property) = schema.property(key)
             && !property.enum_values.is_empty()
-            && !property.enum_values.contains(member.value)
+            && !property.enum_values.contains(member)
             && is_pointer(schema, key)
             // This one is a pointer, but the server lets it be empty.
             && key != "reclaimPolicy"
         {
-            errors.not_supported(&member, &property.enum_values);
+            errors.not_supported(&field.key(key), &property.enum_values);
         }
     }
 }

@@ -279,7 +279,7 @@ fn edited_values_argument(body: &Value, state: &InstanceState) -> Option<&'stati
 /// Gives each item with its scalars as strings, and without what is unset.
 fn comparable_items(list: Option<&Value>) -> Vec<Json> {
     let items = list.and_then(Value::as_items).unwrap_or_default();
-    items.iter().map(comparable).filter(|item| *item != Json::Null).collect()
+    items.iter().map(comparable).filter(|item| !item.is_null()).collect()
 }
 
 fn comparable(value: &Value) -> Json {
@@ -289,7 +289,7 @@ fn comparable(value: &Value) -> Json {
     if value.as_object().is_some() {
         let keys = ["name", "value", "type", "binary_path", "args"].into_iter();
         let members = keys.filter_map(|key| Some((key.into(), comparable(value.get(key)?))));
-        let is_set = |member: &Json| *member != Json::Null && *member != Json::List([].into());
+        let is_set = |member: &Json| !member.is_null() && *member != Json::List([].into());
         return Json::Map(members.filter(|(_, member)| is_set(member)).collect());
     }
     match scalar_text(value) {

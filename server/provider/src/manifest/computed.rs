@@ -2,6 +2,9 @@
 //!
 //! Mirrors `PlanResourceChange` in the provider's `manifest/provider/plan.go`.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use kubetf_conversion::to_field_path;
 use kubetf_finding::{Code, Finding, ProposedFix};
 use kubetf_hcl::{Instance, Value};
@@ -16,16 +19,19 @@ use crate::desired::{DesiredObject, PreparedObject};
 /// Setting `computed_fields` replaces these.
 pub const DEFAULT_COMPUTED_FIELDS: [&str; 2] = ["metadata.annotations", "metadata.labels"];
 
-pub(super) struct ComputedFields(Vec<FieldPath>);
+static DEFAULT_PATHS: LazyLock<[FieldPath; 2]> =
+    LazyLock::new(|| DEFAULT_COMPUTED_FIELDS.map(FieldPath::from_dotted));
+
+pub(super) struct ComputedFields(Cow<'static, [FieldPath]>);
 
 impl ComputedFields {
     pub(super) fn new(instance: &Instance, schema: Option<&Schema>) -> ComputedFields {
         let Some(list) = arguments::non_null(&instance.body, "computed_fields") else {
-            return ComputedFields(DEFAULT_COMPUTED_FIELDS.map(FieldPath::from_dotted).into());
+            return ComputedFields(Cow::Borrowed(&*DEFAULT_PATHS));
         };
         let Some(entries) = arguments::strings(list) else {
             // An unknown list may name any field.
-            return ComputedFields(vec![FieldPath::default()]);
+            return ComputedFields(vec![FieldPath::default()].into());
         };
 
         let mut paths = Vec::new();
@@ -36,7 +42,7 @@ impl ComputedFields {
                 paths.push(path);
             }
         }
-        ComputedFields(paths)
+        ComputedFields(paths.into())
     }
 
     pub(super) fn paths(&self) -> &[FieldPath] {
@@ -150,7 +156,7 @@ fn unshared_key<'a>(configured: &'a JsonMap, live: &'a JsonMap) -> Option<&'a Sm
         return Some(key);
     }
     let mut members = configured.entries().iter();
-    let (key, _) = members.find(|(key, value)| *value != Json::Null && live.get(key).is_none())?;
+    let (key, _) = members.find(|(key, value)| !value.is_null() && live.get(key).is_none())?;
     Some(key)
 }
 

@@ -70,7 +70,7 @@ impl QuirkChecker<'_> {
             path.0.push(step);
             match (shape, child_schema) {
                 (Shape::Struct(parent), None) => self.check_undeclared(parent, path),
-                (Shape::Struct(_), Some(schema)) if *child == Json::Null => {
+                (Shape::Struct(_), Some(schema)) if child.is_null() => {
                     self.check_null_property(schema, path);
                 }
                 (_, Some(_)) => self.check_children(child, Shape::of(child_schema), path),
@@ -88,7 +88,7 @@ impl QuirkChecker<'_> {
         if path.0.len() == 1 || self.computed.covers(path) {
             return;
         }
-        if *value == Json::Null {
+        if value.is_null() {
             self.report_null_member(path);
         } else {
             self.check_children(value, Shape::FreeForm, path);
@@ -150,7 +150,7 @@ impl QuirkChecker<'_> {
     /// the provider's `manifest/morph/scaffold.go`.
     fn check_additions(&mut self, object: &Json, kind: &ApiResource) {
         for Addition { path, description } in additions::predict(&kind.gvk, object) {
-            let is_set = object.at(&path).is_some_and(|value| *value != Json::Null);
+            let is_set = object.at(&path).is_some_and(|value| !value.is_null());
             if is_set && !self.computed.covers(&path) {
                 let message = format!("the server adds {description} to `{path}`, {INCONSISTENT}");
                 let fix = ProposedFix::add_computed_field(computed_fields_entry(&path, kind));
@@ -174,7 +174,7 @@ impl QuirkChecker<'_> {
 /// A misspelt `namespace` does not count as lacking, since it is reported as an unknown field.
 fn lacks_namespace(metadata: &JsonMap) -> bool {
     if let Some(namespace) = metadata.get("namespace") {
-        return *namespace == Json::Null || namespace.as_str() == Some("");
+        return namespace.is_null() || namespace.as_str() == Some("");
     }
     let keys = metadata.entries().iter().map(|(key, _)| key.as_str());
     !metadata.open && nearest("namespace", keys.filter(|key| *key != "name")).is_none()

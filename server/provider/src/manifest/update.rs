@@ -36,10 +36,14 @@ pub(crate) fn plan(
     let object = with_ignored_fields(instance, &prepared.object, applied_object.as_ref());
     let computed = ComputedFields::new(instance, schema_of(kind));
     let (field_manager, force) = field_manager(instance);
+    let is_edited = !is_unchanged(Some(&object), applied);
 
-    let stored = applied_object.as_ref().map(|applied| comparable(applied, kind));
-    let stored = LastApplied::new(stored.as_ref(), input.adopts);
-    let mut diffs = field_diffs(&computed, &object, stored, kind, live);
+    let stored = comparable(&object, kind);
+    let stored_before = applied_object
+        .as_ref()
+        .map(|applied| if is_edited { comparable(applied, kind) } else { stored.clone() });
+    let stored_before = LastApplied::new(stored_before.as_ref(), input.adopts);
+    let mut diffs = field_diffs(&computed, &stored, stored_before, kind, live);
     diffs.retain(|diff| !may_be_ignored_edit(instance, diff));
     for diff in diffs.iter_mut().filter(|diff| diff.effect != DiffEffect::Replace) {
         let removes_foreign_field = diff.desired.is_none() && diff.cause != DiffCause::Edited;
@@ -53,7 +57,7 @@ pub(crate) fn plan(
         diffs.extend(failures);
         return PlannedChange { diffs, request: None };
     }
-    if diffs.is_empty() && is_unchanged(Some(&object), applied) {
+    if diffs.is_empty() && !is_edited {
         return PlannedChange::default();
     }
 
@@ -75,7 +79,7 @@ pub(crate) fn diffs_from_applied(
     let object = with_ignored_fields(&desired.instance, &prepared.object, Some(applied));
     let computed = ComputedFields::new(&desired.instance, schema_of(kind));
     let stored = comparable(applied, kind);
-    field_diffs(&computed, &object, LastApplied::Set(&stored), kind, &stored)
+    field_diffs(&computed, &comparable(&object, kind), LastApplied::Set(&stored), kind, &stored)
 }
 
 /// Returns the name that the resource applies under, and whether it forces conflicts. An unknown
@@ -109,7 +113,7 @@ fn may_be_ignored_edit(instance: &Instance, diff: &FieldDiff) -> bool {
     diff.cause == DiffCause::Unknown && ignore_changes::covers_manifest_field(instance, &diff.path)
 }
 
-/// `applied` must be [`comparable`] already.
+/// `object` and `applied` must be [`comparable`] already.
 fn field_diffs(
     computed: &ComputedFields,
     object: &Json,
@@ -123,8 +127,7 @@ fn field_diffs(
             is_server_set(path) || (computed.contains(path) && is_unchanged(configured, applied))
         },
     };
-    let object = comparable(object, kind);
-    let mut diffs = diff::field_diffs(&options, schema_of(kind), &object, applied, live);
+    let mut diffs = diff::field_diffs(&options, schema_of(kind), object, applied, live);
 
     // A computed field that changed is planned as unknown, so what others added to it does no harm.
     diffs.retain(|diff| {
@@ -262,18 +265,17 @@ impl RequestBuilder<'_> {
         applied: LastApplied<'_>,
         live: Option<&Json>,
     ) -> Option<Json> {
-        let objects = [configured, live].into_iter().flatten();
-        let mut keys: Vec<_> = objects.flat_map(Json::entries).map(|(key, _)| key).collect();
-        keys.sort();
-        keys.dedup();
+        let [written, stored] = [configured, live].map(|map| map.map_or(&[][..], Json::entries));
+        let only_live =
+            stored.iter().filter(|(key, _)| configured.and_then(|map| map.get(key)).is_none());
+        let entries = written.iter().map(|(key, member)| (key, Some(member)));
 
-        let mut members = Vec::new();
-        for key in keys {
+        let mut members = Vec::with_capacity(stored.len());
+        for (key, member) in entries.chain(only_live.map(|(key, _)| (key, None))) {
             if self.path.0.is_empty() && key == "status" {
                 continue;
             }
             let Some(property) = schema.property(key) else { continue };
-            let member = configured.and_then(|object| object.get(key));
             if let Some(sent) = self.child(Step::Key(key.clone()), property, member, applied, live)
             {
                 members.push((key.clone(), sent));

@@ -4,7 +4,6 @@ use kubetf_conversion::{
     entries, from_json, open_recursively, synthetic_entry, to_json, unknown_entry,
 };
 use kubetf_hcl::{Entry, Instance, UnknownReason, Value};
-use kubetf_kubernetes::Json;
 use smol_str::format_smolstr;
 
 use crate::state::{InstanceState, matches_state};
@@ -47,7 +46,7 @@ pub(super) fn deferred_value(instance: &Instance, state: Option<&InstanceState>)
     let attributes = state.map_or(&[][..], |state| state.attributes.entries());
     let unknown = attributes
         .iter()
-        .filter(|(_, attribute)| *attribute != Json::Null)
+        .filter(|(_, attribute)| !attribute.is_null())
         .map(|(name, _)| unknown_entry(name, &reason));
     with_fallbacks(&value(instance, None), unknown.collect())
 }

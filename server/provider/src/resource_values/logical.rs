@@ -216,7 +216,7 @@ impl<'a> LogicalInstance<'a> {
 
     /// Whether the state has something other than the default for an argument that is not set.
     fn unset_differs(&self, name: &str, in_state: &Json) -> Option<bool> {
-        if *in_state == Json::Null || self.is_ignored(name) {
+        if in_state.is_null() || self.is_ignored(name) {
             return Some(false);
         }
         let default = match name {

@@ -10,7 +10,7 @@ use crate::secrets::{LAST_APPLIED, is_secret_object};
 /// For an update the body comes from `object`. That compares the live object with what will be
 /// sent, and so shows the drift that the update undoes.
 pub(super) fn shown_attributes(attributes: &Json, planned: Option<&Json>, is_update: bool) -> Json {
-    let configured = attributes.get("manifest").filter(|manifest| **manifest != Json::Null);
+    let configured = attributes.get("manifest").filter(|manifest| !manifest.is_null());
     let body = if is_update {
         effective_object(attributes.get("object"), planned, configured)
     } else {
@@ -33,7 +33,7 @@ fn effective_object(
     configured: Option<&Json>,
 ) -> Option<Json> {
     if planned == Some(&Json::Unknown) {
-        return configured.filter(|configured| **configured != Json::Null).map(Json::without_nulls);
+        return configured.filter(|configured| !configured.is_null()).map(Json::without_nulls);
     }
 
     let parents = [object, planned, configured];

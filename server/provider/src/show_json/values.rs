@@ -70,7 +70,7 @@ pub(super) fn mark_leaves(value: &Json) -> Json {
     match value {
         Json::List(items) => Json::List(items.iter().map(mark_leaves).collect()),
         Json::Map(_) => map_values(value, mark_leaves),
-        _ => Json::Bool(*value != Json::Null),
+        _ => Json::Bool(!value.is_null()),
     }
 }
 

@@ -148,7 +148,7 @@ impl BodyBuilder {
             return Ok(vec![self.fields(schema, &inner)?]);
         }
         let may_be_left_out = field.has(FieldFlag::Computed) || field.has(FieldFlag::ReadIfWritten);
-        if *place.chosen == Json::Null && may_be_left_out {
+        if place.chosen.is_null() && may_be_left_out {
             return Ok(Vec::new());
         }
 
@@ -181,14 +181,14 @@ impl BodyBuilder {
         place: &Place<'_>,
         parent: &Json,
     ) -> Result<Option<Json>, FieldPath> {
-        if *place.full == Json::Null {
+        if place.full.is_null() {
             return self.absent_argument(field, place, parent);
         }
         let is_implied = match wire::default_in_api(field) {
             Some(default) => default == *place.full,
             None => field.has(FieldFlag::Computed) || wire::is_zero(field, place.full),
         };
-        if *place.chosen == Json::Null && is_implied && !field.has(FieldFlag::Required) {
+        if place.chosen.is_null() && is_implied && !field.has(FieldFlag::Required) {
             return Ok(None);
         }
         if field.nested().is_some() {

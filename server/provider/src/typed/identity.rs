@@ -105,7 +105,7 @@ pub(crate) fn state_error(
 
 fn has_null_identity(state: &InstanceState) -> bool {
     let members = state.identity.entries();
-    !members.is_empty() && members.iter().all(|(_, member)| *member == Json::Null)
+    !members.is_empty() && members.iter().all(|(_, member)| member.is_null())
 }
 
 /// Release 3.1 stops reading such a Secret before it sets the identity. Mirrors

@@ -10,11 +10,12 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::resource_type::MANIFEST;
 use crate::state::first_block;
 
 pub fn resource(resource_type: &str) -> Option<&'static ResourceSchema> {
-    // This spares other providers' resources the cost of loading the table.
-    if !resource_type.starts_with("kubernetes_") {
+    // This spares the other resources the cost of loading the table.
+    if !resource_type.starts_with("kubernetes_") || resource_type == MANIFEST {
         return None;
     }
     TABLE.types.get(resource_type)

@@ -188,14 +188,14 @@ impl ResourceChange {
     }
 
     pub fn is_import(&self) -> bool {
-        self.change.importing != Json::Null
+        !self.change.importing.is_null()
     }
 
     /// The address, followed by the Kubernetes object if there is one.
     pub fn title(&self, redactor: &Redactor) -> String {
         let address = redactor.redact_address(&self.address);
         let Change { before, after, .. } = &self.change;
-        let attributes = if *before == Json::Null { after } else { before };
+        let attributes = if before.is_null() { after } else { before };
         let Some(object) = object_name(&self.r#type, attributes) else { return address };
 
         let secrets = &redactor.secrets;

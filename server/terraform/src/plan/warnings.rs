@@ -4,7 +4,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use kubetf_kubernetes::Json;
 use kubetf_provider::redactor::Redactor;
 use kubetf_provider::show_json::{Loss, cluster_provider, loss_on_destroy};
 use serde::{Deserialize, Serialize};
@@ -134,7 +133,7 @@ fn missing_object_warnings(plan: &ShowOutput) -> Vec<PlanWarning> {
 
     let mut found = BTreeSet::new();
     for resource in &plan.resource_changes {
-        if resource.change.before != Json::Null && resource.mode != "data" {
+        if !resource.change.before.is_null() && resource.mode != "data" {
             found.extend(cluster_provider(&resource.r#type));
         }
     }

@@ -87,7 +87,7 @@ fn add_field_fix(object: &Object, kind: &ApiResource, path: &FieldPath) -> Optio
 }
 
 fn written_value<'a>(object: &'a Object, path: &FieldPath) -> Option<&'a Json> {
-    object.prepared.object.at(path).filter(|written| **written != Json::Null)
+    object.prepared.object.at(path).filter(|written| !written.is_null())
 }
 
 fn placeholder(schema: &Schema, depth: usize) -> Json {

@@ -57,7 +57,7 @@ fn convert_map(map: &JsonMap, schema: &Schema, sort_lists: bool) -> Value {
             continue;
         };
         // To a rule, a null property is not set.
-        if *member == Json::Null {
+        if member.is_null() {
             continue;
         }
 
