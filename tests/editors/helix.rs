@@ -107,10 +107,11 @@ fn renames_an_address_and_a_name() {
     let Some(editors) = terminal_editors() else { return };
     let project = rename::project();
     let helix = start(&project, &editors, "main.tf");
-    // A hover shows that the server has started.
-    helix.type_text(" k");
-    helix.wait_for("Secret shop/credentials");
-    helix.press("Escape");
+    // Helix drops a request while the server starts. A finding shows that it has started.
+    helix.type_text("2Ggsd");
+    helix.wait_for("did you mean `metadata`?");
+    helix.type_text("u");
+    helix.wait_for_absence("did you mean");
     for (old, new) in [("login", "account"), ("credentials", "passwords")] {
         helix.type_line(&format!("gg/{old}"));
         helix.type_text(" r");

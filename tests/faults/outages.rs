@@ -63,8 +63,17 @@ fn a_frozen_server_does_not_hold_up_typing() {
 fn a_deletion_during_sleep_is_seen_after_the_watch_expires() {
     let Some(plane) = spare_plane() else { return };
     let fixture = Fixture::on(&plane);
-    let client = fixture.open_editor(json!({}));
+    let earlier_requests = plane.audit().len();
+    let mut client = fixture.open_editor(json!({}));
     wait_for_codes(&client, &["drift"]);
+    // A discovery follows the start of the CRD watch. If it failed, kubetf would connect afresh.
+    wait_until("the last discovery", || {
+        let events = plane.audit().into_iter().skip(earlier_requests);
+        let own = events.filter(|event| event.is_from_kubetf());
+        let mut since = own.skip_while(|event| !event.uri.contains("customresourcedefinitions"));
+        since.any(|event| event.uri == "/apis")
+    });
+    assert_edits_are_checked(&mut client);
     let watches = || {
         plane
             .audit()

@@ -41,13 +41,22 @@ fn a_hover_overtakes_code_actions_and_a_cancel_stops_them() {
     let mut client = open_editor(&project, "main.tf");
     client.wait_for_finding("main.tf", "deprecated");
 
-    let actions = send_on_first_header(&mut client, "codeAction");
-    let hover = send_on_first_header(&mut client, "hover");
-    assert_eq!(order_of_replies(&client, [actions, hover]), [hover, actions]);
+    // On a busy machine, the code actions may be done before the next message has been read. A
+    // server that answers in order, or that ignores a cancel, fails every attempt.
+    const ATTEMPTS: usize = 5;
+    let is_overtaken = (0..ATTEMPTS).any(|_| {
+        let actions = send_on_first_header(&mut client, "codeAction");
+        let hover = send_on_first_header(&mut client, "hover");
+        order_of_replies(&client, [actions, hover]) == [hover, actions]
+    });
+    assert!(is_overtaken);
 
-    let actions = send_on_first_header(&mut client, "codeAction");
-    client.notify("$/cancelRequest", json!({ "id": actions }));
-    assert_eq!(client.response(actions).unwrap_err()["code"], REQUEST_CANCELLED);
+    let is_cancelled = (0..ATTEMPTS).any(|_| {
+        let actions = send_on_first_header(&mut client, "codeAction");
+        client.notify("$/cancelRequest", json!({ "id": actions }));
+        client.response(actions).is_err_and(|error| error["code"] == REQUEST_CANCELLED)
+    });
+    assert!(is_cancelled);
     assert!(!client.code_actions("main.tf", "resource").is_empty());
 }
 

@@ -1,8 +1,9 @@
 //! Each kind of rename, applied with the real Terraform.
 
-use kubetf_testkit::{ControlPlane, Project};
+use kubetf_testkit::{ControlPlane, Editor, LspClient, Project};
+use serde_json::json;
 
-use crate::rename;
+use crate::{rename, request};
 
 const MAIN: &str = r#"
 resource "kubernetes_secret_v1" "db" {
@@ -74,7 +75,12 @@ fn every_kind_of_rename_converges() {
     let uid = live("deployment/web")["metadata"]["uid"].clone();
 
     plane.kubectl(&["create", "secret", "generic", "taken", "-n", &namespace]).ok();
-    let refusal = rename(&project, "main.tf", "cred|entials", "taken").unwrap_err();
+    let mut editor = LspClient::start(&project, Editor::Neovim, json!({ "trusted": true }));
+    editor.open("main.tf");
+    // A rename waits only a few seconds for the cluster, so the server connects first.
+    editor.execute("kubetf.refresh", json!({ "wait": true })).unwrap();
+    let refusal = request(&mut editor, "main.tf", "cred|entials", "taken").unwrap_err();
+    editor.shutdown();
     assert!(refusal.contains("the cluster has an object of that name already"), "{refusal}");
 
     for (file, place, new_name, plan) in [

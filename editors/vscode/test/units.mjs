@@ -51,6 +51,8 @@ async function story(page, { sees, click, picture, status, inMenu, palette }) {
   await status(/blog · .*prod/);
   await palette("kubetf: Plan");
   await sees(".notification-toast", "blog: plan");
+  // The plan may open after the message, and takes the focus when it does.
+  await sees(".tab.active", /plan-\d+\.diff/);
   await click(".tab", "shop.tf");
   await status("shop · ");
   await palette("kubetf: Apply the Last Plan");
