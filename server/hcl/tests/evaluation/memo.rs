@@ -1,5 +1,6 @@
 //! An evaluation after an edit equals a fresh one, and keeps what the edit did not touch.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -17,6 +18,28 @@ fn touched(fixture: &mut Fixture, edit: impl FnOnce(&mut Fixture)) -> Vec<String
         .iter()
         .filter(|instance| !before.instances.iter().any(|old| Arc::ptr_eq(old, instance)));
     new.map(|instance| instance.address.name.to_string()).collect()
+}
+
+#[test]
+fn a_collection_of_literals_is_shared_among_instances_and_outlasts_an_edit() {
+    let fixture = &mut Fixture::new(
+        r#"
+locals { a = 1 }
+resource "kube_x" "all" {
+  count = 2
+  spec  = { n = local.a, ports = [{ name = "http" }], index = [count.index] }
+}"#,
+    );
+    let before = fixture.evaluate();
+    fixture.replace("main.tf", "a = 1", "a = 2");
+    let after = fixture.evaluate();
+
+    let copies_of = |key| {
+        let instances = before.instances.iter().chain(&after.instances);
+        let lists = instances.map(|instance| instance.body.get("spec").unwrap().get(key).unwrap());
+        lists.map(|list| list.as_items().unwrap().as_ptr()).collect::<HashSet<_>>().len()
+    };
+    assert_eq!([copies_of("ports"), copies_of("index")], [1, 4]);
 }
 
 #[test]
