@@ -27,6 +27,29 @@ fn rights_in_one_namespace_are_enough_for_its_objects() {
 }
 
 #[test]
+fn a_rename_says_if_it_cannot_see_whether_the_new_name_is_taken() {
+    let Some(fixture) = Fixture::shared() else { return };
+    let rule = "--verb=get --resource=configmaps --resource-name=settings --resource-name=seen";
+    let command = format!("create clusterrole two-names {rule}");
+    fixture.kubectl(&Vec::from_iter(command.split(' ')));
+    fixture.sign_in_as(json!({ "token": fixture.create_service_account("renamer", "two-names") }));
+    let mut client = fixture.open_editor(json!({}));
+    wait_for_message(&client, "drift", "wild");
+
+    let position = client.range_of(FILE, "ettings\"\n")["start"].take();
+    let mut question_for = |new_name: &str| {
+        client.clear_received();
+        let document = json!({ "uri": client.uri(FILE) });
+        let params = json!({ "textDocument": document, "position": position, "newName": new_name });
+        client.request("textDocument/rename", params);
+        client.wait_for("window/showMessageRequest", |_| true)["message"].to_string()
+    };
+    let doubt = format!("could not see whether the cluster has ConfigMap {}/", fixture.namespace);
+    assert!(question_for("hidden").contains(&format!("{doubt}hidden already")));
+    assert!(!question_for("seen").contains(&doubt));
+}
+
+#[test]
 fn the_right_to_get_is_enough_without_list_and_watch() {
     let Some(fixture) = Fixture::shared() else { return };
     fixture.kubectl(&[

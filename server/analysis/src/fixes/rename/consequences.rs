@@ -4,7 +4,7 @@
 use kubetf_hcl::references;
 use kubetf_kubernetes::references::{Part, pod_spec_path};
 use kubetf_kubernetes::stored_data::lost_with_object;
-use kubetf_kubernetes::{Field, FieldPath, Json, ObjectRef, Step};
+use kubetf_kubernetes::{Field, FieldPath, Json, Live, ObjectRef, Step};
 use rustc_hash::FxHashSet;
 
 use super::declarations::declarations;
@@ -19,7 +19,7 @@ use crate::fixes::{configuration, syntax};
 use crate::object::Object;
 use crate::state_index::StateMatch;
 use crate::unit::Existence;
-use crate::{Analysis, Code, Severity};
+use crate::{Analysis, ClusterBinding, Code, Severity};
 
 const LABEL_FIELDS: [&str; 3] = ["labels", "matchLabels", "selector"];
 
@@ -43,6 +43,7 @@ pub(super) fn of(
             let old = Located { member: position, object };
             found.extend(of_update(member, object, new)?);
             found.extend(of_other_fields(&attempt, old, new)?);
+            found.extend(unseen_namesake(member, object, new));
             if harm::loses_a_target((member.unit.analysis(), object), (after, new)) {
                 return Err(format!(
                     "{}{} would lose what it refers to",
@@ -86,6 +87,16 @@ fn ensure_not_taken(members: &[Member<'_>], renamed: &Renamed<'_>) -> Result<(),
         )),
         None => Ok(()),
     }
+}
+
+/// Says if the cluster was asked for an object with the new name, and gave no answer.
+fn unseen_namesake(member: &Member<'_>, old: &Object, new: &Object) -> Option<String> {
+    let binding = member.unit.analysis().input.bindings.get(&new.instance().provider)?;
+    let is_unseen =
+        matches!(binding, ClusterBinding::Bound { .. }) && matches!(new.live, Live::Unobserved(_));
+    let has_new_name = !changed_paths(&name_of(old), &name_of(new)).is_empty();
+    (is_unseen && has_new_name && new.is_whole() && !new.is_release())
+        .then(|| format!("kubetf could not see whether the cluster has {} already.", new.label()))
 }
 
 /// A plan reads a data source before the object has its new name, and the next plan reads it after
