@@ -359,7 +359,7 @@ fn a_repair_is_refused_if_the_cluster_behind_the_server_changes() {
     project.write("terraform.tfstate", &broken);
 
     let mut client = open(&project, Editor::Neovim);
-    client.hold_prompts();
+    client.hold("window/showMessageRequest");
     client.execute("kubetf.repairState", json!("kubernetes_priority_class_v1.a")).unwrap();
     client.wait_for("window/showMessageRequest", |_| true);
     gateway.set_context(&project, "gateway", "prod", &second.token("admin"));

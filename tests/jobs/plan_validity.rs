@@ -29,7 +29,7 @@ fn a_plan_does_not_follow_a_context_switch() {
 
     // A switch while the prompt is open also invalidates the plan.
     let planned = plan(&mut client);
-    client.hold_prompts();
+    client.hold("window/showMessageRequest");
     client.clear_received();
     client.execute("kubetf.apply", planned["plan"].clone()).unwrap();
     client.wait_for("window/showMessageRequest", |_| true);

@@ -30,7 +30,7 @@ fn a_legacy_id_is_repaired_and_the_backup_can_be_restored() {
     assert_eq!(project.read("terraform.tfstate"), before);
 
     // A confirmation is valid only for the cluster that the question named.
-    client.hold_prompts();
+    client.hold("window/showMessageRequest");
     client.clear_received();
     client.execute("kubetf.repairState", address.clone()).unwrap();
     client.wait_for("window/showMessageRequest", |_| true);

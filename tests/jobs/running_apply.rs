@@ -167,7 +167,12 @@ fn an_object_that_is_waited_for_is_being_applied_and_a_cancel_leaves_it_tainted(
     let project = initialised(plane, &waiting_service(&plane.namespace("waiting")));
     let mut client = open(&project, Editor::Helix);
     let planned = plan(&mut client);
+    client.clear_received();
+    // A busy editor is late to accept the progress bar, and must still get it.
+    client.hold("window/workDoneProgress/create");
     client.execute("kubetf.apply", planned["plan"].clone()).unwrap();
+    client.wait_for("window/logMessage", |_| true);
+    client.reply("window/workDoneProgress/create", Value::Null);
     client.wait_for_diagnostics("main.tf", |findings| {
         findings.iter().any(|it| it["message"] == "`kubernetes_service_v1.web` is being applied")
     });

@@ -10,7 +10,7 @@ use crate::{correct, misspelt, open_editor, wait_for_codes};
 fn editor_with_open_prompt() -> (Project, LspClient, u64) {
     let project = Project::with(&[("main.tf", &correct("a")), ("blue.tfvars", "")]);
     let mut client = open_editor(&project, "main.tf");
-    client.hold_prompts();
+    client.hold("window/showMessageRequest");
     let id = select_environment(&mut client);
     client.wait_for("window/showMessageRequest", |_| true);
     (project, client, id)
@@ -54,6 +54,30 @@ fn the_end_of_the_input_ends_the_server_though_a_prompt_is_open() {
     let (_project, mut client, _) = editor_with_open_prompt();
     client.close_input();
     assert_eq!(client.wait_for_exit(), Some(1));
+}
+
+#[test]
+fn a_late_answer_does_not_undo_the_settings_that_came_after_its_request() {
+    let project = Project::with(&[("main.tf", &correct("a"))]);
+    let mut client = open_editor(&project, "main.tf");
+    wait_for_codes(&client, "main.tf", &[]);
+
+    client.hold("workspace/configuration");
+    client.clear_received();
+    client.notify("workspace/didChangeConfiguration", json!({ "settings": null }));
+    client.wait_for("workspace/configuration", |_| true);
+    let newer = json!({ "settings": { "kubetf": { "offline": false } } });
+    client.notify("workspace/didChangeConfiguration", newer);
+    wait_for_codes(&client, "main.tf", &["cluster"]);
+
+    client.reply("workspace/configuration", json!([{ "offline": true }]));
+    for _ in 0..3 {
+        client.replace("main.tf", "immutable", "imutable");
+        client.wait_for_finding("main.tf", "unknown-field");
+        client.replace("main.tf", "imutable", "immutable");
+        client.wait_for_no_finding("main.tf", "unknown-field");
+    }
+    wait_for_codes(&client, "main.tf", &["cluster"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //! them in order.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
@@ -35,11 +36,20 @@ pub struct Server {
     handle: OnceLock<ServerHandle>,
     /// The worker waits on this for the client's settings before it starts.
     first_section: OnceLock<mpsc::Sender<Section>>,
+    /// How often the client has sent its settings, or has been asked for them.
+    section_count: AtomicU64,
 }
 
 impl Server {
     pub fn new(client: tower_lsp::Client, flags: Settings, jobs: Arc<Jobs>) -> Server {
-        Server { client, flags, jobs, handle: OnceLock::new(), first_section: OnceLock::new() }
+        Server {
+            client,
+            flags,
+            jobs,
+            handle: OnceLock::new(),
+            first_section: OnceLock::new(),
+            section_count: AtomicU64::new(0),
+        }
     }
 
     pub async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
@@ -113,7 +123,8 @@ impl Server {
                 worker.send(Session::schedule_update);
             });
             let initialization_options = options.unwrap_or_default();
-            let settings = SettingsLayers { flags, initialization_options, section };
+            let settings =
+                SettingsLayers { flags, initialization_options, section, section_number: 0 };
             Session::new(client, repository, jobs, folders, settings)
         })
     }
@@ -126,6 +137,7 @@ impl Server {
         let item =
             ConfigurationItem { scope_uri: None, section: Some(settings::SECTION_NAME.into()) };
         let params = ConfigurationParams { items: vec![item] };
+        let number = self.next_section_number();
         let answers = client.request::<WorkspaceConfiguration>(params).await;
         let section =
             answers.map(|all| all.iter().find_map(settings::section_in).unwrap_or_default());
@@ -135,8 +147,12 @@ impl Server {
         }
         // A request that has failed must not unset `offline` or `restricted`.
         if let Some(section) = section {
-            self.send(move |session| session.configure(section));
+            self.send(move |session| session.configure(section, number));
         }
+    }
+
+    fn next_section_number(&self) -> u64 {
+        self.section_count.fetch_add(1, Ordering::Relaxed)
     }
 }
 
@@ -199,7 +215,10 @@ impl LanguageServer for Server {
 
     async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {
         match settings::section_in(&params.settings) {
-            Some(section) => self.send(move |session| session.configure(section)),
+            Some(section) => {
+                let number = self.next_section_number();
+                self.send(move |session| session.configure(section, number));
+            }
             None => self.ask_for_settings().await,
         }
     }

@@ -136,8 +136,8 @@ impl Session {
         self.apply_settings();
     }
 
-    pub fn configure(&mut self, section: Section) {
-        self.settings.set_section(section);
+    pub fn configure(&mut self, section: Section, number: u64) {
+        self.settings.set_section(section, number);
         self.apply_settings();
     }
 

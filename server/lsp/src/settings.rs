@@ -34,12 +34,19 @@ pub struct SettingsLayers {
     pub flags: Settings,
     pub initialization_options: Section,
     pub section: Section,
+    /// Sections are numbered as they are sent or asked for, since an answer may come after a newer
+    /// section.
+    pub section_number: u64,
 }
 
 impl SettingsLayers {
     /// Editors send the same settings in both layers at the start. So a key that the section has had
     /// is dropped from the other layer, or its first value would come back once it is removed.
-    pub fn set_section(&mut self, section: Section) {
+    pub fn set_section(&mut self, section: Section, number: u64) {
+        if number < self.section_number {
+            return;
+        }
+        self.section_number = number;
         for (key, value) in std::mem::replace(&mut self.section, section) {
             if !value.is_null() {
                 self.initialization_options.remove(&key);

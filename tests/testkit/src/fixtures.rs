@@ -84,7 +84,7 @@ pub fn waiting_service(namespace: &str) -> String {
     type = "LoadBalancer"
     port {{ port = 80 }}
   }}
-  timeouts {{ create = "20s" }}
+  timeouts {{ create = "40s" }}
 }}
 "#
     )

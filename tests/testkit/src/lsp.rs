@@ -17,7 +17,7 @@ use crate::process::eventually;
 use crate::project::Project;
 use crate::tools;
 use buffers::Buffer;
-use connection::{Connection, PromptPolicy};
+use connection::Connection;
 pub use editor::Editor;
 
 /// A client of a running language server, which is killed when the client is dropped.
@@ -162,12 +162,14 @@ impl LspClient {
     /// Answers each later prompt with the action whose title starts with `title`. A prompt is
     /// dismissed if it has no such action, or if this was never called.
     pub fn answer_prompts(&self, title: &str) {
-        self.connection.state().prompt_policy = PromptPolicy::Choose(title.to_owned());
+        let mut state = self.connection.state();
+        state.prompt_answer = Some(title.to_owned());
+        state.held_method = None;
     }
 
-    /// Leaves each later prompt open until [`Self::reply`] answers it.
-    pub fn hold_prompts(&self) {
-        self.connection.state().prompt_policy = PromptPolicy::LeaveOpen;
+    /// Leaves each later request of this method open until [`Self::reply`] answers it.
+    pub fn hold(&self, method: &str) {
+        self.connection.state().held_method = Some(method.to_owned());
     }
 
     /// Answers the server's latest request of this method.

@@ -120,7 +120,7 @@ fn open_folders(session: &mut Session) -> Result<Vec<PathBuf>> {
 }
 
 async fn wait_with_progress(server: &ServerHandle, job: StartedJob) -> Result<JobOutcome> {
-    let bar = ProgressBar::begin(&server.client, &job).await;
+    let bar = ProgressBar::new(&server.client, &job).await;
     let ServerHandle { client, jobs, .. } = server.clone();
     on_thread(move || {
         jobs.finish(&job.clone(), move |line| {

@@ -1,7 +1,10 @@
 //! A job's progress bar in the client.
 
+use std::sync::Once;
 use std::time::Duration;
 
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
 use kubetf_jobs::StartedJob;
 use kubetf_terraform::job::Job;
 use tower_lsp::lsp_types::notification::Progress;
@@ -13,41 +16,66 @@ use tower_lsp::lsp_types::{
 
 use crate::client::Client;
 
-/// A client that has not accepted the token within this time gets no progress.
+/// A job's output is held back for this long, while the client has not accepted the token.
 const CREATE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The bar ends when this is dropped.
 pub(super) struct ProgressBar {
     client: Client,
     token: ProgressToken,
+    title: String,
+    /// This gives `None` if the client refuses the token.
+    created: Shared<BoxFuture<'static, Option<()>>>,
+    begun: Once,
 }
 
 impl ProgressBar {
     /// The server makes the token, since no editor sends one with a command.
-    pub async fn begin(client: &Client, job: &StartedJob) -> Option<ProgressBar> {
+    pub async fn new(client: &Client, job: &StartedJob) -> Option<ProgressBar> {
         if !client.supports.progress {
             return None;
         }
         let params = WorkDoneProgressCreateParams { token: token(job) };
-        let created = client.request::<WorkDoneProgressCreate>(params);
-        tokio::time::timeout(CREATE_TIMEOUT, created).await.ok()??;
-
-        let bar = ProgressBar { client: client.clone(), token: token(job) };
-        bar.send(WorkDoneProgress::Begin(WorkDoneProgressBegin {
+        let bar = ProgressBar {
+            client: client.clone(),
+            token: token(job),
             title: format!("kubetf {} of {}", job.kind().name(), job.unit_title),
-            cancellable: Some(true),
-            ..Default::default()
-        }));
+            created: client.request::<WorkDoneProgressCreate>(params).boxed().shared(),
+            begun: Once::new(),
+        };
+        _ = tokio::time::timeout(CREATE_TIMEOUT, bar.created.clone()).await;
+        bar.begin_if_created();
         Some(bar)
     }
 
     pub fn report(&self, line: &str, is_cancelled: bool) {
+        // A busy client may accept the token late, and the bar has its only Cancel button.
+        self.begin_if_created();
         let message = if is_cancelled { format!("stopping: {line}") } else { line.into() };
-        self.send(WorkDoneProgress::Report(WorkDoneProgressReport {
+        self.send_if_begun(WorkDoneProgress::Report(WorkDoneProgressReport {
             message: Some(message),
             cancellable: Some(!is_cancelled),
             ..Default::default()
         }));
+    }
+
+    fn begin_if_created(&self) {
+        if self.created.clone().now_or_never().flatten().is_none() {
+            return;
+        }
+        self.begun.call_once(|| {
+            self.send(WorkDoneProgress::Begin(WorkDoneProgressBegin {
+                title: self.title.clone(),
+                cancellable: Some(true),
+                ..Default::default()
+            }));
+        });
+    }
+
+    fn send_if_begun(&self, progress: WorkDoneProgress) {
+        if self.begun.is_completed() {
+            self.send(progress);
+        }
     }
 
     fn send(&self, progress: WorkDoneProgress) {
@@ -58,7 +86,7 @@ impl ProgressBar {
 
 impl Drop for ProgressBar {
     fn drop(&mut self) {
-        self.send(WorkDoneProgress::End(WorkDoneProgressEnd::default()));
+        self.send_if_begun(WorkDoneProgress::End(WorkDoneProgressEnd::default()));
     }
 }
 

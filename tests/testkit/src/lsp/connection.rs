@@ -23,16 +23,10 @@ pub(super) struct ClientState {
     pub received: Vec<Value>,
     pub ended: bool,
     pub settings: Value,
-    pub prompt_policy: PromptPolicy,
-}
-
-/// What the user does with a prompt.
-#[derive(Default)]
-pub(super) enum PromptPolicy {
-    #[default]
-    Dismiss,
-    Choose(String),
-    LeaveOpen,
+    /// The start of the title of the action that the user takes. With none, prompts are dismissed.
+    pub prompt_answer: Option<String>,
+    /// Requests of this method are left for the test to answer.
+    pub held_method: Option<String>,
 }
 
 impl Connection {
@@ -99,12 +93,14 @@ impl Connection {
             );
         }
         let state = self.state();
-        let result = match (method, &state.prompt_policy) {
+        if state.held_method.as_deref() == Some(method) {
+            return;
+        }
+        let result = match (method, &state.prompt_answer) {
             ("workspace/configuration", _) => configuration(params, &state.settings),
             ("workspace/applyEdit", _) => json!({ "applied": true }),
             ("window/showDocument", _) => json!({ "success": true }),
-            ("window/showMessageRequest", PromptPolicy::LeaveOpen) => return,
-            ("window/showMessageRequest", PromptPolicy::Choose(prefix)) => {
+            ("window/showMessageRequest", Some(prefix)) => {
                 find_action(params, prefix).unwrap_or_default()
             }
             _ => Value::Null,
