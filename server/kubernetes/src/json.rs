@@ -8,6 +8,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use smol_str::SmolStr;
+use triomphe::ThinArc;
 
 use crate::path::{FieldPath, Step};
 
@@ -25,21 +26,27 @@ pub enum Json {
     Map(JsonMap),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone)]
 pub struct JsonMap {
-    entries: Arc<[(SmolStr, Json)]>,
+    /// A thin pointer keeps a `Json` as small as its string.
+    entries: ThinArc<(), (SmolStr, Json)>,
     /// Whether the map may have more keys than those that are known.
     pub open: bool,
 }
 
 impl JsonMap {
+    /// The keys must be sorted and distinct.
+    fn from_sorted(entries: impl ExactSizeIterator<Item = (SmolStr, Json)>, open: bool) -> JsonMap {
+        JsonMap { entries: ThinArc::from_header_and_iter((), entries), open }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Json> {
-        find_sorted(&self.entries, key)
+        find_sorted(self.entries(), key)
     }
 
     /// Returns the entries, sorted by key.
     pub fn entries(&self) -> &[(SmolStr, Json)] {
-        &self.entries
+        &self.entries.slice
     }
 
     pub fn with_open(self, open: bool) -> JsonMap {
@@ -47,11 +54,26 @@ impl JsonMap {
     }
 }
 
+impl Default for JsonMap {
+    fn default() -> JsonMap {
+        JsonMap::from_sorted(std::iter::empty(), false)
+    }
+}
+
+impl fmt::Debug for JsonMap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JsonMap")
+            .field("entries", &self.entries())
+            .field("open", &self.open)
+            .finish()
+    }
+}
+
 /// Most maps have kept their address since they were copied, which spares a look inside.
 impl PartialEq for JsonMap {
     fn eq(&self, other: &JsonMap) -> bool {
-        self.open == other.open
-            && (Arc::ptr_eq(&self.entries, &other.entries) || self.entries == other.entries)
+        let [own, others] = [self.entries(), other.entries()];
+        self.open == other.open && (std::ptr::eq(own, others) || own == others)
     }
 }
 
@@ -88,7 +110,7 @@ impl FromIterator<(SmolStr, Json)> for JsonMap {
             entries.sort_by(|a, b| a.0.cmp(&b.0));
             entries.dedup_by(|a, b| a.0 == b.0);
         }
-        JsonMap { entries: entries.into(), open: false }
+        JsonMap::from_sorted(entries.into_iter(), false)
     }
 }
 
@@ -190,7 +212,7 @@ impl Json {
             }
             (Json::Map(a), Json::Map(b)) => {
                 let mut pairs = a.entries().iter().zip(b.entries());
-                a.entries.len() == b.entries.len()
+                a.entries().len() == b.entries().len()
                     && pairs.all(|((a_key, a), (b_key, b))| a_key == b_key && a.equals(b))
             }
             _ => self == other,
@@ -213,7 +235,9 @@ impl Json {
         match self {
             Json::Unknown => false,
             Json::List(items) => items.iter().all(Json::is_known),
-            Json::Map(map) => !map.open && map.entries.iter().all(|(_, member)| member.is_known()),
+            Json::Map(map) => {
+                !map.open && map.entries().iter().all(|(_, member)| member.is_known())
+            }
             _ => true,
         }
     }

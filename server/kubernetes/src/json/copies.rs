@@ -1,7 +1,5 @@
 //! Makes changed copies of a value. A copy shares the unchanged parts with its original.
 
-use std::sync::Arc;
-
 use smol_str::SmolStr;
 
 use super::{Json, JsonMap};
@@ -34,27 +32,26 @@ impl Json {
     }
 
     fn with_member(&self, key: &SmolStr, rest: &[Step], value: Option<Json>) -> Json {
-        let mut map = match self {
-            Json::Map(map) => map.clone(),
-            Json::Null => JsonMap::default(),
-            _ => return self.clone(),
-        };
-        match map.entries.binary_search_by(|(name, _)| name.cmp(key)) {
-            Err(_) if value.is_none() => return self.clone(),
-            Err(index) => {
-                let entry = (key.clone(), Json::Null.with_field(rest, value));
-                map.entries =
-                    [&map.entries[..index], &[entry], &map.entries[index..]].concat().into();
-            }
-            Ok(index) if value.is_none() && rest.is_empty() => {
-                map.entries = [&map.entries[..index], &map.entries[index + 1..]].concat().into();
-            }
-            Ok(index) => {
-                let member = map.entries[index].1.with_field(rest, value);
-                Arc::make_mut(&mut map.entries)[index].1 = member;
-            }
+        if !matches!(self, Json::Map(_) | Json::Null) {
+            return self.clone();
         }
-        Json::Map(map)
+        let position = self.entries().binary_search_by(|(name, _)| name.cmp(key));
+        if position.is_err() && value.is_none() {
+            return self.clone();
+        }
+
+        let mut entries = self.entries().to_vec();
+        match position {
+            Err(index) => entries.insert(index, (key.clone(), Json::Null.with_field(rest, value))),
+            Ok(index) if value.is_none() && rest.is_empty() => _ = entries.remove(index),
+            Ok(index) => entries[index].1 = entries[index].1.with_field(rest, value),
+        }
+        self.with_entries(entries)
+    }
+
+    /// The keys must be sorted and distinct.
+    fn with_entries(&self, entries: Vec<(SmolStr, Json)>) -> Json {
+        Json::Map(JsonMap::from_sorted(entries.into_iter(), self.is_open()))
     }
 
     /// Returns a copy in which `replace` has replaced some members or items, or `None` if it has
@@ -63,22 +60,19 @@ impl Json {
         &self,
         replace: impl Fn(Option<&str>, &Json) -> Option<Json>,
     ) -> Option<Json> {
-        let mut copy = None;
+        let (mut entries, mut items) = (None, None);
         for (index, (key, member)) in self.entries().iter().enumerate() {
-            if let Some(member) = replace(Some(key), member)
-                && let Json::Map(map) = copy.get_or_insert_with(|| self.clone())
-            {
-                Arc::make_mut(&mut map.entries)[index].1 = member;
+            if let Some(member) = replace(Some(key), member) {
+                entries.get_or_insert_with(|| self.entries().to_vec())[index].1 = member;
             }
         }
         for (index, item) in self.items().iter().enumerate() {
-            if let Some(item) = replace(None, item)
-                && let Json::List(items) = copy.get_or_insert_with(|| self.clone())
-            {
-                Arc::make_mut(items)[index] = item;
+            if let Some(item) = replace(None, item) {
+                items.get_or_insert_with(|| self.items().to_vec())[index] = item;
             }
         }
-        copy
+        let list = items.map(|items| Json::List(items.into()));
+        list.or_else(|| Some(self.with_entries(entries?)))
     }
 
     /// Rebuilds the value from the parts of `similar` that are equal to its own. That saves much
@@ -87,10 +81,10 @@ impl Json {
         match self {
             _ if self == similar => similar.clone(),
             Json::Map(map) => {
-                let members = map.entries.iter().map(|(key, member)| {
+                let members = map.entries().iter().map(|(key, member)| {
                     (key.clone(), member.sharing_with(similar.get(key).unwrap_or(&Json::Null)))
                 });
-                Json::Map(JsonMap { entries: members.collect(), open: map.open })
+                Json::Map(JsonMap::from_sorted(members, map.open))
             }
             Json::List(items) => {
                 let others = similar.items().iter().chain(std::iter::repeat(&Json::Null));
@@ -107,7 +101,7 @@ impl Json {
             Json::List(items) => Json::List(items.iter().map(Json::without_nulls).collect()),
             Json::Map(map) => {
                 let entries = map
-                    .entries
+                    .entries()
                     .iter()
                     .filter(|(_, member)| !member.is_null())
                     .map(|(key, member)| (key.clone(), member.without_nulls()));
@@ -134,6 +128,11 @@ mod tests {
 
     fn address_of_ports(pod: &Json) -> *const Json {
         pod.get("containers").unwrap().items()[0].get("ports").unwrap().items().as_ptr()
+    }
+
+    #[test]
+    fn a_value_takes_no_more_room_than_a_string() {
+        assert_eq!(size_of::<Json>(), size_of::<SmolStr>());
     }
 
     #[test]

@@ -20,7 +20,7 @@ impl Serialize for Json {
             Json::List(items) => serializer.collect_seq(items.iter()),
             Json::Map(map) => {
                 let known =
-                    map.entries.iter().filter(|(_, member)| !matches!(member, Json::Unknown));
+                    map.entries().iter().filter(|(_, member)| !matches!(member, Json::Unknown));
                 serializer.collect_map(known.map(|(key, member)| (key, member)))
             }
         }
