@@ -14,6 +14,7 @@ import { setTimeout } from "node:timers/promises";
 import { chromium } from "playwright-core";
 
 const TIMEOUT = 90_000;
+const STARTED_MARK = "code/didCreateWorkbenchContributions/3";
 const [vsix, executablePath] = process.argv.slice(2);
 const folders = [
   "--user-data-dir",
@@ -54,6 +55,17 @@ async function addressOf(server) {
     if (address) return address;
   }
   throw new Error("code-server did not start");
+}
+
+// VS Code shows its window before it watches files or can open an extension's log. It starts those
+// parts when the browser is idle, which is late on a busy machine, unless the browser cannot tell.
+async function openWorkbench(page, address) {
+  await page.addInitScript("delete window.requestIdleCallback");
+  await page.goto(`${address}?folder=${encodeURIComponent(process.cwd())}`);
+  await page.waitForFunction(
+    (mark) => globalThis.performance.getEntriesByName(mark).length > 0,
+    STARTED_MARK,
+  );
 }
 
 async function until(what, holds) {
@@ -125,7 +137,7 @@ export async function drive(story, settings = {}) {
   const page = await browser.newPage({ viewport: { width: 1360, height: 720 } });
   try {
     page.setDefaultTimeout(TIMEOUT);
-    await page.goto(`${await addressOf(server)}?folder=${encodeURIComponent(process.cwd())}`);
+    await openWorkbench(page, await addressOf(server));
     await story(page, actions(page));
   } catch (error) {
     if (process.env.SCREENSHOTS)
