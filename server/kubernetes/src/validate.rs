@@ -21,7 +21,7 @@ use crate::field::Field;
 use crate::field_error::{FieldEdit, FieldError, FieldErrorKind};
 use crate::json::Json;
 use crate::path::{FieldPath, Step};
-use crate::{ownership, rules};
+use crate::rules;
 
 /// Validates a create or, given the live object `old`, an update.
 ///
@@ -42,9 +42,7 @@ pub fn validate(object: &Json, resource: &ApiResource, old: Option<&Json>) -> Ve
             && old_errors.iter().any(|old_error| old_error.message == error.message)
     };
     errors.retain(|error| {
-        !is_preexisting(error)
-            && !is_set_by_another_manager(error, old)
-            && !is_waived_on_update(error, resource, object, old)
+        !is_preexisting(error) && !is_waived_on_update(error, resource, object, old)
     });
     errors
 }
@@ -130,19 +128,6 @@ fn may_be_kept(error: &FieldError, object: &Json, old: &Json) -> bool {
     let quotes_new_text =
         text.is_some() && text != old_text && error.quoted_paths.contains(&error.path);
     error.kind == FieldErrorKind::InvalidValue && !quotes_new_text
-}
-
-/// A required field that a controller or a person has set survives an update that leaves it out.
-fn is_set_by_another_manager(error: &FieldError, old: &Json) -> bool {
-    error.kind == FieldErrorKind::MissingField
-        && old.at(&error.path).is_some()
-        && ownership::managers(old, &error.path).iter().any(|manager| !is_provider(&manager.name))
-}
-
-/// Whether a Terraform provider writes under this field manager's name.
-fn is_provider(manager: &str) -> bool {
-    matches!(manager, "Terraform" | "HashiCorp" | "kubectl")
-        || manager.starts_with("terraform-provider")
 }
 
 /// Whether the server would raise this error for a new object, but not for this update.

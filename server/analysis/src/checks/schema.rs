@@ -88,6 +88,10 @@ fn may_be_supplied(object: &Object, update: Option<Comparison<'_>>, path: &Field
         return true;
     }
     let Some(update) = update else { return false };
+    // A field that a controller or a person has set survives an update that leaves it out.
+    if update.live.at(path).is_some() && update.other_manager_at(path).is_some() {
+        return true;
+    }
     if object.prepared.object.at(path).is_some() {
         return false;
     }
@@ -343,5 +347,27 @@ resource "kubernetes_ingress_v1" "web" {
         };
         emptied("v1", "# expect: missing-field");
         emptied("v2", "");
+    }
+
+    #[test]
+    fn a_dropped_field_is_missing_unless_another_manager_has_set_it() {
+        let emptied = |own: &str, owner: &str, mark: &str| {
+            check(&format!(
+                r#"resource "kubectl_manifest" "a" {{
+  server_side_apply = true
+  field_manager     = "{own}"
+  yaml_body = "{{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {{name: a, namespace: shop, labels: {{a: b}}}}, spec: {{maxReplicas: 4}}}}" {mark}
+}}
+#- live
+{{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, spec: {{maxReplicas: 4, scaleTargetRef: {{kind: Deployment, name: a}}}},
+  metadata: {{name: a, namespace: shop, managedFields: [
+    {{manager: {owner}, operation: Apply, apiVersion: autoscaling/v1, fieldsV1: {{"f:spec": {{"f:scaleTargetRef": {{}}}}}}}}]}}}}
+#- state
+{{}}"#
+            ))
+        };
+        emptied("platform", "platform", "# expect: missing-field");
+        emptied("platform", "kubectl", "");
+        emptied("kubectl", "platform", "");
     }
 }

@@ -154,7 +154,12 @@ impl Comparison<'_> {
     /// The manager that wrote the live value last, unless that was the resource itself.
     fn other_manager(&self, diff: &FieldDiff) -> Option<FieldManager> {
         diff.live.as_ref()?;
-        let mut managers = ownership::managers(self.live, &diff.live_path).into_iter();
+        self.other_manager_at(&diff.live_path)
+    }
+
+    /// A manager of this field of the live object, other than the resource itself.
+    pub fn other_manager_at(&self, path: &FieldPath) -> Option<FieldManager> {
+        let mut managers = ownership::managers(self.live, path).into_iter();
         managers.find(|manager| !self.object.is_own(manager))
     }
 
