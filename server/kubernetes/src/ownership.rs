@@ -28,6 +28,12 @@ pub fn managers(live: &Json, path: &FieldPath) -> Vec<FieldManager> {
     managers
 }
 
+/// Whether the field is part of an atomic value, which an apply replaces whole.
+pub fn is_in_atomic_value(live: &Json, path: &FieldPath) -> bool {
+    let depths = managed_fields(live).filter_map(|(_, set)| owned_depth(set, live, path));
+    depths.max().is_some_and(|depth| depth < path.0.len())
+}
+
 /// Returns how many steps of `path` are in the set, if the set reaches the field or ends at a value
 /// that contains it.
 fn owned_depth(mut set: FieldSet<'_>, live: &Json, path: &FieldPath) -> Option<usize> {

@@ -19,6 +19,8 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
 
 #[cfg(test)]
 mod tests {
+    use kubetf_finding::Code;
+
     use crate::fixes::tests::describe;
     use crate::fixture::samples::{APPLIED_LEVEL, LIVE_LEVEL, level_config_map};
     use crate::fixture::{check, listing};
@@ -36,6 +38,33 @@ mod tests {
             ));
             assert_eq!(analysis.findings.len(), findings, "{:?}", listing(&analysis));
         }
+    }
+
+    #[test]
+    fn a_value_that_another_manager_has_set_stays_unless_its_map_is_atomic() {
+        let service = |metadata: &str, spec: &str| {
+            format!(
+                "{{apiVersion: v1, kind: Service, spec: {{ports: [{{port: 80}}], {spec}}}, \
+                 metadata: {{name: a, namespace: default, {metadata}}}}}"
+            )
+        };
+        let old_spec = "selector: {app: a, tier: b}, publishNotReadyAddresses: true";
+        let managers = "managedFields: [{manager: other, operation: Apply, fieldsV1: \
+                        {'f:spec': {'f:selector': {}, 'f:publishNotReadyAddresses': {}}}}]";
+        let message_without = |field: &str| {
+            let analysis = check(&format!(
+                "resource \"kubectl_manifest\" \"a\" {{\n server_side_apply = true\n \
+                 force_conflicts = true\n yaml_body = \"{}\"\n}}\n#- live\n{}\n\
+                 #- state\nkubectl_manifest.a: {{yaml_body: \"{}\"}}",
+                service("", &old_spec.replace(field, "")),
+                service(managers, old_spec),
+                service("", old_spec),
+            ));
+            let pending = analysis.findings.iter().find(|it| it.code == Code::PendingChange);
+            pending.unwrap().message.clone()
+        };
+        assert_eq!(message_without(", tier: b"), "apply would remove `spec.selector.tier`");
+        assert!(message_without(", publishNotReadyAddresses: true").contains("it stays"));
     }
 
     #[test]

@@ -163,6 +163,17 @@ impl Comparison<'_> {
         managers.find(|manager| !self.object.is_own(manager))
     }
 
+    /// The manager for whose sake server-side apply keeps a scalar that the resource drops.
+    pub fn manager_that_keeps(&self, path: &FieldPath) -> Option<FieldManager> {
+        let desired = &self.object.desired;
+        let is_left_out = desired.applies_server_side() && !desired.sends_live_values();
+        let is_scalar = !matches!(self.live.at(path)?, Json::Map(_) | Json::List(_));
+        if !is_left_out || !is_scalar || ownership::is_in_atomic_value(self.live, path) {
+            return None;
+        }
+        self.other_manager_at(path)
+    }
+
     /// Gives `None` where the live value must not be shown.
     pub fn take_live_fix(&self, diff: &FieldDiff) -> Option<ProposedFix> {
         let Some(live) = &diff.live else {

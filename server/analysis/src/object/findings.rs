@@ -91,7 +91,15 @@ impl Object {
     pub(crate) fn describe_change(&self, diff: &FieldDiff) -> String {
         let FieldDiff { path, live_path, .. } = diff;
         let Some(desired) = &diff.desired else {
-            return format!("apply would remove `{live_path}`");
+            let update = self.update_in_place();
+            return match update.and_then(|update| update.manager_that_keeps(live_path)) {
+                Some(manager) => {
+                    format!(
+                        "apply would stop managing `{live_path}`; it stays, as {manager} has set it"
+                    )
+                }
+                None => format!("apply would remove `{live_path}`"),
+            };
         };
         let desired = self.show(path, desired);
         match self.show_live(diff) {
