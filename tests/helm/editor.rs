@@ -114,3 +114,18 @@ fn a_renamed_release_keeps_its_revision() {
     assert_has(&applied, "helm_release.shop has moved to helm_release.store");
     assert_has(&applied, "0 added, 0 changed, 0 destroyed");
 }
+
+#[test]
+fn a_plan_waits_for_the_render_that_shows_a_loss_of_data() {
+    let lines = "values = [yamlencode({ uploads = { enabled = true } })]";
+    let Some(shop) = Shop::applied(lines) else { return };
+    let slow_helm = shop.project.write_script("../slow-helm", "sleep 1; exec helm \"$@\"");
+    let mut client = shop.editor();
+    client.configure(json!({ "trusted": true, "helm": slow_helm }));
+    client.execute("kubetf.refresh", json!({ "wait": true })).unwrap();
+
+    client.replace(FILE, "enabled = true", "enabled = false");
+    client.save(FILE);
+    let plan = client.execute("kubetf.plan", json!({ "wait": true })).unwrap();
+    assert_has(&plan["warnings"].to_string(), "PersistentVolumeClaim shop-uploads");
+}

@@ -177,8 +177,8 @@ impl Preface {
             });
         }
         if !cx.is_settled {
-            let message = "the cluster was slow to answer, so kubetf may have missed a loss of \
-                           data or a wrong cluster";
+            let message = "the cluster or Helm was slow to answer, so kubetf may have missed a \
+                           loss of data or a wrong cluster";
             self.warnings.push(PlanWarning::new(PlanWarningKind::Other, message));
         }
     }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use futures::FutureExt;
 use kubetf_hcl::parallel::thread_builder;
 use kubetf_jobs::Jobs;
-use kubetf_repository::{MAX_SETTLE_ROUNDS, UnitId};
+use kubetf_repository::{LiveUnit, MAX_SETTLE_ROUNDS, UnitId};
 use serde_json::Value;
 use tokio::sync::oneshot;
 use tower_lsp::jsonrpc::{self, ErrorCode};
@@ -126,27 +126,13 @@ impl ServerHandle {
     pub async fn settle(&self, unit: &UnitId) -> Result<()> {
         for _ in 0..MAX_SETTLE_ROUNDS {
             let id = unit.clone();
-            let (connections, loading, helm) = self
-                .in_session(move |session| {
-                    let unit = session.units.get_mut(&id);
-                    let helm = unit.as_ref().and_then(|unit| unit.wait_for_helm());
-                    let loading = unit.and_then(|unit| unit.state.when_loaded());
-                    Ok((session.repository.connections.clone(), loading, helm))
-                })
-                .await?;
-
-            let was_loading = loading.is_some() || helm.is_some();
-            if let Some(loading) = loading {
-                _ = loading.await;
-            }
-            if let Some(helm) = helm {
-                helm.await;
-            }
-            let has_new_snapshot = connections.wait_until_synced(unit).await;
-            self.worker.send(Session::schedule_update);
-            if !was_loading && !has_new_snapshot {
-                break;
-            }
+            // Only the worker can tell that nothing is left, since each analysis may ask for more.
+            let answers = self.in_session(move |session| {
+                session.update_now();
+                Ok(session.units.get_mut(&id).and_then(LiveUnit::wait_for_answers))
+            });
+            let Some(answers) = answers.await? else { break };
+            answers.await;
         }
         Ok(())
     }

@@ -168,6 +168,12 @@ impl Session {
         self.pending.refresh_hints = true;
     }
 
+    /// Takes in at once what the states, Helm and the clusters have answered.
+    pub fn update_now(&mut self) {
+        self.schedule_update();
+        self.catch_up();
+    }
+
     pub fn schedule_disk_read(&mut self) {
         self.pending.read_disk_at.get_or_insert(Instant::now() + DISK_DEBOUNCE);
     }

@@ -12,6 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures::FutureExt;
 use kubetf_analysis::Charts;
 use kubetf_analysis::input::Options;
 use kubetf_analysis::{
@@ -287,9 +288,23 @@ impl LiveUnit {
         move || awaited.iter().for_each(|outputs| outputs.wait(&runtime))
     }
 
-    /// Ends once the renders and downloads that are under way have. It is `None` if there are none.
-    pub fn wait_for_helm(&self) -> Option<impl Future<Output = ()> + use<>> {
-        self.chart_tasks.is_busy().then(|| self.chart_tasks.idle())
+    /// Ends once the state, Helm and the clusters have given what the last update has asked for. It
+    /// is `None` if that update has seen all their answers.
+    pub fn wait_for_answers(&mut self) -> Option<impl Future<Output = ()> + use<>> {
+        let (connections, id) = (self.connections.clone(), self.id().clone());
+        let has_seen_clusters = connections.wait_until_synced(&id).now_or_never() == Some(false);
+        if has_seen_clusters && !self.state.is_loading() && !self.chart_tasks.is_busy() {
+            return None;
+        }
+
+        let (state, helm) = (self.state.when_loaded(), self.chart_tasks.idle());
+        Some(async move {
+            if let Some(state) = state {
+                _ = state.await;
+            }
+            helm.await;
+            connections.wait_until_synced(&id).await;
+        })
     }
 
     /// Analyses until the state and the clusters have nothing to add. They are read at the same

@@ -3,10 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures::FutureExt;
 use kubetf_jobs::JobContext;
-use kubetf_repository::binding::Connections;
-use kubetf_repository::{MAX_SETTLE_ROUNDS, UnitId};
+use kubetf_repository::UnitId;
 use tokio::time::timeout;
 
 use crate::handle::{ServerHandle, on_thread};
@@ -22,7 +20,7 @@ const CLUSTER_TIMEOUT: Duration = Duration::from_secs(20);
 #[derive(Clone, Copy)]
 pub(super) enum WaitFor {
     State,
-    /// This waits for the state, the clusters, and the findings that depend on them.
+    /// This waits for the state, the clusters, Helm, and the findings that depend on them.
     Clusters,
 }
 
@@ -50,7 +48,7 @@ pub(super) async fn current(
     let is_settled = match wait_for {
         WaitFor::State => true,
         WaitFor::Clusters => {
-            matches!(timeout(CLUSTER_TIMEOUT, wait_for_clusters(server, &id)).await, Ok(Ok(())))
+            matches!(timeout(CLUSTER_TIMEOUT, server.settle(&id)).await, Ok(Ok(())))
         }
     };
 
@@ -67,33 +65,11 @@ pub(super) async fn current(
 async fn wait_for_dependencies(server: &ServerHandle, unit: UnitId) -> Result<()> {
     let wait = server
         .in_session(move |session| {
-            analyse(session)?;
+            session.update_now();
             Ok(session.loaded_unit(&unit)?.wait_for_dependencies())
         })
         .await?;
     on_thread(wait).await?;
-    server.in_session(analyse).await.map(drop)
-}
-
-/// Each answer of a cluster may lead the analysis to ask for more.
-async fn wait_for_clusters(server: &ServerHandle, unit: &UnitId) -> Result<()> {
-    for _ in 0..MAX_SETTLE_ROUNDS {
-        let connections = server.in_session(analyse).await?;
-        connections.wait_until_synced(unit).await;
-
-        // The session may have analysed the answer already, and asked for more.
-        server.in_session(analyse).await?;
-        if let Some(has_new_snapshot) = connections.wait_until_synced(unit).now_or_never()
-            && !has_new_snapshot
-        {
-            break;
-        }
-    }
+    server.worker.send(Session::update_now);
     Ok(())
-}
-
-fn analyse(session: &mut Session) -> Result<Connections> {
-    session.schedule_update();
-    session.catch_up();
-    Ok(session.repository.connections.clone())
 }
