@@ -50,6 +50,12 @@ impl Cluster {
         self.published.borrow().snapshot.clone()
     }
 
+    /// Whether everything that is requested now has been answered or has failed.
+    pub fn is_synced(&self) -> bool {
+        let revision = self.requests.borrow().revision;
+        self.published.borrow().synced_revision >= Some(revision)
+    }
+
     /// Waits until everything that is requested now has been answered or has failed.
     pub async fn wait_until_synced(&self) {
         let revision = self.requests.borrow().revision;

@@ -6,13 +6,13 @@ mod log;
 mod neighbours;
 #[cfg(test)]
 mod tests;
+mod waiting;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures::FutureExt;
 use kubetf_analysis::Charts;
 use kubetf_analysis::input::Options;
 use kubetf_analysis::{
@@ -22,7 +22,6 @@ use kubetf_hcl::Address;
 use kubetf_hcl::cancellation::{Cancellation, Cancelled};
 use kubetf_hcl::files::relative;
 use kubetf_hcl::{ByAddress, Evaluation, Location, SourceFile};
-use kubetf_kubernetes::snapshot::ConnectionStatus;
 use kubetf_kubernetes::{ClusterRequests, ObjectRef};
 use kubetf_provider::ResourceValues;
 
@@ -30,6 +29,7 @@ use self::completion_requests::CompletionRequests;
 pub use self::coverage::CheckedBlock;
 use self::neighbours::Neighbourhood;
 pub use self::neighbours::{MAX_LINK_ROUNDS, update_neighbours};
+pub use self::waiting::MAX_SETTLE_ROUNDS;
 use crate::binding::{BindingRequest, Connections};
 use crate::charts::{ChartTasks, Finished, FoundCharts, PendingFetch};
 use crate::files::PathSet;
@@ -41,10 +41,6 @@ use crate::terragrunt::DependencyOutputs;
 use crate::threads;
 use crate::unit::Unit;
 use crate::unit_id::{UnitId, UnitLocation};
-
-/// Each round asks the cluster for what the one before revealed: kinds, then objects, then dry
-/// runs. A Helm release first needs its chart, its stored revision and its render.
-pub const MAX_SETTLE_ROUNDS: usize = 14;
 
 /// After this much work, freeing the results that it has replaced would hold up the findings.
 const MIN_WORK_FOR_BACKGROUND_DROP: Duration = Duration::from_millis(3);
@@ -246,13 +242,6 @@ impl LiveUnit {
         }
     }
 
-    /// Evaluates with the state, and contacts no cluster.
-    pub fn evaluate_with_state(&mut self, repository: &Repository) {
-        _ = self.evaluate_if_needed(&Cancellation::default(), repository);
-        self.wait_for_states();
-        _ = self.evaluate_if_needed(&Cancellation::default(), repository);
-    }
-
     /// Whether a backend may hold a state with Kubernetes objects for this unit.
     pub fn may_have_remote_objects(&self) -> bool {
         let has_backend =
@@ -279,63 +268,6 @@ impl LiveUnit {
         self.state.reload();
         self.spec().dependency_outputs().for_each(DependencyOutputs::mark_outdated);
         self.chart_tasks.retry();
-    }
-
-    /// Returns a task that blocks until the states of the unit's dependencies have been read.
-    pub fn wait_for_dependencies(&self) -> impl FnOnce() + Send + use<> {
-        let awaited: Vec<_> = self.awaited_outputs().cloned().collect();
-        let runtime = self.connections.runtime().clone();
-        move || awaited.iter().for_each(|outputs| outputs.wait(&runtime))
-    }
-
-    /// Ends once the state, Helm and the clusters have given what the last update has asked for. It
-    /// is `None` if that update has seen all their answers.
-    pub fn wait_for_answers(&mut self) -> Option<impl Future<Output = ()> + use<>> {
-        let (connections, id) = (self.connections.clone(), self.id().clone());
-        let has_seen_clusters = connections.wait_until_synced(&id).now_or_never() == Some(false);
-        if has_seen_clusters && !self.state.is_loading() && !self.chart_tasks.is_busy() {
-            return None;
-        }
-
-        let (state, helm) = (self.state.when_loaded(), self.chart_tasks.idle());
-        Some(async move {
-            if let Some(state) = state {
-                _ = state.await;
-            }
-            helm.await;
-            connections.wait_until_synced(&id).await;
-        })
-    }
-
-    /// Analyses until the state and the clusters have nothing to add. They are read at the same
-    /// time.
-    pub fn settle(&mut self, repository: &Repository) {
-        self.update(repository);
-        self.update_switched_off(repository);
-        for _ in 0..MAX_SETTLE_ROUNDS {
-            let start = Instant::now();
-            self.connections.runtime().block_on(self.connections.wait_until_synced(self.id()));
-            let for_clusters = start.elapsed();
-            self.wait_for_states();
-            let for_state = start.elapsed() - for_clusters;
-            self.connections.runtime().block_on(self.chart_tasks.idle());
-            log::waited(
-                self,
-                [for_clusters, for_state, start.elapsed() - for_clusters - for_state],
-            );
-
-            let Some(before) = self.analysis().cloned() else { return };
-            self.update(repository);
-            self.update_switched_off(repository);
-            if !self.state.is_loading()
-                && !self.chart_tasks.is_busy()
-                && let Some(after) = self.analysis()
-                && after.requests == before.requests
-                && !after.input.bindings.values().any(is_connecting)
-            {
-                return;
-            }
-        }
     }
 
     /// Also asks a cluster for what a completion would like to know.
@@ -466,14 +398,6 @@ impl LiveUnit {
         self.spec().dependency_outputs().filter(move |outputs| is_worth_it && outputs.is_loading())
     }
 
-    /// Blocks until the unit's state and those of its dependencies have been read.
-    fn wait_for_states(&mut self) {
-        self.state.wait();
-        for outputs in self.awaited_outputs() {
-            outputs.wait(self.connections.runtime());
-        }
-    }
-
     fn evaluate(
         &mut self,
         cancellation: &Cancellation,
@@ -578,12 +502,6 @@ impl Drop for LiveUnit {
     fn drop(&mut self) {
         self.connections.release(self.id());
     }
-}
-
-/// A connection can begin late, since the state may give the same server other credentials.
-fn is_connecting(binding: &ClusterBinding) -> bool {
-    let ClusterBinding::Bound { snapshot, .. } = binding else { return false };
-    snapshot.connection == ConnectionStatus::Connecting
 }
 
 /// Whether analysing `new` would give what analysing `old` gave.

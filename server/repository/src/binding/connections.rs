@@ -151,14 +151,19 @@ impl Connections {
         self.close_unused(&mut pool);
     }
 
-    /// Waits until each request of the unit has been answered or has failed. Returns whether a
-    /// snapshot has changed since the unit was last bound.
-    pub async fn wait_until_synced(&self, id: &UnitId) -> bool {
-        let clusters = self.clusters_of(id);
-        for bound in &clusters {
+    /// Waits until each request of the unit has been answered or has failed.
+    pub async fn wait_until_synced(&self, id: &UnitId) {
+        for bound in self.clusters_of(id) {
             bound.cluster.wait_until_synced().await;
         }
-        clusters.iter().any(|bound| !Arc::ptr_eq(&bound.cluster.snapshot(), &bound.snapshot))
+    }
+
+    /// Whether the snapshots that the unit was last given are the newest, and answer all its
+    /// requests.
+    pub(crate) fn has_seen_all_answers(&self, id: &UnitId) -> bool {
+        self.clusters_of(id).iter().all(|bound| {
+            bound.cluster.is_synced() && Arc::ptr_eq(&bound.cluster.snapshot(), &bound.snapshot)
+        })
     }
 
     pub fn runtime(&self) -> &Handle {
