@@ -328,32 +328,11 @@ resource "kubernetes_ingress_v1" "web" {
         );
     }
 
-    #[test]
-    fn a_dropped_field_is_left_to_the_dry_run_where_managers_use_two_versions() {
-        let emptied = |version: &str, mark: &str| {
-            check(&format!(
-                r#"resource "kubectl_manifest" "a" {{
-  server_side_apply = true
-  yaml_body = "{{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {{name: a, namespace: shop, labels: {{a: b}}}}, spec: {{maxReplicas: 4}}}}" {mark}
-}}
-#- live
-{{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, spec: {{maxReplicas: 4, scaleTargetRef: {{kind: Deployment, name: a}}}},
-  metadata: {{name: a, namespace: shop, managedFields: [
-    {{manager: kubectl, operation: Apply, apiVersion: autoscaling/v1, fieldsV1: {{"f:spec": {{"f:scaleTargetRef": {{}}}}}}}},
-    {{manager: controller, operation: Update, apiVersion: autoscaling/{version}, fieldsV1: {{"f:status": {{}}}}}}]}}}}
-#- state
-{{}}"#
-            ))
-        };
-        emptied("v1", "# expect: missing-field");
-        emptied("v2", "");
-    }
-
-    #[test]
-    fn a_dropped_field_is_missing_unless_another_manager_has_set_it() {
-        let emptied = |own: &str, owner: &str, mark: &str| {
-            check(&format!(
-                r#"resource "kubectl_manifest" "a" {{
+    /// An autoscaler has dropped its required target, which `owner` has set. Its controller writes
+    /// in `version`.
+    fn check_dropped_target(own: &str, owner: &str, version: &str, mark: &str) {
+        check(&format!(
+            r#"resource "kubectl_manifest" "a" {{
   server_side_apply = true
   field_manager     = "{own}"
   yaml_body = "{{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, metadata: {{name: a, namespace: shop, labels: {{a: b}}}}, spec: {{maxReplicas: 4}}}}" {mark}
@@ -361,13 +340,23 @@ resource "kubernetes_ingress_v1" "web" {
 #- live
 {{apiVersion: autoscaling/v1, kind: HorizontalPodAutoscaler, spec: {{maxReplicas: 4, scaleTargetRef: {{kind: Deployment, name: a}}}},
   metadata: {{name: a, namespace: shop, managedFields: [
-    {{manager: {owner}, operation: Apply, apiVersion: autoscaling/v1, fieldsV1: {{"f:spec": {{"f:scaleTargetRef": {{}}}}}}}}]}}}}
+    {{manager: {owner}, operation: Apply, apiVersion: autoscaling/v1, fieldsV1: {{"f:spec": {{"f:scaleTargetRef": {{}}}}}}}},
+    {{manager: controller, operation: Update, apiVersion: autoscaling/{version}, fieldsV1: {{"f:status": {{}}}}}}]}}}}
 #- state
 {{}}"#
-            ))
-        };
-        emptied("platform", "platform", "# expect: missing-field");
-        emptied("platform", "kubectl", "");
-        emptied("kubectl", "platform", "");
+        ));
+    }
+
+    #[test]
+    fn a_dropped_field_is_left_to_the_dry_run_where_managers_use_two_versions() {
+        check_dropped_target("kubectl", "kubectl", "v1", "# expect: missing-field");
+        check_dropped_target("kubectl", "kubectl", "v2", "");
+    }
+
+    #[test]
+    fn a_dropped_field_is_missing_unless_another_manager_has_set_it() {
+        check_dropped_target("platform", "platform", "v1", "# expect: missing-field");
+        check_dropped_target("platform", "kubectl", "v1", "");
+        check_dropped_target("kubectl", "platform", "v1", "");
     }
 }
