@@ -12,6 +12,7 @@ mod waits;
 use std::sync::Arc;
 
 use kubetf_hcl::{Instance, ResourceMode, Span, Value};
+use kubetf_kubernetes::ownership::FieldManager;
 use kubetf_kubernetes::snapshot::RequestVerb;
 use kubetf_kubernetes::{ApiResource, FieldPath, Step};
 use smol_str::SmolStr;
@@ -84,13 +85,14 @@ impl DesiredObject {
     }
 
     /// Whether a manager in `managedFields` is the resource itself.
-    pub fn is_own_manager(&self, name: &str) -> bool {
-        match self.family {
-            Family::Release | Family::Rendered => helm::is_helm_manager(name),
+    pub fn is_own_manager(&self, manager: &FieldManager) -> bool {
+        let has_own_name = match self.family {
+            Family::Release | Family::Rendered => helm::is_helm_manager(&manager.name),
             Family::Manifest | Family::Kubectl | Family::Typed | Family::Partial => {
-                name == self.field_manager()
+                manager.name == self.field_manager()
             }
-        }
+        };
+        has_own_name && manager.subresource.is_none()
     }
 
     pub fn applies_server_side(&self) -> bool {

@@ -23,6 +23,7 @@
 
 mod arguments;
 mod as_applied;
+mod co_ownership;
 pub mod connection_config;
 pub mod data_source;
 pub mod desired;

@@ -53,6 +53,8 @@ pub enum DiffCause {
 pub enum DiffEffect {
     Update,
     Replace,
+    /// The resource stops managing the value. It stays, since another manager has set it too.
+    Released,
     /// The plan shows an update, and the provider leaves it out of the request.
     NeverSent,
     /// The plan shows a removal, but server-side apply keeps what another manager or the server
@@ -70,6 +72,13 @@ pub enum DiffEffect {
     MergeKeyCollision,
     /// No plan shows the difference, and no apply ends it.
     Kept,
+}
+
+impl DiffEffect {
+    /// Whether the server is not even asked to change the live value.
+    pub fn leaves_live_value(self) -> bool {
+        matches!(self, DiffEffect::Released | DiffEffect::NotRemovable | DiffEffect::Kept)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -115,10 +124,7 @@ pub(crate) fn merge_patch(diffs: &[FieldDiff], live: &Json) -> Json {
 pub fn apply_diffs(diffs: &[FieldDiff], live: &Json) -> Json {
     let mut object = live.clone();
     let mut removals = Vec::new();
-    for diff in diffs
-        .iter()
-        .filter(|diff| !matches!(diff.effect, DiffEffect::NotRemovable | DiffEffect::Kept))
-    {
+    for diff in diffs.iter().filter(|diff| !diff.effect.leaves_live_value()) {
         match &diff.desired {
             Some(value) => object = object.with_field(&diff.live_path.0, Some(value.clone())),
             None => removals.push(&diff.live_path),

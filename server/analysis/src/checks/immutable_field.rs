@@ -28,7 +28,7 @@ pub(super) fn check(cx: &CheckContext<'_>, object: &Object) {
     let updated = update.planned.applied_to(update.live);
     let mut reported = Vec::new();
     for diff in &update.planned.diffs {
-        if matches!(diff.effect, DiffEffect::NotRemovable | DiffEffect::Kept) {
+        if diff.effect.leaves_live_value() {
             continue;
         }
         let forbidden =

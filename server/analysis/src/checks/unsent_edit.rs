@@ -52,8 +52,7 @@ fn check_crd(cx: &CheckContext<'_>, object: &Object) {
     };
     // Whoever has updated the CRD since may have brought a newer one.
     let managers = ownership::managers(comparison.live, &spec);
-    if managers.iter().all(|manager| object.desired.is_own_manager(&manager.name))
-        && !has_other_writer()
+    if managers.iter().all(|manager| object.desired.is_own_manager(manager)) && !has_other_writer()
     {
         let message =
             format!("{} differs from the cluster's at `{}`: {advice}", object.label(), diff.path);

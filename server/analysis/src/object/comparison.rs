@@ -50,7 +50,7 @@ impl Object {
     /// Whether the live object's field managers suggest that this resource made it.
     pub(super) fn seems_applied(&self, live: &Json) -> bool {
         let managers = ownership::managers(live, &FieldPath::default());
-        if managers.iter().any(|manager| self.is_own(manager)) {
+        if managers.iter().any(|manager| self.desired.is_own_manager(manager)) {
             return true;
         }
         // A manager that loses its last field leaves the list, so in a small object only those who
@@ -59,10 +59,6 @@ impl Object {
             && managers
                 .iter()
                 .all(|manager| is_kubectl_edit(manager) || manager.subresource.is_some())
-    }
-
-    fn is_own(&self, manager: &FieldManager) -> bool {
-        self.desired.is_own_manager(&manager.name) && manager.subresource.is_none()
     }
 }
 
@@ -78,7 +74,10 @@ impl Comparison<'_> {
 
     /// Whether one apply ends the difference.
     pub fn converges(&self, diff: &FieldDiff) -> bool {
-        matches!(self.effect_of(diff), DiffEffect::Update | DiffEffect::Replace)
+        matches!(
+            self.effect_of(diff),
+            DiffEffect::Update | DiffEffect::Released | DiffEffect::Replace
+        )
     }
 
     /// The differences that someone else has made, and that apply would undo.
@@ -160,18 +159,7 @@ impl Comparison<'_> {
     /// A manager of this field of the live object, other than the resource itself.
     pub fn other_manager_at(&self, path: &FieldPath) -> Option<FieldManager> {
         let mut managers = ownership::managers(self.live, path).into_iter();
-        managers.find(|manager| !self.object.is_own(manager))
-    }
-
-    /// The manager for whose sake server-side apply keeps a scalar that the resource drops.
-    pub fn manager_that_keeps(&self, path: &FieldPath) -> Option<FieldManager> {
-        let desired = &self.object.desired;
-        let is_left_out = desired.applies_server_side() && !desired.sends_live_values();
-        let is_scalar = !matches!(self.live.at(path)?, Json::Map(_) | Json::List(_));
-        if !is_left_out || !is_scalar || ownership::is_in_atomic_value(self.live, path) {
-            return None;
-        }
-        self.other_manager_at(path)
+        managers.find(|manager| !self.object.desired.is_own_manager(manager))
     }
 
     /// Gives `None` where the live value must not be shown.

@@ -3,7 +3,7 @@
 use kubetf_finding::{Action, Code, Finding, ProposedFix};
 use kubetf_hcl::Span;
 use kubetf_kubernetes::{FieldEdit, FieldPath, Json, Step};
-use kubetf_provider::planned_change::FieldDiff;
+use kubetf_provider::planned_change::{DiffEffect, FieldDiff};
 
 use super::Object;
 
@@ -91,8 +91,8 @@ impl Object {
     pub(crate) fn describe_change(&self, diff: &FieldDiff) -> String {
         let FieldDiff { path, live_path, .. } = diff;
         let Some(desired) = &diff.desired else {
-            let update = self.update_in_place();
-            return match update.and_then(|update| update.manager_that_keeps(live_path)) {
+            let update = self.update_in_place().filter(|_| diff.effect == DiffEffect::Released);
+            return match update.and_then(|update| update.other_manager_at(live_path)) {
                 Some(manager) => {
                     format!(
                         "apply would stop managing `{live_path}`; it stays, as {manager} has set it"

@@ -5,6 +5,7 @@ use kubetf_hcl::Value;
 use kubetf_hcl::evaluation::TraversalStep;
 use kubetf_kubernetes::{ApiResource, FieldPath, Json, LiveObject, Step};
 
+use crate::co_ownership::CoOwnership;
 use crate::desired::{DesiredObject, Family, PreparedObject};
 use crate::flat_path::{flat_path, is_at_or_below};
 use crate::planned_change::{DiffCause, FieldDiff, PlanInput, PlannedChange};
@@ -18,13 +19,17 @@ const SECRET_DATA: [&str; 3] = ["data", "binary_data", "stringData"];
 
 impl DesiredObject {
     pub fn plan(&self, prepared: &PreparedObject, input: &PlanInput<'_>) -> PlannedChange {
-        match self.family {
+        let mut planned = match self.family {
             Family::Manifest => manifest::plan(self, prepared, input),
             Family::Kubectl => kubectl::plan(self, prepared, input),
             Family::Typed | Family::Partial => typed::plan(self, prepared, input),
             Family::Release => helm::update::plan(self, input),
             Family::Rendered => helm::plan_rendered(self, prepared, input),
+        };
+        if self.applies_server_side() {
+            planned.diffs = CoOwnership::new(self, input).refine(planned.diffs);
         }
+        planned
     }
 
     /// Returns how the configuration differs from what was last applied, whatever the cluster

@@ -12,6 +12,7 @@ use smol_str::SmolStr;
 use super::computed::{ComputedFields, shape_mismatch};
 use super::shape::{Shape, is_schemaless};
 use super::{last_applied, schema_of};
+use crate::co_ownership::CoOwnership;
 use crate::desired::{DesiredObject, PreparedObject};
 use crate::diff::{self, DiffOptions, LastApplied};
 use crate::planned_change::{
@@ -45,9 +46,17 @@ pub(crate) fn plan(
     let stored_before = LastApplied::new(stored_before.as_ref(), input.adopts);
     let mut diffs = field_diffs(&computed, &stored, stored_before, kind, live);
     diffs.retain(|diff| !may_be_ignored_edit(instance, diff));
-    for diff in diffs.iter_mut().filter(|diff| diff.effect != DiffEffect::Replace) {
-        let removes_foreign_field = diff.desired.is_none() && diff.cause != DiffCause::Edited;
-        if removes_foreign_field && survives_apply(&diff.live_path, kind, live, &field_manager) {
+    let co_ownership = CoOwnership::new(desired, input);
+    for diff in &mut diffs {
+        if diff.desired.is_some() || diff.effect == DiffEffect::Replace {
+            continue;
+        }
+        let contradicts_plan = if diff.cause == DiffCause::Edited {
+            co_ownership.keeps_any_of(diff) && !is_planned_as_unknown(diff, &computed, kind)
+        } else {
+            survives_apply(&diff.live_path, kind, live, &field_manager)
+        };
+        if contradicts_plan {
             diff.effect = DiffEffect::NotRemovable;
         }
     }
@@ -190,6 +199,17 @@ fn is_unchanged(configured: Option<&Json>, applied: LastApplied<'_>) -> bool {
         LastApplied::Unset => configured.is_none(),
         LastApplied::Set(applied) => configured == Some(applied),
     }
+}
+
+/// The provider plans a dropped property as unknown, so any result is right. A map or a list that
+/// is not computed must come back as it is written.
+fn is_planned_as_unknown(
+    removal: &FieldDiff,
+    computed: &ComputedFields,
+    kind: Option<&ApiResource>,
+) -> bool {
+    let parent = removal.live_path.parent().and_then(|parent| kind?.schema.at(&parent));
+    computed.covers(&removal.path) || matches!(Shape::of(parent), Shape::Struct(_))
 }
 
 /// Whether server-side apply leaves a live field in place when this manager does not send it.

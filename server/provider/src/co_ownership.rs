@@ -1,0 +1,81 @@
+//! Server-side apply removes a value that the resource stops sending only if no other manager has
+//! set it too.
+//!
+//! Mirrors `Updater.prune` in `sigs.k8s.io/structured-merge-diff/merge`.
+
+use kubetf_kubernetes::ownership::{self, FieldManager};
+use kubetf_kubernetes::{FieldPath, Json, Schema, Step};
+
+use crate::desired::DesiredObject;
+use crate::planned_change::{DiffCause, DiffEffect, FieldDiff, PlanInput};
+
+/// A live object, as one resource's server-side apply meets it.
+pub(crate) struct CoOwnership<'a> {
+    desired: &'a DesiredObject,
+    live: &'a Json,
+    schema: Option<&'a Schema>,
+}
+
+impl<'a> CoOwnership<'a> {
+    pub fn new(desired: &'a DesiredObject, input: &PlanInput<'a>) -> CoOwnership<'a> {
+        CoOwnership { desired, live: &input.live.body, schema: input.kind.map(|kind| &kind.schema) }
+    }
+
+    /// Whether the diff drops a value of which another manager keeps all or a part.
+    pub fn keeps_any_of(&self, diff: &FieldDiff) -> bool {
+        diff.desired.is_none()
+            && diff.cause == DiffCause::Edited
+            && diff.effect == DiffEffect::Update
+            && !ownership::is_in_atomic_value(self.live, &diff.live_path)
+            && self.has_other(&ownership::managers(self.live, &diff.live_path))
+    }
+
+    /// Tells apart, in each removal, what goes and what is only released.
+    pub fn refine(&self, diffs: Vec<FieldDiff>) -> Vec<FieldDiff> {
+        let mut refined = Vec::with_capacity(diffs.len());
+        for diff in diffs {
+            if self.keeps_any_of(&diff) {
+                refined.extend(self.split(diff));
+            } else {
+                refined.push(diff);
+            }
+        }
+        refined
+    }
+
+    /// A value of which nothing goes is released as a whole.
+    fn split(&self, removal: FieldDiff) -> Vec<FieldDiff> {
+        let mut parts = Vec::new();
+        for (step, value) in removal.live.iter().flat_map(Json::children) {
+            if self.is_item_key(&removal.live_path, &step) {
+                continue;
+            }
+            let live_path = removal.live_path.child(step);
+            let managers = ownership::managers(self.live, &live_path);
+            if !managers.iter().any(|manager| self.desired.is_own_manager(manager)) {
+                continue;
+            }
+            let part = FieldDiff { live_path, live: Some(value.clone()), ..removal.clone() };
+            if self.has_other(&managers) {
+                parts.extend(self.split(part));
+            } else {
+                parts.push(part);
+            }
+        }
+
+        if parts.iter().all(|part| part.effect == DiffEffect::Released) {
+            return vec![FieldDiff { effect: DiffEffect::Released, ..removal }];
+        }
+        parts
+    }
+
+    /// A list item that stays keeps the keys that identify it, whoever has set them.
+    fn is_item_key(&self, item: &FieldPath, step: &Step) -> bool {
+        let list = item.parent().and_then(|list| self.schema?.at(&list));
+        matches!((list, step), (Some(list), Step::Key(key)) if list.list_map_keys.contains(key))
+    }
+
+    fn has_other(&self, managers: &[FieldManager]) -> bool {
+        managers.iter().any(|manager| !self.desired.is_own_manager(manager))
+    }
+}
