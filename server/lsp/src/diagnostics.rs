@@ -109,10 +109,11 @@ impl Publisher {
             file.line_count = document.text.line_count();
         }
 
-        for (uri, file) in &files {
-            if self.files.get(uri) != Some(file) {
-                self.send(uri, file);
-            }
+        // One edit may change many files, and the user sees only the open ones.
+        let changed = files.iter().filter(|(uri, file)| self.files.get(uri) != Some(file));
+        let (open, closed): (Vec<_>, Vec<_>) = changed.partition(|(_, it)| it.version.is_some());
+        for (uri, file) in open.into_iter().chain(closed) {
+            self.send(uri, file);
         }
         for (uri, file) in &self.files {
             if (file.is_superseded || !file.batches.is_empty()) && !files.contains_key(uri) {
