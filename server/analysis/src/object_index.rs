@@ -31,8 +31,8 @@ pub(crate) struct ObjectIndex {
     deleted_targets: Arc<[Arc<Target>]>,
 }
 
-/// Tells apart two objects or targets that are otherwise alike.
-pub(crate) type MemoryAddress = usize;
+/// Tells apart two objects that are otherwise alike.
+type MemoryAddress = usize;
 
 /// Names an object in whatever version of the API, and in whatever cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,19 +1,24 @@
 //! A unit's targets, by name and by namespace. An edit that changes nothing that references can see
 //! makes no check of references run again.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use imbl::OrdMap;
 use kubetf_kubernetes::references::{Selectable, Selector};
+use rustc_hash::FxBuildHasher;
 use smol_str::SmolStr;
 
 use super::{Target, TargetRole};
 use crate::dependency::{Dependencies, Recorder};
-use crate::object_index::{Identity, MemoryAddress};
+use crate::object_index::Identity;
 
 /// It is cheap to clone.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct TargetIndex(OrdMap<(Key, MemoryAddress), Arc<Target>>);
+pub(crate) struct TargetIndex(OrdMap<(Key, AddressHash), Vec<Arc<Target>>>);
+
+/// A whole namespace may share a key, so its targets are grouped by their resource's address.
+type AddressHash = u64;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Key {
@@ -38,21 +43,37 @@ impl TargetIndex {
         added: &[&Arc<Target>],
         changed: &mut Dependencies,
     ) {
-        let is_same: Vec<_> = removed.iter().zip(added).map(|(old, new)| old == new).collect();
-        for (position, target) in removed.iter().enumerate() {
-            for key in keys_of(target) {
-                if is_same.get(position) != Some(&true) {
-                    mark_changed(&key, changed);
-                }
-                self.0.remove(&(key, Arc::as_ptr(target).addr()));
+        for position in 0..removed.len().max(added.len()) {
+            let (old, new) = (removed.get(position), added.get(position));
+            if old == new {
+                continue;
+            }
+            if let Some(old) = old {
+                self.remove(old, changed);
+            }
+            if let Some(new) = new {
+                self.insert(new, changed);
             }
         }
-        for (position, target) in added.iter().enumerate() {
-            for key in keys_of(target) {
-                if is_same.get(position) != Some(&true) {
-                    mark_changed(&key, changed);
-                }
-                self.0.insert((key, Arc::as_ptr(target).addr()), Arc::clone(target));
+    }
+
+    fn insert(&mut self, target: &Arc<Target>, changed: &mut Dependencies) {
+        for key in keys_of(target) {
+            mark_changed(&key, changed);
+            self.0.entry((key, address_hash(target))).or_default().push(target.clone());
+        }
+    }
+
+    fn remove(&mut self, target: &Arc<Target>, changed: &mut Dependencies) {
+        for key in keys_of(target) {
+            mark_changed(&key, changed);
+            let key = (key, address_hash(target));
+            let Some(group) = self.0.get_mut(&key) else { continue };
+            if let Some(position) = group.iter().position(|other| other == target) {
+                group.remove(position);
+            }
+            if group.is_empty() {
+                self.0.remove(&key);
             }
         }
     }
@@ -81,11 +102,11 @@ impl TargetIndex {
         recorder.record(KeyRange::NamesOfKind(identity.kind()));
         let first = identity.first_sibling();
         self.0
-            .range((Key::Name(first.clone()), usize::MIN)..)
+            .range((Key::Name(first.clone()), AddressHash::MIN)..)
             .take_while(move |((key, _), _)| {
                 matches!(key, Key::Name(other) if other.first_sibling() == first)
             })
-            .map(|(_, target)| target.as_ref())
+            .flat_map(|(_, group)| group.iter().map(Arc::as_ref))
     }
 
     /// The targets that a selector chooses among, whatever their labels.
@@ -93,12 +114,12 @@ impl TargetIndex {
         let selects = selector.selects;
         let Some(namespaces) = &selector.namespaces else {
             recorder.record(KeyRange::AllLabels(selects));
-            let from_first = self.0.range((Key::Labels(selects, None), usize::MIN)..);
+            let from_first = self.0.range((Key::Labels(selects, None), AddressHash::MIN)..);
             return from_first
                 .take_while(
                     |((key, _), _)| matches!(key, Key::Labels(other, _) if *other == selects),
                 )
-                .map(|(_, target)| target.as_ref())
+                .flat_map(|(_, group)| group.iter().map(Arc::as_ref))
                 .collect();
         };
         let namespaces = namespaces.iter().cloned().map(Some).chain([None]);
@@ -113,8 +134,8 @@ impl TargetIndex {
         recorder: &Recorder,
     ) -> impl Iterator<Item = &'a Target> + use<'a> {
         recorder.record(&key);
-        let range = (key.clone(), usize::MIN)..=(key, usize::MAX);
-        self.0.range(range).map(|(_, target)| target.as_ref())
+        let range = (key.clone(), AddressHash::MIN)..=(key, AddressHash::MAX);
+        self.0.range(range).flat_map(|(_, group)| group.iter().map(Arc::as_ref))
     }
 }
 
@@ -125,6 +146,10 @@ fn keys_of(target: &Target) -> impl Iterator<Item = Key> {
     };
     let labels = target.selectable().map(|kind| Key::Labels(kind, target.namespace.clone()));
     name.into_iter().chain(labels)
+}
+
+fn address_hash(target: &Target) -> AddressHash {
+    FxBuildHasher.hash_one(&target.address)
 }
 
 fn mark_changed(key: &Key, changed: &mut Dependencies) {
