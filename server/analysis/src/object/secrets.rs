@@ -90,7 +90,7 @@ impl Object {
             // The state marks every resource of this type as sensitive, so the mark alone hides
             // nothing.
             (is_edited_text && self.desired.written.contains_sensitive())
-                || (self.was_marked() && images::changes_repository(self.known_strings(), diff))
+                || (self.was_marked() && images::changes_repository(self, diff))
         } else {
             is_edited_text && self.was_marked() && !self.is_unmarked_image(diff)
         }
@@ -107,10 +107,9 @@ impl Object {
     /// that is the state's value, and not the configured one.
     pub(crate) fn hides_desired(&self, diff: &FieldDiff) -> bool {
         let Some(desired) = &diff.desired else { return false };
-        let known = self.known_strings();
         let mut has_recorded_secret = false;
         for_each_string(desired, &diff.path, &mut |path, text| {
-            has_recorded_secret |= known.is_only_recorded(text) && !self.is_public_field(path);
+            has_recorded_secret |= self.is_only_recorded(text) && !self.is_public_field(path);
         });
         has_recorded_secret
             || self.desired.is_sensitive(&diff.path)
@@ -145,10 +144,11 @@ impl Object {
         if self.is_release() {
             return self.is_secret_of_release(path, &text.into());
         }
+        !text.is_empty() && self.may_be_secret(path, text, configured) && !self.is_public_text(text)
+    }
+
+    fn may_be_secret(&self, path: &FieldPath, text: &str, configured: Configured) -> bool {
         let known = self.known_strings();
-        if text.is_empty() || known.public.contains(text) {
-            return false;
-        }
         let is_copy_of_object = path.0.last().and_then(Step::as_key) == Some(LAST_APPLIED);
         let was_listed =
             self.state.as_ref().is_some_and(|state| secrets::was_listed_as_sensitive(state, path));

@@ -3,7 +3,7 @@
 use kubetf_kubernetes::Json;
 use kubetf_provider::planned_change::FieldDiff;
 
-use super::known_strings::KnownStrings;
+use crate::object::Object;
 
 /// The live side of a diff, if that is an image.
 pub(super) fn old_image(diff: &FieldDiff) -> Option<&str> {
@@ -12,10 +12,10 @@ pub(super) fn old_image(diff: &FieldDiff) -> Option<&str> {
 
 /// Whether an edit changes more of a recorded image than its tag. A state that marks the whole
 /// object cannot tell whether that image was sensitive.
-pub(super) fn changes_repository(known: &KnownStrings, diff: &FieldDiff) -> bool {
+pub(super) fn changes_repository(object: &Object, diff: &FieldDiff) -> bool {
     let Some(old) = old_image(diff) else { return false };
     let new = diff.desired.as_ref().and_then(Json::as_str);
-    known.is_only_recorded(old) && new.map(repository) != Some(repository(old))
+    object.is_only_recorded(old) && new.map(repository) != Some(repository(old))
 }
 
 /// An image without its tag and digest.

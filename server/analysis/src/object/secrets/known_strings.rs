@@ -1,6 +1,7 @@
 //! Collects the strings that an object is known to hold, by how secret they are.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use kubetf_kubernetes::{FieldPath, Json};
 use kubetf_provider::planned_change::FieldDiff;
@@ -12,8 +13,8 @@ use crate::object::Object;
 
 #[derive(Default)]
 pub(in crate::object) struct KnownStrings {
-    /// These are configured, and are not sensitive.
-    pub(super) public: FxHashSet<SmolStr>,
+    /// These are configured, and are not sensitive. Few objects need them.
+    public: OnceLock<FxHashSet<SmolStr>>,
     /// These are in a part of the state that held something sensitive when it was applied.
     pub(super) recorded: FxHashSet<SmolStr>,
     /// These are sensitive in the configuration, or are a Secret's data.
@@ -51,24 +52,41 @@ impl KnownStrings {
     fn add_configured(&mut self, object: &Object) {
         let desired = &object.desired;
         let root = FieldPath::default();
-        let has_sensitive_field = desired.is_sensitive(&root);
+        if !desired.is_sensitive(&root) {
+            return;
+        }
         for_each_string(&object.prepared.object, &root, &mut |path, text| {
-            if !has_sensitive_field || !desired.is_sensitive(path) {
-                self.public.insert(text.into());
-            } else if secrets::is_listed_as_sensitive(desired, path) {
+            if desired.is_sensitive(path) && secrets::is_listed_as_sensitive(desired, path) {
                 self.secrets.add(text);
             }
         });
-        if has_sensitive_field {
-            self.secrets.add_configured(&desired.written);
-            self.secrets.add_secret_data(&object.prepared.object);
-        }
+        self.secrets.add_configured(&desired.written);
+        self.secrets.add_secret_data(&object.prepared.object);
+    }
+}
+
+impl Object {
+    /// Whether the configuration has this text in a field that is not sensitive.
+    pub(super) fn is_public_text(&self, text: &str) -> bool {
+        self.known_strings().public.get_or_init(|| public_strings(self)).contains(text)
     }
 
     /// Whether the text is in a marked part of the state, and the configuration does not show it.
     pub(super) fn is_only_recorded(&self, text: &str) -> bool {
-        self.recorded.contains(text) && !self.public.contains(text)
+        self.known_strings().recorded.contains(text) && !self.is_public_text(text)
     }
+}
+
+fn public_strings(object: &Object) -> FxHashSet<SmolStr> {
+    let root = FieldPath::default();
+    let has_sensitive_field = object.desired.is_sensitive(&root);
+    let mut public = FxHashSet::default();
+    for_each_string(&object.prepared.object, &root, &mut |path, text| {
+        if !has_sensitive_field || !object.desired.is_sensitive(path) {
+            public.insert(text.into());
+        }
+    });
+    public
 }
 
 /// The values are left out, so that no log can show them.

@@ -36,7 +36,7 @@ impl Object {
             return;
         }
         for_each_string(value, path, &mut |_, text| {
-            if !self.known_strings().public.contains(text) {
+            if !self.is_public_text(text) {
                 secrets.add(text);
             }
         });
