@@ -9,6 +9,7 @@ pub(crate) mod cel;
 mod correlated;
 mod defaults;
 mod formats;
+mod misplaced;
 mod release;
 mod shape;
 mod values;

@@ -1,17 +1,14 @@
 //! The first stage of validation: keys that the schema lacks, and values of the wrong type.
 
+use super::misplaced::find_parent;
 use crate::api_resource::ApiResource;
 use crate::error_list::ErrorList;
 use crate::field::Field;
 use crate::field_error::{FieldEdit, FieldErrorKind};
 use crate::json::Json;
 use crate::message::subject;
-use crate::path::FieldPath;
 use crate::schema::{Schema, SchemaType};
 use crate::spelling::{eq_ignoring_style, nearest};
-
-/// How many levels below a misplaced key its proper place is looked for.
-const MAX_SEARCH_DEPTH: usize = 4;
 
 /// Mirrors `TypedValue.Validate` in `sigs.k8s.io/structured-merge-diff/typed`.
 pub(super) fn check(root: &Field<'_>, resource: &ApiResource, errors: &mut ErrorList<'_>) {
@@ -89,67 +86,11 @@ impl ShapeChecker<'_, '_> {
         });
 
         if !is_obvious
-            && let Some(new_parent) = self.find_parent(parent.path(), key, parent.key(key).value)
+            && let Some(new_parent) = find_parent(self.root, &self.resource.schema, parent, key)
         {
             return Some(FieldEdit::Move(new_parent.key(key)));
         }
         spelling.map(|name| FieldEdit::Rename(name.into()))
-    }
-
-    /// Finds the nearest map that could take the key, a few levels below `start` or any number
-    /// above it.
-    fn find_parent(&self, start: FieldPath, key: &str, value: &Json) -> Option<FieldPath> {
-        let max_distance = MAX_SEARCH_DEPTH.max(start.0.len());
-        let mut ancestor = start.parent();
-        let mut descendants = vec![start];
-        for distance in 1..=max_distance {
-            if distance > MAX_SEARCH_DEPTH {
-                descendants.clear();
-            }
-            descendants = descendants.iter().flat_map(|path| self.child_objects(path)).collect();
-            let (written, unwritten): (Vec<_>, Vec<_>) = descendants
-                .iter()
-                .filter(|path| self.could_take(path, key, value))
-                .partition(|path| self.root.at(path).is_some());
-
-            if let Some(&path) = written.first() {
-                return Some(path.clone());
-            }
-            if ancestor.as_ref().is_some_and(|path| self.could_take(path, key, value)) {
-                return ancestor;
-            }
-            // A parent that is not written is a guess, unless it is adjacent and the only one.
-            if distance == 1
-                && let [only] = unwritten[..]
-            {
-                return Some(only.clone());
-            }
-            ancestor = ancestor.and_then(|path| path.parent());
-        }
-        None
-    }
-
-    /// Whether the map at `parent` declares the key with the value's type, and lacks it so far.
-    fn could_take(&self, parent: &FieldPath, key: &str, value: &Json) -> bool {
-        let property = self.resource.schema.at(parent).and_then(|schema| schema.property(key));
-        property.is_some_and(|schema| has_type(value, schema.ty))
-            && self.root.at(&parent.key(key)).is_none()
-    }
-
-    /// Returns the structs directly below `path`, and the item of each list there that has one.
-    fn child_objects(&self, path: &FieldPath) -> Vec<FieldPath> {
-        let Some(schema) = self.resource.schema.at(path) else { return Vec::new() };
-        let Some(value) = self.root.at(path) else { return Vec::new() };
-
-        let mut children = Vec::new();
-        for (name, property) in schema.properties() {
-            if value.get(name).is_some_and(|list| list.items().len() == 1) {
-                children.push(path.key(name.clone()).index(0));
-            } else if property.has_properties() && name != "status" {
-                children.push(path.key(name.clone()));
-            }
-        }
-        children
     }
 }
 
@@ -175,7 +116,7 @@ fn is_number_or_bool(value: &Json) -> bool {
 }
 
 /// Mirrors `typeValidator.Validate` in `k8s.io/kube-openapi/pkg/validation/validate`.
-fn has_type(value: &Json, ty: SchemaType) -> bool {
+pub(super) fn has_type(value: &Json, ty: SchemaType) -> bool {
     if matches!(value, Json::Null | Json::Unknown) {
         return true;
     }
