@@ -117,19 +117,29 @@ impl Object {
             known_strings: OnceLock::new(),
         };
 
-        object.planned_change = object.plan();
-        if object.keeps_its_identity()
-            && let Some(state) = &object.state
-        {
-            let kind = object.api_resource.as_deref();
-            object.edits = object.desired.edits(&object.prepared, kind, state);
-        }
+        (object.planned_change, object.edits) = object.plan_and_edits();
         object.targets = targets::of_object(&object);
         object
     }
 
-    /// Compares the object with the live one, if that is this resource's or becomes so.
-    fn plan(&self) -> Option<PlannedChange> {
+    fn plan_and_edits(&self) -> (Option<PlannedChange>, Vec<FieldDiff>) {
+        let Object { desired, prepared, .. } = self;
+        let state = self.state.as_deref().filter(|_| self.keeps_its_identity());
+        match (self.plan_input(), state) {
+            (Some(input), Some(_)) => {
+                let (planned, edits) = desired.plan_and_edits(prepared, &input);
+                (Some(planned), edits)
+            }
+            (Some(input), None) => (Some(desired.plan(prepared, &input)), Vec::new()),
+            (None, Some(state)) => {
+                (None, desired.edits(prepared, self.api_resource.as_deref(), state))
+            }
+            (None, None) => (None, Vec::new()),
+        }
+    }
+
+    /// The object is compared with the live one only if that is this resource's, or becomes so.
+    fn plan_input(&self) -> Option<PlanInput<'_>> {
         let live = self.live_object()?;
         let kind = self.api_resource.as_deref()?;
         let takes_over = match self.desired.rendered() {
@@ -153,14 +163,13 @@ impl Object {
             }
             _ => return None,
         };
-        let input = PlanInput {
+        Some(PlanInput {
             kind: Some(kind),
             live,
             state: self.state.as_deref(),
             adopts,
             provider: self.provider.as_deref(),
-        };
-        Some(self.desired.plan(&self.prepared, &input))
+        })
     }
 
     pub fn id(&self) -> ObjectId {

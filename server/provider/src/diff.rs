@@ -4,6 +4,7 @@
 use kubetf_conversion::non_null;
 use kubetf_kubernetes::schema::ListType;
 use kubetf_kubernetes::{FieldPath, Json, JsonMap, Schema, Step};
+use smol_str::SmolStr;
 
 use crate::planned_change::{DiffCause, DiffEffect, FieldDiff};
 
@@ -30,6 +31,15 @@ impl<'a> LastApplied<'a> {
         self.and_then(|value| value.child(step))
     }
 
+    /// Whether the configuration has this value still. Without the state, it is taken to.
+    pub(crate) fn may_equal(self, configured: Option<&Json>) -> bool {
+        match self {
+            LastApplied::Unknown => true,
+            LastApplied::Unset => configured.is_none(),
+            LastApplied::Set(applied) => configured == Some(applied),
+        }
+    }
+
     fn and_then(self, select: impl FnOnce(&'a Json) -> Option<&'a Json>) -> LastApplied<'a> {
         match self {
             LastApplied::Set(value) => select(value).map_or(LastApplied::Unset, LastApplied::Set),
@@ -40,6 +50,13 @@ impl<'a> LastApplied<'a> {
     /// Returns the item of a keyed list that has the same keys as `item`.
     fn same_item(self, list_schema: &Schema, item: &Json) -> LastApplied<'a> {
         self.and_then(|list| list.items().iter().find(|old| list_schema.is_same_item(item, old)))
+    }
+
+    fn entries(self) -> &'a [(SmolStr, Json)] {
+        match self {
+            LastApplied::Set(value) => value.entries(),
+            LastApplied::Unknown | LastApplied::Unset => &[],
+        }
     }
 
     fn has_value(self) -> bool {
@@ -86,7 +103,19 @@ impl Differ<'_> {
         applied: LastApplied<'_>,
         live: Option<&Json>,
     ) {
-        if desired == live || (self.options.skips)(&self.path, desired, applied) {
+        if desired != live {
+            self.diff_unequal(schema, desired, applied, live);
+        }
+    }
+
+    fn diff_unequal(
+        &mut self,
+        schema: Option<&Schema>,
+        desired: Option<&Json>,
+        applied: LastApplied<'_>,
+        live: Option<&Json>,
+    ) {
+        if (self.options.skips)(&self.path, desired, applied) {
             return;
         }
         match (non_null(desired), non_null(live)) {
@@ -115,13 +144,17 @@ impl Differ<'_> {
             !is_struct || schema.is_some_and(|schema| schema.preserve_unknown_fields);
         let free_form = schema.filter(|schema| schema.is_free_form());
         for (key, value) in desired.entries() {
+            let live = live.get(key);
+            if value.is_null() || live == Some(value) {
+                continue;
+            }
             let member_schema = schema.and_then(|schema| schema.member(key)).or(free_form);
-            if value.is_null() || (member_schema.is_none() && !keeps_undeclared) {
+            if member_schema.is_none() && !keeps_undeclared {
                 continue;
             }
             let step = Step::Key(key.clone());
             self.within(&step, &step, |differ| {
-                differ.diff_field(member_schema, Some(value), applied.child(&step), live.get(key));
+                differ.diff_unequal(member_schema, Some(value), applied.child(&step), live);
             });
         }
 
@@ -129,17 +162,16 @@ impl Differ<'_> {
             return;
         }
         let is_whole_map = self.options.compares_whole_maps && schema.is_some() && !is_struct;
-        for (key, value) in live.entries() {
-            if non_null(desired.get(key)).is_some() {
+        // Of a struct's many live members, only those that were applied can have been dropped.
+        let candidates = if is_whole_map { live.entries() } else { applied.entries() };
+        for (key, candidate) in candidates {
+            if candidate.is_null() || non_null(desired.get(key)).is_some() {
                 continue;
             }
             let step = Step::Key(key.clone());
-            let applied = applied.child(&step);
-            if applied.has_value() || is_whole_map {
-                self.within(&step, &step, |differ| {
-                    differ.diff_field(None, None, applied, Some(value));
-                });
-            }
+            self.within(&step, &step, |differ| {
+                differ.diff_field(None, None, applied.child(&step), live.get(key));
+            });
         }
     }
 

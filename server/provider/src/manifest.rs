@@ -5,6 +5,7 @@ mod computed;
 mod identity;
 mod inconsistencies;
 mod quirks;
+mod request;
 mod shape;
 mod side_effects;
 mod traversal;
@@ -26,7 +27,7 @@ pub(crate) use inconsistencies::check_inconsistencies;
 pub use shape::is_schemaless;
 pub(crate) use side_effects::{DryRunUpdate, check_side_effects};
 pub(crate) use traversal::format_path;
-pub(crate) use update::{diffs_from_applied, field_manager, plan};
+pub(crate) use update::{Update, field_manager};
 pub(crate) use wait::{awaited_fields, awaits_rollout, unmet_wait};
 
 use self::collections::{Conversion, fill_null_objects};
@@ -103,7 +104,7 @@ pub(crate) fn prepare(desired: &DesiredObject, kind: Option<&ApiResource>) -> Pr
 }
 
 /// Returns the state's `manifest`, converted as the configured one is. It is null after an import.
-pub(crate) fn last_applied(
+fn last_applied(
     prepared: &PreparedObject,
     state: &InstanceState,
     kind: Option<&ApiResource>,

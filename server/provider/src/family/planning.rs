@@ -19,17 +19,16 @@ const SECRET_DATA: [&str; 3] = ["data", "binary_data", "stringData"];
 
 impl DesiredObject {
     pub fn plan(&self, prepared: &PreparedObject, input: &PlanInput<'_>) -> PlannedChange {
-        let mut planned = match self.family {
-            Family::Manifest => manifest::plan(self, prepared, input),
+        let planned = match self.family {
+            Family::Manifest => {
+                manifest::Update::new(self, prepared, input.kind, input.state).plan(input)
+            }
             Family::Kubectl => kubectl::plan(self, prepared, input),
             Family::Typed | Family::Partial => typed::plan(self, prepared, input),
             Family::Release => helm::update::plan(self, input),
             Family::Rendered => helm::plan_rendered(self, prepared, input),
         };
-        if self.applies_server_side() {
-            planned.diffs = CoOwnership::new(self, input).refine(planned.diffs);
-        }
-        planned
+        self.with_released_values(planned, input)
     }
 
     /// Returns how the configuration differs from what was last applied, whatever the cluster
@@ -41,7 +40,10 @@ impl DesiredObject {
         state: &InstanceState,
     ) -> Vec<FieldDiff> {
         let applied = match self.family {
-            Family::Manifest => manifest::last_applied(prepared, state, kind),
+            Family::Manifest => {
+                let update = manifest::Update::new(self, prepared, kind, Some(state));
+                return only_edits(update.diffs_from_applied());
+            }
             Family::Kubectl => kubectl::last_applied(state, kind),
             Family::Typed | Family::Partial => typed::last_applied(&self.instance, state),
             Family::Release => return helm::update::edits(self, state),
@@ -53,18 +55,36 @@ impl DesiredObject {
             return Vec::new();
         }
 
-        let mut diffs = if self.family == Family::Manifest {
-            manifest::diffs_from_applied(self, prepared, kind, &applied)
-        } else {
-            let live = &LiveObject { body: untyped::as_stored(&applied, kind) };
-            let input = PlanInput { kind, live, state: Some(state), adopts: false, provider: None };
-            self.plan(prepared, &input).diffs
-        };
-        // A state that is made up from a configuration may have unknown values.
-        diffs.retain(|diff| {
-            diff.cause == DiffCause::Edited && diff.live.as_ref() != Some(&Json::Unknown)
-        });
-        diffs
+        let live = &LiveObject { body: untyped::as_stored(&applied, kind) };
+        let input = PlanInput { kind, live, state: Some(state), adopts: false, provider: None };
+        only_edits(self.plan(prepared, &input).diffs)
+    }
+
+    /// Gives the results of [`Self::plan`] and [`Self::edits`]. For a manifest, the two have most of
+    /// their work in common.
+    pub fn plan_and_edits(
+        &self,
+        prepared: &PreparedObject,
+        input: &PlanInput<'_>,
+    ) -> (PlannedChange, Vec<FieldDiff>) {
+        if self.family == Family::Manifest {
+            let update = manifest::Update::new(self, prepared, input.kind, input.state);
+            let planned = self.with_released_values(update.plan(input), input);
+            return (planned, only_edits(update.diffs_from_applied()));
+        }
+        let edits = input.state.map(|state| self.edits(prepared, input.kind, state));
+        (self.plan(prepared, input), edits.unwrap_or_default())
+    }
+
+    fn with_released_values(
+        &self,
+        mut planned: PlannedChange,
+        input: &PlanInput<'_>,
+    ) -> PlannedChange {
+        if self.applies_server_side() {
+            planned.diffs = CoOwnership::new(self, input).refine(planned.diffs);
+        }
+        planned
     }
 
     /// Lists the live values that the configuration has dropped or emptied, and that no plan shows.
@@ -226,6 +246,12 @@ fn lists_secret_data(body: &Value, argument: &str) -> bool {
     let paths = body.get(argument).and_then(arguments::strings).unwrap_or_default();
     let mut first_keys = paths.iter().filter_map(|path| path.split(['.', '[']).next());
     first_keys.any(|key| SECRET_DATA.contains(&key))
+}
+
+fn only_edits(mut diffs: Vec<FieldDiff>) -> Vec<FieldDiff> {
+    // A state that is made up from a configuration may have unknown values.
+    diffs.retain(|diff| diff.cause == DiffCause::Edited && diff.live != Some(Json::Unknown));
+    diffs
 }
 
 /// Returns the configured values that cannot be compared with the cluster, except those that
