@@ -13,14 +13,16 @@ pub fn join(folder: &Path, path: impl AsRef<Path>) -> PathBuf {
 
 /// Resolves `.` and `..` without looking at the disk, as Terraform does.
 pub(crate) fn clean(path: &Path) -> PathBuf {
-    let mut cleaned = PathBuf::new();
+    let mut parts = Vec::new();
     for part in path.components() {
-        match (part, cleaned.components().next_back()) {
+        match (part, parts.last()) {
             (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => _ = cleaned.pop(),
-            _ => cleaned.push(part),
+            (Component::ParentDir, Some(Component::Normal(_))) => _ = parts.pop(),
+            _ => parts.push(part),
         }
     }
+    let mut cleaned = PathBuf::with_capacity(path.as_os_str().len());
+    cleaned.extend(parts);
     cleaned
 }
 

@@ -5,6 +5,7 @@ mod copies;
 mod serialization;
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use smol_str::SmolStr;
@@ -40,8 +41,17 @@ impl JsonMap {
         JsonMap { entries: ThinArc::from_header_and_iter((), entries), open }
     }
 
+    /// Checks spend much of their time here.
     pub fn get(&self, key: &str) -> Option<&Json> {
-        find_sorted(self.entries(), key)
+        // Most keys differ in length, so in a short list most comparisons end at once.
+        const MAX_LINEAR_SEARCH: usize = 64;
+        let entries = self.entries();
+        let index = if entries.len() <= MAX_LINEAR_SEARCH {
+            entries.iter().position(|(name, _)| name.len() == key.len() && name == key)?
+        } else {
+            entries.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok()?
+        };
+        Some(&entries[index].1)
     }
 
     /// Returns the entries, sorted by key.
@@ -75,18 +85,6 @@ impl PartialEq for JsonMap {
         let [own, others] = [self.entries(), other.entries()];
         self.open == other.open && (std::ptr::eq(own, others) || own == others)
     }
-}
-
-/// Looks a key up in entries that are sorted by key. Checks spend much of their time here.
-pub(crate) fn find_sorted<'a, T>(entries: &'a [(SmolStr, T)], key: &str) -> Option<&'a T> {
-    // Most keys differ in length, so in a short list most comparisons end at once.
-    const MAX_LINEAR_SEARCH: usize = 64;
-    let index = if entries.len() <= MAX_LINEAR_SEARCH {
-        entries.iter().position(|(name, _)| name.len() == key.len() && name == key)?
-    } else {
-        entries.binary_search_by(|(name, _)| name.as_str().cmp(key)).ok()?
-    };
-    Some(&entries[index].1)
 }
 
 /// Splits a path such as `metadata.name`. On such short texts, `str::split` takes several times as
@@ -239,6 +237,21 @@ impl Json {
                 !map.open && map.entries().iter().all(|(_, member)| member.is_known())
             }
             _ => true,
+        }
+    }
+}
+
+impl Hash for Json {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        std::mem::discriminant(self).hash(hasher);
+        match self {
+            Json::Unknown | Json::Null => {}
+            Json::Bool(flag) => flag.hash(hasher),
+            Json::Int(number) => number.hash(hasher),
+            Json::Float(number) => number.to_bits().hash(hasher),
+            Json::String(text) => text.hash(hasher),
+            Json::List(items) => items.hash(hasher),
+            Json::Map(map) => map.entries().hash(hasher),
         }
     }
 }

@@ -7,13 +7,14 @@ mod file;
 use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use smol_str::SmolStr;
 
 pub(crate) use document::{Document, LazySchema, builtin_file};
 pub(crate) use file::{SavedResource, SchemaFile};
 
-use crate::json::{Json, find_sorted};
+use crate::json::Json;
 use crate::path::{FieldPath, Step};
 
 /// Schemas can be recursive, as that of CustomResourceDefinition is. Code that walks one must
@@ -43,7 +44,9 @@ pub struct Schema {
     /// Whether `additionalProperties` is a bare `true`.
     pub allows_any_key: bool,
     pub(crate) constraints: Option<Box<Constraints>>,
-    properties: Vec<(SmolStr, LazySchema)>,
+    properties: FxHashMap<SmolStr, LazySchema>,
+    /// These are sorted.
+    property_names: Vec<SmolStr>,
     items: Option<LazySchema>,
     additional: Option<LazySchema>,
 }
@@ -149,17 +152,17 @@ impl Schema {
     }
 
     pub fn property(&self, name: &str) -> Option<&Schema> {
-        find_sorted(&self.properties, name).map(LazySchema::get)
+        self.properties.get(name).map(LazySchema::get)
     }
 
     /// Returns the properties, sorted by name. This parses each of them, so prefer
     /// [`Schema::property_names`] if the names are enough.
     pub fn properties(&self) -> impl Iterator<Item = (&SmolStr, &Schema)> {
-        self.properties.iter().map(|(name, schema)| (name, schema.get()))
+        self.property_names.iter().map(|name| (name, self.properties[name].get()))
     }
 
     pub fn property_names(&self) -> impl Iterator<Item = &str> + Clone {
-        self.properties.iter().map(|(name, _)| name.as_str())
+        self.property_names.iter().map(SmolStr::as_str)
     }
 
     pub fn has_properties(&self) -> bool {

@@ -32,7 +32,9 @@ pub fn eq_ignoring_style(a: &str, b: &str) -> bool {
 }
 
 fn strip_style(name: &str) -> String {
-    name.chars().filter(|c| !matches!(c, '_' | '-')).flat_map(char::to_lowercase).collect()
+    let mut stripped = name.to_lowercase();
+    stripped.retain(|c| !matches!(c, '_' | '-'));
+    stripped
 }
 
 /// Returns the edit distance, if it is small or one name is a large prefix or suffix of the other.

@@ -30,7 +30,7 @@ impl Object {
 
         let target = self.object_ref.clone()?;
         let mut hasher = DefaultHasher::new();
-        (&target, verb, &field_manager, body.to_string()).hash(&mut hasher);
+        (&target, verb, &field_manager, &body).hash(&mut hasher);
         if let Some(live) = self.live_object() {
             hash_without_status(&live.body, &mut hasher);
         }
@@ -46,11 +46,11 @@ fn hash_without_status(live: &Json, hasher: &mut DefaultHasher) {
             "metadata" => {
                 for (name, member) in value.entries() {
                     if name != "resourceVersion" && name != "managedFields" {
-                        member.to_string().hash(hasher);
+                        member.hash(hasher);
                     }
                 }
             }
-            _ => value.to_string().hash(hasher),
+            _ => value.hash(hasher),
         }
     }
 }

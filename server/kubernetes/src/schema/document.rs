@@ -135,6 +135,7 @@ impl Document {
             preserve_unknown_fields: raw.preserve_unknown_fields,
             embedded_resource: raw.embedded_resource,
             allows_any_key: raw.additional_properties.is_some_and(|raw| raw.get() == "true"),
+            property_names: raw.properties.keys().cloned().collect(),
             properties: raw
                 .properties
                 .into_iter()
@@ -212,8 +213,7 @@ pub(crate) fn builtin_file() -> &'static SchemaFile<Arc<Document>> {
 fn add_object_fields(schema: &mut Schema) {
     const STRING_SCHEMA: &str = r#"{"type":"string"}"#;
 
-    let mut properties: BTreeMap<_, _> =
-        std::mem::take(&mut schema.properties).into_iter().collect();
+    let properties = &mut schema.properties;
     let document = Arc::new(Document::unindexed(STRING_SCHEMA));
     for name in ["apiVersion", "kind"] {
         properties.entry(name.into()).or_insert_with(|| LazySchema {
@@ -227,7 +227,8 @@ fn add_object_fields(schema: &mut Schema) {
         let parsed = OnceLock::from(Box::new(metadata));
         properties.insert("metadata".into(), LazySchema { document, range: 0..0, parsed });
     }
-    schema.properties = properties.into_iter().collect();
+    schema.property_names = properties.keys().cloned().collect();
+    schema.property_names.sort();
 }
 
 /// Returns where `part` is in `text`, from which it must be borrowed.
