@@ -16,6 +16,7 @@ pub fn run(_: &ControlPlane) {
     large_file();
     many_calls();
     many_fixes();
+    many_unsafe_fixes();
     code_actions();
 }
 
@@ -91,6 +92,27 @@ fn many_fixes() {
         });
         print_row(&format!("`check --fix` of {count} findings in one file"), &samples);
     }
+}
+
+/// Each quantity is in a local that a ConfigMap reads too, so no fix is safe.
+fn many_unsafe_fixes() {
+    let shared = |index| {
+        let limits = format!("local.limits{index}");
+        let deployment = shop::deployment(&format!("app-{index}"))
+            .replace("{ cpu = \"500m\", memory = \"256Mi\" }", &limits);
+        format!(
+            "locals {{\n  limits{index} = {{ cpu = \"0.5\" }}\n}}\n{deployment}\
+             resource \"kubernetes_config_map_v1\" \"c{index}\" {{\n  \
+             metadata {{ name = \"c{index}\" }}\n  data = {limits}\n}}\n"
+        )
+    };
+    let text: String = (0..1000).map(shared).collect();
+    let project = Project::new();
+    project.write("locals.tf", shop::locals("shop")).write(FILE, &text);
+    let samples = Samples::of(3, |_| time(|| project.kubetf(&["check", "--offline", "--fix"])));
+    assert_eq!(project.check(&["--offline"]).errors_and_warnings().len(), 1000);
+    assert!(project.read(FILE) == text);
+    print_row("`check --fix` of 1000 findings whose fixes are all unsafe", &samples);
 }
 
 fn code_actions() {

@@ -10,6 +10,7 @@ mod candidate;
 mod compare;
 pub(crate) mod configuration;
 mod context;
+mod culprits;
 mod dependents;
 pub(crate) mod edit_builder;
 mod fields;

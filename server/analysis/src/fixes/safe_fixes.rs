@@ -1,7 +1,7 @@
 //! Works out the safe fixes of many findings at once.
 //!
-//! An analysis for each fix would take quadratic time. So the fixes are tried together, and only a
-//! batch that fails is halved.
+//! An analysis for each fix would take quadratic time. So the fixes are tried together. A batch
+//! that fails is tried again without its culprits, or is halved if none shows.
 
 use std::collections::VecDeque;
 use std::mem::discriminant;
@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::candidate::{self, Candidate};
 use super::context::FixContext;
 use super::trial::{Attempt, Trial};
-use super::{Refusal, risks, verify};
+use super::{risks, verify};
 use crate::Finding;
 use crate::text_edit::{EditSet, TextEdit};
 use crate::unit::UnitLookup;
@@ -83,10 +83,26 @@ fn take_batch<'a>(pending: &mut [Pending<'a>]) -> (Vec<usize>, Vec<Attempt<'a>>)
 
 /// Tells for each attempt whether it is safe. Those that are have also been tried together.
 fn judge(units: &dyn UnitLookup, attempts: &[&Attempt]) -> Vec<bool> {
-    let are_safe = are_safe_together(units, attempts).unwrap_or(false);
+    if attempts.is_empty() {
+        return Vec::new();
+    }
+    let edits = all_edits(attempts);
+    let trial = Trial::run(units, attempts, &edits).ok();
+    let are_safe = trial.as_ref().is_some_and(is_safe);
     if are_safe || attempts.len() == 1 {
         return vec![are_safe; attempts.len()];
     }
+
+    let culprits = trial.map(|trial| trial.culprits()).unwrap_or_default();
+    if !culprits.contains(&true) {
+        return judge_by_halves(units, attempts);
+    }
+    let others = attempts.iter().zip(&culprits).filter(|(_, is_culprit)| !**is_culprit);
+    let mut verdicts = judge(units, &Vec::from_iter(others.map(|(it, _)| *it))).into_iter();
+    culprits.iter().map(|is_culprit| !is_culprit && verdicts.next() == Some(true)).collect()
+}
+
+fn judge_by_halves(units: &dyn UnitLookup, attempts: &[&Attempt]) -> Vec<bool> {
     let (first, second) = attempts.split_at(attempts.len() / 2);
     let mut verdicts = [judge(units, first), judge(units, second)].concat();
 
@@ -95,20 +111,23 @@ fn judge(units: &dyn UnitLookup, attempts: &[&Attempt]) -> Vec<bool> {
     if of_first.contains(&true) && of_second.contains(&true) {
         let safe = attempts.iter().zip(&verdicts).filter(|(_, is_safe)| **is_safe);
         let safe: Vec<_> = safe.map(|(attempt, _)| *attempt).collect();
-        if !are_safe_together(units, &safe).unwrap_or(false) {
+        let edits = all_edits(&safe);
+        if !Trial::run(units, &safe, &edits).is_ok_and(|trial| is_safe(&trial)) {
             verdicts[first.len()..].fill(false);
         }
     }
     verdicts
 }
 
-fn are_safe_together(units: &dyn UnitLookup, attempts: &[&Attempt]) -> Result<bool, Refusal> {
+fn all_edits(attempts: &[&Attempt]) -> Vec<TextEdit> {
     let mut edits = EditSet::default();
     for attempt in attempts {
         edits.add(&attempt.candidate.edits);
     }
-    let edits = edits.into_edits();
-    let trial = Trial::run(units, attempts, &edits)?;
-    Ok(!risks::may_replace_an_object(&trial.verified_pairs()?)
-        && !trial.impact_on_other_units()?.has_side_effects)
+    edits.into_edits()
+}
+
+fn is_safe(trial: &Trial) -> bool {
+    trial.verified_pairs().is_ok_and(|pairs| !risks::may_replace_an_object(&pairs))
+        && trial.impact_on_other_units().is_ok_and(|impact| !impact.has_side_effects)
 }

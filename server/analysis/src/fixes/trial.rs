@@ -6,7 +6,7 @@ use super::compare::{self, ObjectPair};
 use super::context::FixContext;
 use super::operation::Operation;
 use super::other_units::{self, Impact};
-use super::verify;
+use super::{culprits, verify};
 use crate::Analysis;
 use crate::text_edit::TextEdit;
 use crate::unit::UnitLookup;
@@ -48,6 +48,11 @@ impl<'a> Trial<'a> {
         compare::pair_objects(unit.analysis(), &self.after)
             .filter(|pairs| verify::succeeds(unit, self.attempts, &self.after, pairs))
             .ok_or(Refusal::FailsVerification)
+    }
+
+    /// Says for each attempt whether the result shows it as a cause of failure.
+    pub fn culprits(&self) -> Vec<bool> {
+        culprits::find(self.units, self.attempts, self.edits, &self.after)
     }
 
     pub fn impact_on_other_units(&self) -> Result<Impact, Refusal> {

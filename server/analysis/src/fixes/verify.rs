@@ -27,15 +27,34 @@ pub(super) fn succeeds(
 ) -> bool {
     let before = unit.analysis();
     let attempts = Attempts::new(attempts);
-    attempts.clear_their_findings(before, after)
+    attempts.remaining_findings(before, after).is_empty()
         && !pairs.iter().any(|(old, new)| harm::may_harm_release(old, new))
         && dependents::changes_only_analysed_inputs(
             &before.input.evaluation,
             &after.input.evaluation,
         )
-        && !attempts.cause_a_new_finding(before, after)
+        && attempts.unexplained_findings(before, after).is_empty()
         && attempts.all.iter().all(|it| keeps_every_object(unit, &it.candidate, after, pairs))
         && pairs.iter().all(|(old, new)| attempts.change_only_what_they_should(old, new))
+}
+
+/// Lists the attempts' findings that are still there, and those whose fix is the only one of an
+/// object that has a new error or warning.
+pub(super) fn failed_findings<'a>(
+    attempts: &'a [&'a Attempt<'a>],
+    before: &'a Analysis,
+    after: &'a Analysis,
+) -> Vec<Likeness<'a>> {
+    let attempts = Attempts::new(attempts);
+    let mut failed = attempts.remaining_findings(before, after);
+    for finding in attempts.unexplained_findings(before, after) {
+        if let Some(object) = compare::object_of(after, finding)
+            && let [only] = attempts.for_object(object)
+        {
+            failed.push(likeness(only.cx.finding));
+        }
+    }
+    failed
 }
 
 /// Whether the files still parse, and the `moved` and `import` blocks that the fix adds do what
@@ -87,12 +106,12 @@ impl<'a> Attempts<'a> {
         Attempts { all, by_object }
     }
 
-    fn for_object<'b>(&'b self, object: &'b CheckedObject) -> &'b [&'b Attempt<'b>] {
+    fn for_object(&self, object: &'a CheckedObject) -> &[&'a Attempt<'a>] {
         self.by_object.get(&borrowed_id(object)).map_or(&[], Vec::as_slice)
     }
 
     /// Several findings can be alike, so this counts them.
-    fn clear_their_findings(&self, before: &Analysis, after: &Analysis) -> bool {
+    fn remaining_findings(&self, before: &'a Analysis, after: &'a Analysis) -> Vec<Likeness<'a>> {
         let mut cleared = FxHashMap::<_, (&Candidate, isize)>::default();
         for attempt in self.all.iter().filter(|attempt| !needs_a_render_to_verify(&attempt.cx)) {
             cleared.insert(likeness(attempt.cx.finding), (&attempt.candidate, 0));
@@ -109,11 +128,13 @@ impl<'a> Attempts<'a> {
                 *count -= 1;
             }
         }
-        cleared.values().all(|(_, count)| *count > 0)
+        cleared.retain(|_, (_, count)| *count <= 0);
+        cleared.into_keys().collect()
     }
 
-    fn cause_a_new_finding(&self, before: &Analysis, after: &Analysis) -> bool {
-        compare::new_errors_and_warnings(before, after).into_iter().any(|finding| {
+    fn unexplained_findings(&self, before: &'a Analysis, after: &'a Analysis) -> Vec<&'a Finding> {
+        let mut new = compare::new_errors_and_warnings(before, after);
+        new.retain(|finding| {
             let explains = |attempt: &Attempt| {
                 attempt.candidate.expected_codes.contains(&finding.code)
                     || is_uncovered(&attempt.candidate, after, finding)
@@ -122,7 +143,8 @@ impl<'a> Attempts<'a> {
                 Some(own @ [_, ..]) => !own.iter().copied().any(explains),
                 _ => !self.all.iter().copied().any(explains),
             }
-        })
+        });
+        new
     }
 
     fn change_only_what_they_should(&self, old: &CheckedObject, new: &CheckedObject) -> bool {

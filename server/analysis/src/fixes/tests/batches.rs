@@ -43,3 +43,25 @@ fn a_fix_that_would_change_something_else_is_left_out_alone() {
     assert!(fixed.contains(shared), "{fixed}");
     assert_eq!(fixed.matches("\"250m\"").count(), 8, "{fixed}");
 }
+
+#[test]
+fn many_unsafe_fixes_cost_no_more_analyses_than_a_few() {
+    let shared = |index: usize| {
+        let pod =
+            limited(&format!("s{index}"), "1").replace("{ cpu = 1 }", &format!("local.l{index}"));
+        format!(
+            "locals {{\n  l{index} = {{ cpu = \"0.5\" }}\n}}\n\
+             resource \"kubernetes_config_map_v1\" \"c{index}\" {{\n  \
+             metadata {{ name = \"c{index}\" }}\n  data = local.l{index}\n}}\n{pod}"
+        )
+    };
+    let analyses_for = |count: usize| {
+        let text = |cpu: &str| -> String {
+            (0..count).map(|index| shared(index) + &limited(&format!("p{index}"), cpu)).collect()
+        };
+        let (fixed, analyses) = fix_all(&text("\"0.25\""));
+        assert_eq!(fixed.trim_end(), text("\"250m\"").trim_end());
+        analyses
+    };
+    assert_eq!(analyses_for(20), analyses_for(2));
+}
