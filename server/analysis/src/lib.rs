@@ -26,6 +26,7 @@ mod object_inputs;
 mod object_reads;
 mod precedence;
 mod prefetch;
+mod readers;
 pub mod refactor;
 mod refresh;
 mod release;

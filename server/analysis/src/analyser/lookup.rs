@@ -1,5 +1,5 @@
-//! Finds an analysis's objects and findings by address or by block. Only fixes need that, so each
-//! index is built when it is first used.
+//! Finds an analysis's objects and findings by address or by block, and the readers of a name. Only
+//! fixes need that, so each index is built when it is first used.
 
 use std::hash::{BuildHasher, Hash};
 use std::sync::{Arc, OnceLock};
@@ -10,12 +10,14 @@ use rustc_hash::FxBuildHasher;
 
 use super::Analysis;
 use crate::checked_object::CheckedObject;
+use crate::readers::Readers;
 
 #[derive(Debug, Default)]
 pub(super) struct Indexes {
     objects_by_address: OnceLock<Index<Arc<CheckedObject>, Address>>,
     objects_by_header: OnceLock<Index<Arc<CheckedObject>, Span>>,
     findings_by_address: OnceLock<Index<Finding, Option<Address>>>,
+    readers: OnceLock<Readers>,
 }
 
 impl Analysis {
@@ -33,6 +35,10 @@ impl Analysis {
     pub(crate) fn findings_at(&self, address: &Address) -> impl Iterator<Item = &Finding> {
         let build = || Index::new(&self.findings, |finding| &finding.address);
         self.indexes.findings_by_address.get_or_init(build).find(&Some(address.clone()))
+    }
+
+    pub(crate) fn readers(&self) -> &Readers {
+        self.indexes.readers.get_or_init(|| Readers::new(&self.input.evaluation))
     }
 }
 

@@ -158,7 +158,7 @@ fn field_candidates(cx: &FixContext) -> Option<Vec<Candidate>> {
 
     let mut candidates = Vec::new();
     for (builder, operation) in fields::write(evaluation, object, proposed, is_unit_specific(cx)) {
-        let coverage = dependents::coverage(evaluation, builder.touched(), &operation.edit);
+        let coverage = dependents::coverage(cx.analysis, builder.touched(), &operation.edit);
         if coverage == Coverage::Unanalysed {
             continue;
         }

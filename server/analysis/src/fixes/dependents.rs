@@ -17,6 +17,7 @@ use rustc_hash::FxHashSet;
 use super::operation::ArgumentEdit;
 use super::values::changed_paths;
 use super::{configuration, syntax};
+use crate::Analysis;
 
 /// How much of an edit's effect a second analysis shows.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,16 +31,15 @@ pub(super) enum Coverage {
     Unanalysed,
 }
 
-pub(super) fn coverage(evaluation: &Evaluation, touched: &[Span], edit: &ArgumentEdit) -> Coverage {
-    let mut propagation =
-        Propagation { evaluation, changed: Vec::new(), reaches_unused_block: false };
+pub(super) fn coverage(analysis: &Analysis, touched: &[Span], edit: &ArgumentEdit) -> Coverage {
+    let mut propagation = Propagation::new(analysis);
     if propagation.run(touched).is_none() {
         return Coverage::Unanalysed;
     }
 
     // A key or a shape that is wrong for one field is hardly right for another, but a value may be.
     let is_shared_value = matches!(edit, ArgumentEdit::Set(_)) && !propagation.changed.is_empty();
-    let mut bodies = evaluation.instances.iter().map(|instance| &instance.body);
+    let mut bodies = analysis.input.evaluation.instances.iter().map(|instance| &instance.body);
     if is_shared_value && bodies.any(|body| propagation.feeds_unknown(body, Span::NOWHERE)) {
         Coverage::Unanalysed
     } else if propagation.reaches_unused_block {
@@ -51,17 +51,17 @@ pub(super) fn coverage(evaluation: &Evaluation, touched: &[Span], edit: &Argumen
 
 /// Whether all that an edit changes of a Terragrunt unit is inputs, which reach only objects that
 /// the analysis has. The same local may also name the source, the state or the cluster.
-pub(super) fn changes_only_analysed_inputs(before: &Evaluation, after: &Evaluation) -> bool {
-    let (Some(old), Some(new)) = (before.overlay(), after.overlay()) else { return true };
+pub(super) fn changes_only_analysed_inputs(before: &Analysis, after: &Analysis) -> bool {
+    let overlays = [before, after].map(|analysis| analysis.input.evaluation.overlay());
+    let [Some(old), Some(new)] = overlays else { return true };
     if std::ptr::eq(old, new) {
         return true;
     }
     let changed = changed_paths(&old.inputs, &new.inputs);
-    let mut propagation =
-        Propagation { evaluation: before, changed: Vec::new(), reaches_unused_block: false };
+    let mut propagation = Propagation::new(before);
     for path in &changed {
         let keys: Vec<_> = path.0.iter().map_while(Step::as_key).collect();
-        propagation.add(&before.root, &["var"], &keys);
+        propagation.add(&before.input.evaluation.root, &["var"], &keys);
     }
     old.has_same_settings(new) && propagation.run(&[]).is_some()
 }
@@ -69,6 +69,7 @@ pub(super) fn changes_only_analysed_inputs(before: &Evaluation, after: &Evaluati
 /// Follows a change through the configuration. A method that returns an `Option` gives `None` once
 /// the change reaches something that is not analysed.
 struct Propagation<'a> {
+    analysis: &'a Analysis,
     evaluation: &'a Evaluation,
     changed: Vec<ChangedName<'a>>,
     reaches_unused_block: bool,
@@ -83,6 +84,11 @@ struct ChangedName<'a> {
 }
 
 impl<'a> Propagation<'a> {
+    fn new(analysis: &'a Analysis) -> Propagation<'a> {
+        let evaluation = &analysis.input.evaluation;
+        Propagation { analysis, evaluation, changed: Vec::new(), reaches_unused_block: false }
+    }
+
     fn run(&mut self, touched: &[Span]) -> Option<()> {
         for span in touched {
             self.start_at(*span)?;
@@ -93,7 +99,8 @@ impl<'a> Propagation<'a> {
         while let Some(ChangedName { folder, names }) = self.changed.get(next).cloned() {
             let mut modules = self.evaluation.modules.iter();
             if let Some(module) = modules.find(|module| module.folder == folder) {
-                self.follow(module, &|value| reads(value, &names))?;
+                let readers = self.analysis.readers().of(folder, &names);
+                self.follow(module, readers, &|value| reads(value, &names))?;
             }
             next += 1;
         }
@@ -149,7 +156,7 @@ impl<'a> Propagation<'a> {
         let mut seen_folders = FxHashSet::default();
         for module in evaluation.modules.iter() {
             if seen_folders.insert(&module.folder) {
-                self.follow(module, &|value| {
+                self.follow(module, configuration::blocks(module), &|value| {
                     let location = evaluation.sources.locate(value.span);
                     location.is_some_and(|location| location.text().contains(file_name))
                         || may_open(value, path)
@@ -159,9 +166,14 @@ impl<'a> Propagation<'a> {
         Some(())
     }
 
-    /// Propagates the change from each expression of a module that `is_affected`.
-    fn follow(&mut self, module: &'a Module, is_affected: &dyn Fn(&Expr) -> bool) -> Option<()> {
-        for block in configuration::blocks(module) {
+    /// Propagates the change from each expression of these blocks that `is_affected`.
+    fn follow(
+        &mut self,
+        module: &'a Module,
+        blocks: impl Iterator<Item = &'a Block>,
+        is_affected: &dyn Fn(&Expr) -> bool,
+    ) -> Option<()> {
+        for block in blocks {
             if block.kind.text == "variable" {
                 continue;
             }

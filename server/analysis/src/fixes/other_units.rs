@@ -117,10 +117,9 @@ impl UnitComparison<'_> {
         let Some(pairs) = compare::pair_objects(self.before, self.after) else {
             return UnitEffect::Harm;
         };
-        let [before, after] = [self.before, self.after].map(|analysis| &analysis.input.evaluation);
         if compare::adds_evaluation_errors(self.before, self.after)
             || self.adds_a_finding()
-            || !dependents::changes_only_analysed_inputs(before, after)
+            || !dependents::changes_only_analysed_inputs(self.before, self.after)
         {
             return UnitEffect::Harm;
         }
@@ -248,7 +247,7 @@ impl UnitComparison<'_> {
                 touched.extend(syntax::span_of(&evaluation.sources, &file, range.clone()));
             }
         }
-        dependents::coverage(evaluation, &touched, &change.operation.edit) == Coverage::Unanalysed
+        dependents::coverage(self.before, &touched, &change.operation.edit) == Coverage::Unanalysed
     }
 
     fn effect_on_object(&self, old: &CheckedObject, new: &CheckedObject) -> UnitEffect {

@@ -29,10 +29,7 @@ pub(super) fn succeeds(
     let attempts = Attempts::new(attempts);
     attempts.remaining_findings(before, after).is_empty()
         && !pairs.iter().any(|(old, new)| harm::may_harm_release(old, new))
-        && dependents::changes_only_analysed_inputs(
-            &before.input.evaluation,
-            &after.input.evaluation,
-        )
+        && dependents::changes_only_analysed_inputs(before, after)
         && attempts.unexplained_findings(before, after).is_empty()
         && attempts.all.iter().all(|it| keeps_every_object(unit, &it.candidate, after, pairs))
         && pairs.iter().all(|(old, new)| attempts.change_only_what_they_should(old, new))

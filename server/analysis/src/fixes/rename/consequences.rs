@@ -167,16 +167,15 @@ fn ensure_effects_are_analysed(
     member: &Member<'_>,
     after: &Analysis,
 ) -> Result<(), String> {
-    let evaluation = &member.unit.analysis().input.evaluation;
+    let before = member.unit.analysis();
+    let sources = &before.input.evaluation.sources;
     let ranges = attempt.splices.ranges();
     let touched: Vec<_> = ranges
-        .filter_map(|(file, range)| {
-            syntax::span_of(&evaluation.sources, &member.unit.path_of(file)?, range)
-        })
+        .filter_map(|(file, range)| syntax::span_of(sources, &member.unit.path_of(file)?, range))
         .collect();
     let edit = ArgumentEdit::Set(attempt.new_name.into());
-    if dependents::coverage(evaluation, &touched, &edit) == Coverage::Unanalysed
-        || !dependents::changes_only_analysed_inputs(evaluation, &after.input.evaluation)
+    if dependents::coverage(before, &touched, &edit) == Coverage::Unanalysed
+        || !dependents::changes_only_analysed_inputs(before, after)
     {
         return Err(format!(
             "the same text also feeds something that kubetf does not analyse{}",
