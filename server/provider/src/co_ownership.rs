@@ -3,8 +3,7 @@
 //!
 //! Mirrors `Updater.prune` in `sigs.k8s.io/structured-merge-diff/merge`.
 
-use kubetf_kubernetes::ownership::{self, FieldManager};
-use kubetf_kubernetes::{FieldPath, Json, Schema, Step};
+use kubetf_kubernetes::{FieldPath, Json, Schema, Step, ownership};
 
 use crate::desired::DesiredObject;
 use crate::planned_change::{DiffCause, DiffEffect, FieldDiff, PlanInput};
@@ -27,7 +26,7 @@ impl<'a> CoOwnership<'a> {
             && diff.cause == DiffCause::Edited
             && diff.effect == DiffEffect::Update
             && !ownership::is_in_atomic_value(self.live, &diff.live_path)
-            && self.has_other(&ownership::managers(self.live, &diff.live_path))
+            && self.is_kept(&diff.live_path)
     }
 
     /// Tells apart, in each removal, what goes and what is only released.
@@ -56,7 +55,7 @@ impl<'a> CoOwnership<'a> {
                 continue;
             }
             let part = FieldDiff { live_path, live: Some(value.clone()), ..removal.clone() };
-            if self.has_other(&managers) {
+            if self.is_kept(&part.live_path) {
                 parts.extend(self.split(part));
             } else {
                 parts.push(part);
@@ -69,13 +68,25 @@ impl<'a> CoOwnership<'a> {
         parts
     }
 
+    /// A declared property stays if another manager has set anything in it. A list's item or a
+    /// map's entry stays only if another manager has set that very item or entry.
+    fn is_kept(&self, path: &FieldPath) -> bool {
+        let key = path.0.last().and_then(Step::as_key);
+        let property = key.and_then(|key| self.parent_schema(path)?.property(key));
+        let managers = match property {
+            Some(_) => ownership::managers(self.live, path),
+            None => ownership::direct_managers(self.live, path),
+        };
+        managers.iter().any(|manager| !self.desired.is_own_manager(manager))
+    }
+
     /// A list item that stays keeps the keys that identify it, whoever has set them.
     fn is_item_key(&self, item: &FieldPath, step: &Step) -> bool {
-        let list = item.parent().and_then(|list| self.schema?.at(&list));
+        let list = self.parent_schema(item);
         matches!((list, step), (Some(list), Step::Key(key)) if list.list_map_keys.contains(key))
     }
 
-    fn has_other(&self, managers: &[FieldManager]) -> bool {
-        managers.iter().any(|manager| !self.desired.is_own_manager(manager))
+    fn parent_schema(&self, path: &FieldPath) -> Option<&Schema> {
+        self.schema?.at(&path.parent()?)
     }
 }

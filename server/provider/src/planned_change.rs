@@ -75,7 +75,7 @@ pub enum DiffEffect {
 }
 
 impl DiffEffect {
-    /// Whether the server is not even asked to change the live value.
+    /// Whether apply is known to leave the live value as it is.
     pub fn leaves_live_value(self) -> bool {
         matches!(self, DiffEffect::Released | DiffEffect::NotRemovable | DiffEffect::Kept)
     }

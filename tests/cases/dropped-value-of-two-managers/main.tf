@@ -73,3 +73,15 @@ resource "kubernetes_config_map_v1_data" "partial" {
   }
   data = local.keys
 }
+
+# The other manager has only edited the value of the item, so the item goes.
+resource "kubernetes_manifest" "edited" {
+  manifest = {
+    apiVersion = "v1"
+    kind       = "PodTemplate"
+    metadata   = { name = "edited", namespace = "two-managers" }
+    template = {
+      spec = { containers = [{ name = "web", image = "web:1", env = [for name, value in local.keys : { name = name, value = value }] }] }
+    }
+  }
+}

@@ -16,3 +16,5 @@ items:
   - { apiVersion: v1, kind: Service, metadata: { name: item }, spec: { ports: [{ name: b, port: 81 }] } }
   - { apiVersion: v1, kind: Service, metadata: { name: kubectl-item }, spec: { ports: [{ name: b, port: 81 }] } }
 YAML
+kubectl --namespace two-managers patch podtemplate edited \
+  --patch '{"template": {"spec": {"containers": [{"name": "web", "env": [{"name": "b", "value": "3"}]}]}}}'
