@@ -40,12 +40,16 @@ pub(super) fn find(
         }
     }
 
+    let has_side_effect =
+        |attempt: &&Attempt| attempt.candidate.edits.iter().any(|it| side_effects.come_from(it));
+    let culprits: Vec<_> = attempts.iter().map(has_side_effect).collect();
+    // One fix's side effect can make another seem to fail, so those fixes must go first.
+    if culprits.contains(&true) {
+        return culprits;
+    }
+
     let failed = FxHashSet::from_iter(verify::failed_findings(attempts, before, after));
-    let is_culprit = |attempt: &&Attempt| {
-        failed.contains(&verify::likeness(attempt.cx.finding))
-            || attempt.candidate.edits.iter().any(|edit| side_effects.come_from(edit))
-    };
-    attempts.iter().map(is_culprit).collect()
+    attempts.iter().map(|attempt| failed.contains(&verify::likeness(attempt.cx.finding))).collect()
 }
 
 /// The keys and scalars that have changed in an object whose own findings propose no such change.

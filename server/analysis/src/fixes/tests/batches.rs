@@ -65,3 +65,29 @@ fn many_unsafe_fixes_cost_no_more_analyses_than_a_few() {
     };
     assert_eq!(analyses_for(20), analyses_for(2));
 }
+
+#[test]
+fn a_fix_is_not_blamed_for_the_error_that_another_causes_in_its_object() {
+    let uses_local = limited("a", "1").replace("{ cpu = 1 }", "local.size");
+    let text = format!(
+        r#"locals {{
+  size = {{ memory = "1024Mi" }}
+}}
+{uses_local}
+resource "kubernetes_manifest" "b" {{
+  manifest = {{
+    apiVersion = "apps/v1"
+    kind       = "Deployment"
+    metadata   = {{ name = "b", namespace = "default" }}
+    spec = {{
+      selector = {{ matchLabels = {{ memory = "1024Mi" }} }}
+      template = {{
+        metadata = {{ labels = local.size }}
+        spec     = {{ containers = [{{ name = "b", image = "b", resources = {{ limits = {{ cpu = "0.25" }} }} }}] }}
+      }}
+    }}
+  }}
+}}"#
+    );
+    assert_eq!(fix_all(&text).0.trim_end(), text.replace("0.25", "250m"));
+}
