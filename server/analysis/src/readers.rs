@@ -29,7 +29,7 @@ impl Readers {
     /// Lists at least the blocks with a reference that starts as `names` do.
     pub fn of(&self, folder: &Path, names: &[&str]) -> impl Iterator<Item = &Block> + use<'_> {
         let blocks = self.0.get(folder);
-        let keys = [names.get(1).map(|name| SmolStr::new(name)), None];
+        let keys = [names.get(1).map(SmolStr::new), None];
         keys.into_iter().filter_map(move |key| blocks?.get(&key)).flatten().map(Arc::as_ref)
     }
 }

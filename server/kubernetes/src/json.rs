@@ -41,9 +41,9 @@ impl JsonMap {
         JsonMap { entries: ThinArc::from_header_and_iter((), entries), open }
     }
 
-    /// Checks spend much of their time here.
     pub fn get(&self, key: &str) -> Option<&Json> {
-        // Most keys differ in length, so in a short list most comparisons end at once.
+        // Checks spend much of their time here. Most keys differ in length, so in a short list most
+        // comparisons end at once.
         const MAX_LINEAR_SEARCH: usize = 64;
         let entries = self.entries();
         let index = if entries.len() <= MAX_LINEAR_SEARCH {

@@ -3,12 +3,14 @@
 //!
 //! Mirrors `Updater.prune` in `sigs.k8s.io/structured-merge-diff/merge`.
 
-use kubetf_kubernetes::{FieldPath, Json, Schema, Step, ownership};
+use kubetf_kubernetes::ownership::{self, FieldManager, ManagerOperation};
+use kubetf_kubernetes::{FieldPath, Json, Schema, Step};
 
-use crate::desired::DesiredObject;
+use crate::desired::{DesiredObject, Family};
 use crate::planned_change::{DiffCause, DiffEffect, FieldDiff, PlanInput};
+use crate::secrets::LAST_APPLIED;
 
-/// A live object, as one resource's server-side apply meets it.
+/// Tells which values of a live object stay when one resource drops them.
 pub(crate) struct CoOwnership<'a> {
     desired: &'a DesiredObject,
     live: &'a Json,
@@ -29,20 +31,20 @@ impl<'a> CoOwnership<'a> {
             && self.is_kept(&diff.live_path)
     }
 
-    /// Tells apart, in each removal, what goes and what is only released.
-    pub fn refine(&self, diffs: Vec<FieldDiff>) -> Vec<FieldDiff> {
-        let mut refined = Vec::with_capacity(diffs.len());
+    /// Marks the removals that do not happen because another manager keeps the value.
+    pub fn mark_relinquished(&self, diffs: Vec<FieldDiff>) -> Vec<FieldDiff> {
+        let mut marked = Vec::with_capacity(diffs.len());
         for diff in diffs {
             if self.keeps_any_of(&diff) {
-                refined.extend(self.split(diff));
+                marked.extend(self.split(diff));
             } else {
-                refined.push(diff);
+                marked.push(diff);
             }
         }
-        refined
+        marked
     }
 
-    /// A value of which nothing goes is released as a whole.
+    /// Gives a diff for each part of the value, or a single one if all parts stay.
     fn split(&self, removal: FieldDiff) -> Vec<FieldDiff> {
         let mut parts = Vec::new();
         for (step, value) in removal.live.iter().flat_map(Json::children) {
@@ -51,7 +53,7 @@ impl<'a> CoOwnership<'a> {
             }
             let live_path = removal.live_path.child(step);
             let managers = ownership::managers(self.live, &live_path);
-            if !managers.iter().any(|manager| self.desired.is_own_manager(manager)) {
+            if !managers.iter().any(|manager| self.is_own(manager)) {
                 continue;
             }
             let part = FieldDiff { live_path, live: Some(value.clone()), ..removal.clone() };
@@ -62,8 +64,8 @@ impl<'a> CoOwnership<'a> {
             }
         }
 
-        if parts.iter().all(|part| part.effect == DiffEffect::Released) {
-            return vec![FieldDiff { effect: DiffEffect::Released, ..removal }];
+        if parts.iter().all(|part| part.effect == DiffEffect::Relinquished) {
+            return vec![FieldDiff { effect: DiffEffect::Relinquished, ..removal }];
         }
         parts
     }
@@ -77,7 +79,28 @@ impl<'a> CoOwnership<'a> {
             Some(_) => ownership::managers(self.live, path),
             None => ownership::direct_managers(self.live, path),
         };
-        managers.iter().any(|manager| !self.desired.is_own_manager(manager))
+        managers.iter().any(|manager| !self.is_own(manager))
+    }
+
+    /// The server tells a manager's updates from its applies, even if they have one name.
+    fn is_own(&self, manager: &FieldManager) -> bool {
+        match manager.operation {
+            ManagerOperation::Apply => self.desired.is_own_manager(manager),
+            ManagerOperation::Update => self.takes_over(manager),
+        }
+    }
+
+    /// `kubectl_manifest` takes over all fields of a manager that has applied on the client side.
+    ///
+    /// Mirrors `migrateToSSAIfNecessary` in kubectl's `pkg/cmd/apply/apply.go`.
+    fn takes_over(&self, manager: &FieldManager) -> bool {
+        if self.desired.family != Family::Kubectl || manager.subresource.is_some() {
+            return false;
+        }
+        let annotation = FieldPath::from_dotted("metadata.annotations").key(LAST_APPLIED);
+        ownership::managers(self.live, &annotation)
+            .iter()
+            .any(|owner| owner.operation == ManagerOperation::Update && owner.name == manager.name)
     }
 
     /// A list item that stays keeps the keys that identify it, whoever has set them.

@@ -31,7 +31,7 @@ impl<'a> LastApplied<'a> {
         self.and_then(|value| value.child(step))
     }
 
-    /// Whether the configuration has this value still. Without the state, it is taken to.
+    /// Whether the configured value equals the applied one. Without the state, this is assumed.
     pub(crate) fn may_equal(self, configured: Option<&Json>) -> bool {
         match self {
             LastApplied::Unknown => true,

@@ -54,7 +54,7 @@ pub enum DiffEffect {
     Update,
     Replace,
     /// The resource stops managing the value. It stays, since another manager has set it too.
-    Released,
+    Relinquished,
     /// The plan shows an update, and the provider leaves it out of the request.
     NeverSent,
     /// The plan shows a removal, but server-side apply keeps what another manager or the server
@@ -77,7 +77,7 @@ pub enum DiffEffect {
 impl DiffEffect {
     /// Whether apply is known to leave the live value as it is.
     pub fn leaves_live_value(self) -> bool {
-        matches!(self, DiffEffect::Released | DiffEffect::NotRemovable | DiffEffect::Kept)
+        matches!(self, DiffEffect::Relinquished | DiffEffect::NotRemovable | DiffEffect::Kept)
     }
 }
 

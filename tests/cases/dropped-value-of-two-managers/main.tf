@@ -85,3 +85,24 @@ resource "kubernetes_manifest" "edited" {
     }
   }
 }
+
+# The provider takes over the fields of its own client-side apply, so the pods and their claims go.
+resource "kubectl_manifest" "switched" {
+  server_side_apply = !var.before
+  force_conflicts   = true
+  wait_for_rollout  = false
+  yaml_body = yamlencode({
+    apiVersion = "apps/v1"
+    kind       = "StatefulSet"
+    metadata   = { name = "switched", namespace = "two-managers" }
+    spec = merge(local.replicas, { # expect: data-loss
+      selector                             = local.selector
+      template                             = local.template
+      persistentVolumeClaimRetentionPolicy = { whenScaled = "Delete", whenDeleted = "Retain" }
+      volumeClaimTemplates = [{
+        metadata = { name = "data" }
+        spec     = { accessModes = ["ReadWriteOnce"], resources = { requests = { storage = "1Gi" } } }
+      }]
+    })
+  })
+}

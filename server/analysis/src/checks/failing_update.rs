@@ -21,7 +21,7 @@ fn failed(update: Comparison<'_>, diff: &FieldDiff) -> Option<Finding> {
     let FieldDiff { path, live_path, .. } = diff;
     let mut fixes = Vec::new();
     let message = match update.effect_of(diff) {
-        DiffEffect::Update | DiffEffect::Released | DiffEffect::Replace | DiffEffect::Kept => {
+        DiffEffect::Update | DiffEffect::Relinquished | DiffEffect::Replace | DiffEffect::Kept => {
             return None;
         }
         DiffEffect::NeverSent => {

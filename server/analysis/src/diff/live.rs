@@ -169,7 +169,7 @@ fn field_lines(object: &CheckedObject, diff: &FieldDiff) -> String {
         | DiffEffect::RemovalFails
         | DiffEffect::PlanFails
         | DiffEffect::MergeKeyCollision => "; apply does not change it",
-        DiffEffect::Released => return text + "; apply stops managing it, and it stays\n",
+        DiffEffect::Relinquished => return text + "; apply stops managing it, and it stays\n",
         DiffEffect::Update => "",
     };
     text.push('\n');

@@ -76,7 +76,7 @@ impl Comparison<'_> {
     pub fn converges(&self, diff: &FieldDiff) -> bool {
         matches!(
             self.effect_of(diff),
-            DiffEffect::Update | DiffEffect::Released | DiffEffect::Replace
+            DiffEffect::Update | DiffEffect::Relinquished | DiffEffect::Replace
         )
     }
 

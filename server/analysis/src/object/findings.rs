@@ -91,15 +91,14 @@ impl Object {
     pub(crate) fn describe_change(&self, diff: &FieldDiff) -> String {
         let FieldDiff { path, live_path, .. } = diff;
         let Some(desired) = &diff.desired else {
-            let update = self.update_in_place().filter(|_| diff.effect == DiffEffect::Released);
-            return match update.and_then(|update| update.other_manager_at(live_path)) {
-                Some(manager) => {
-                    format!(
-                        "apply would stop managing `{live_path}`; it stays, as {manager} has set it"
-                    )
-                }
-                None => format!("apply would remove `{live_path}`"),
-            };
+            if diff.effect != DiffEffect::Relinquished {
+                return format!("apply would remove `{live_path}`");
+            }
+            let manager = self.comparison().and_then(|it| it.other_manager_at(live_path));
+            let manager = manager.map_or("another manager".to_owned(), |it| it.to_string());
+            return format!(
+                "apply would stop managing `{live_path}`; it stays, as {manager} has set it"
+            );
         };
         let desired = self.show(path, desired);
         match self.show_live(diff) {

@@ -177,7 +177,7 @@ impl Object {
         }
         let Some(live) = self.live_object() else { return false };
         ownership::managers(&live.body, path).iter().any(|manager| {
-            if self.desired.is_own_manager(&manager) {
+            if self.desired.is_own_manager(manager) {
                 self.state.is_none()
             } else {
                 DEFAULT_FIELD_MANAGERS.contains(&manager.name.as_str())

@@ -28,7 +28,7 @@ impl DesiredObject {
             Family::Release => helm::update::plan(self, input),
             Family::Rendered => helm::plan_rendered(self, prepared, input),
         };
-        self.with_released_values(planned, input)
+        self.with_relinquished_values(planned, input)
     }
 
     /// Returns how the configuration differs from what was last applied, whatever the cluster
@@ -69,20 +69,20 @@ impl DesiredObject {
     ) -> (PlannedChange, Vec<FieldDiff>) {
         if self.family == Family::Manifest {
             let update = manifest::Update::new(self, prepared, input.kind, input.state);
-            let planned = self.with_released_values(update.plan(input), input);
+            let planned = self.with_relinquished_values(update.plan(input), input);
             return (planned, only_edits(update.diffs_from_applied()));
         }
         let edits = input.state.map(|state| self.edits(prepared, input.kind, state));
         (self.plan(prepared, input), edits.unwrap_or_default())
     }
 
-    fn with_released_values(
+    fn with_relinquished_values(
         &self,
         mut planned: PlannedChange,
         input: &PlanInput<'_>,
     ) -> PlannedChange {
         if self.applies_server_side() {
-            planned.diffs = CoOwnership::new(self, input).refine(planned.diffs);
+            planned.diffs = CoOwnership::new(self, input).mark_relinquished(planned.diffs);
         }
         planned
     }

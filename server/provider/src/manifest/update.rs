@@ -152,7 +152,9 @@ impl<'a> Update<'a> {
     /// that is not computed must come back as it is written.
     fn is_planned_as_unknown(&self, removal: &FieldDiff) -> bool {
         let parent = removal.live_path.parent().and_then(|parent| self.kind?.schema.at(&parent));
-        self.computed.covers(&removal.path) || matches!(Shape::of(parent), Shape::Struct(_))
+        let is_emptied = non_null(self.configured.sent.at(&removal.path)).is_some();
+        self.computed.covers(&removal.path)
+            || matches!(Shape::of(parent), Shape::Struct(_)) && !is_emptied
     }
 }
 
