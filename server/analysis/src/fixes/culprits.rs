@@ -1,7 +1,7 @@
 //! Tells which fixes have made a trial of many fail, where the trial's result shows that.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use kubetf_conversion::children;
@@ -12,7 +12,7 @@ use super::compare::{self, ObjectPair};
 use super::operation::Operation;
 use super::trial::Attempt;
 use super::values::{changed_paths, entry_at, value_at};
-use super::verify;
+use super::{other_units, verify};
 use crate::text_edit::TextEdit;
 use crate::unit::{Existence, UnitLookup};
 use crate::{Analysis, Code};
@@ -30,9 +30,7 @@ pub(super) fn find(
     let mut side_effects = SideEffects { units, code, ranges: FxHashMap::default() };
     side_effects.add(before, after);
 
-    let mut files: Vec<&Path> = edits.iter().map(|edit| edit.path.as_path()).collect();
-    files.dedup();
-    for unit in units.others_reading(&files).unwrap_or_default() {
+    for unit in other_units::reached_by(units, edits).unwrap_or_default() {
         if unit.existence() != Existence::Future
             && let Some(after) = unit.analyse_with(edits)
         {

@@ -56,14 +56,12 @@ pub(super) fn impact(
     edits: &[TextEdit],
     current_after: &Analysis,
 ) -> Option<Impact> {
-    let mut files: Vec<&Path> = edits.iter().map(|edit| edit.path.as_path()).collect();
-    files.dedup();
     let imports = candidates.iter().find_map(|candidate| candidate.imports());
     let field_changes: Vec<_> =
         candidates.iter().filter_map(|candidate| candidate.field_change()).collect();
 
     let mut impact = Impact::default();
-    for unit in units.others_reading(&files)? {
+    for unit in reached_by(units, edits)? {
         // A future workspace has no objects, so only an import can go wrong there.
         let is_future = unit.existence() == Existence::Future;
         if is_future && imports.is_none() {
@@ -89,6 +87,16 @@ pub(super) fn impact(
         }
     }
     Some(impact)
+}
+
+/// Lists the other units that read an edited file, or gives `None` if kubetf cannot look at them all.
+pub(super) fn reached_by<'a>(
+    units: &'a dyn UnitLookup,
+    edits: &[TextEdit],
+) -> Option<Vec<Box<dyn AnalysedUnit + 'a>>> {
+    let mut files: Vec<&Path> = edits.iter().map(|edit| edit.path.as_path()).collect();
+    files.dedup();
+    units.others_reading(&files)
 }
 
 /// The variants go from the mildest to the worst.
