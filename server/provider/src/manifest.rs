@@ -104,7 +104,7 @@ pub(crate) fn prepare(desired: &DesiredObject, kind: Option<&ApiResource>) -> Pr
 }
 
 /// Returns the state's `manifest`, converted as the configured one is. It is null after an import.
-fn last_applied(
+pub(crate) fn last_applied(
     prepared: &PreparedObject,
     state: &InstanceState,
     kind: Option<&ApiResource>,

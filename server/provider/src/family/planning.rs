@@ -20,9 +20,7 @@ const SECRET_DATA: [&str; 3] = ["data", "binary_data", "stringData"];
 impl DesiredObject {
     pub fn plan(&self, prepared: &PreparedObject, input: &PlanInput<'_>) -> PlannedChange {
         let planned = match self.family {
-            Family::Manifest => {
-                manifest::Update::new(self, prepared, input.kind, input.state).plan(input)
-            }
+            Family::Manifest => manifest::Update::for_plan(self, prepared, input).plan(input),
             Family::Kubectl => kubectl::plan(self, prepared, input),
             Family::Typed | Family::Partial => typed::plan(self, prepared, input),
             Family::Release => helm::update::plan(self, input),
@@ -40,10 +38,7 @@ impl DesiredObject {
         state: &InstanceState,
     ) -> Vec<FieldDiff> {
         let applied = match self.family {
-            Family::Manifest => {
-                let update = manifest::Update::new(self, prepared, kind, Some(state));
-                return only_edits(update.diffs_from_applied());
-            }
+            Family::Manifest => manifest::last_applied(prepared, state, kind),
             Family::Kubectl => kubectl::last_applied(state, kind),
             Family::Typed | Family::Partial => typed::last_applied(&self.instance, state),
             Family::Release => return helm::update::edits(self, state),
@@ -55,6 +50,10 @@ impl DesiredObject {
             return Vec::new();
         }
 
+        if self.family == Family::Manifest {
+            let update = manifest::Update::new(self, prepared, kind, Some(applied));
+            return only_edits(update.diffs_from_applied());
+        }
         let live = &LiveObject { body: untyped::as_stored(&applied, kind) };
         let input = PlanInput { kind, live, state: Some(state), adopts: false, provider: None };
         only_edits(self.plan(prepared, &input).diffs)
@@ -68,7 +67,7 @@ impl DesiredObject {
         input: &PlanInput<'_>,
     ) -> (PlannedChange, Vec<FieldDiff>) {
         if self.family == Family::Manifest {
-            let update = manifest::Update::new(self, prepared, input.kind, input.state);
+            let update = manifest::Update::for_plan(self, prepared, input);
             let planned = self.with_relinquished_values(update.plan(input), input);
             return (planned, only_edits(update.diffs_from_applied()));
         }

@@ -16,7 +16,6 @@ use crate::diff::{self, DiffOptions, LastApplied};
 use crate::planned_change::{
     DiffCause, DiffEffect, FieldDiff, PlanInput, PlannedChange, UpdateRequest,
 };
-use crate::state::InstanceState;
 use crate::untyped::{as_stored, is_server_set};
 use crate::{arguments, ignore_changes};
 
@@ -45,14 +44,22 @@ impl Manifest {
 }
 
 impl<'a> Update<'a> {
+    pub fn for_plan(
+        desired: &'a DesiredObject,
+        prepared: &PreparedObject,
+        input: &PlanInput<'a>,
+    ) -> Update<'a> {
+        let applied = input.state.and_then(|state| last_applied(prepared, state, input.kind));
+        Update::new(desired, prepared, input.kind, applied)
+    }
+
     pub fn new(
         desired: &'a DesiredObject,
         prepared: &PreparedObject,
         kind: Option<&'a ApiResource>,
-        state: Option<&InstanceState>,
+        applied: Option<Json>,
     ) -> Update<'a> {
         let instance = &desired.instance;
-        let applied = state.and_then(|state| last_applied(prepared, state, kind));
         let configured = with_ignored_fields(instance, &prepared.object, applied.as_ref());
         let configured = Manifest::new(configured, kind);
         let applied = applied.map(|applied| {
