@@ -39,6 +39,28 @@ fn a_crd_that_is_saved_in_the_repository_is_followed() {
 }
 
 #[test]
+fn a_crd_that_was_written_before_it_is_opened_is_found() {
+    let project = Project::with(&[("app/main.tf", &shelf("a", "depth = 1"))]);
+    let mut client = open_editor(&project, "app/main.tf");
+    wait_for_codes(&client, "app/main.tf", &[]);
+    project.write("crds/shelf.yaml", shelf_crd());
+    client.open("crds/shelf.yaml");
+    wait_for_codes(&client, "app/main.tf", &["unknown-field"]);
+}
+
+#[test]
+fn a_crd_that_another_program_rewrites_is_followed() {
+    let files = [("app/main.tf", &*shelf("a", "depth = 1")), ("crds/shelf.yaml", &shelf_crd())];
+    let project = Project::with(&files);
+    let client = open_editor(&project, "app/main.tf");
+    wait_for_codes(&client, "app/main.tf", &["unknown-field"]);
+    for (field, codes) in [("depth", &[][..]), ("breadth", &["unknown-field"])] {
+        project.write("crds/shelf.yaml", shelf_crd().replace("width", field));
+        wait_for_codes(&client, "app/main.tf", codes);
+    }
+}
+
+#[test]
 fn a_module_that_is_off_is_followed_in_the_editor_and_on_disk() {
     let call = "module \"app\" {\n  source = \"./app\"\n  count  = 0\n}\n";
     let project = Project::with(&[("main.tf", call), ("app/main.tf", &misspelt("a"))]);

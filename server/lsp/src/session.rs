@@ -112,6 +112,8 @@ impl Session {
         self.publisher.forget_locations();
         self.pending.load_units = true;
         self.pending.refresh_hints = true;
+        // The file may hold a CRD that was written after the repository was searched.
+        self.schedule_disk_read();
     }
 
     pub fn change(&mut self, params: DidChangeTextDocumentParams) {
@@ -261,7 +263,10 @@ impl Session {
     fn read_disk(&mut self) {
         let mut changed = PathSet::default();
         self.repository.files.revalidate(&mut changed);
-        self.pending.update_units |= self.repository.schemas.revalidate(&changed);
+        // An open document may have been saved before it was watched.
+        let open = self.documents.all().map(|document| document.real.clone());
+        let candidates = open.chain(changed.iter().cloned()).collect();
+        self.pending.update_units |= self.repository.schemas.revalidate(&candidates);
         if changed.is_empty() {
             return;
         }

@@ -66,8 +66,8 @@ impl FileCache {
         disk::read_in(self.revision.as_deref(), real, limit).map(Content::into_bytes)
     }
 
-    pub fn watcher(&self) -> Option<&FileWatcher> {
-        self.watcher.as_deref()
+    pub fn watcher(&self) -> Option<&Arc<FileWatcher>> {
+        self.watcher.as_ref()
     }
 
     /// Makes an empty cache with the same buffers, for reading many files that need be neither

@@ -15,7 +15,7 @@ use kubetf_kubernetes::{ApiResource, Gvk};
 pub use self::catalog::CrdCatalog;
 use self::crds::RepositoryCrds;
 pub use self::download::SchemaFetch;
-use crate::files::{FileCache, FileStamp, PathSet, Revision};
+use crate::files::{FileCache, FileStamp, FileWatcher, PathSet, Revision};
 use crate::threads::lock;
 
 /// Has one library for each repository, by its top folder.
@@ -26,6 +26,7 @@ pub struct SchemaLibraries(Mutex<BTreeMap<PathBuf, Arc<Library>>>);
 pub(crate) struct Library {
     top: PathBuf,
     revision: Option<Arc<Revision>>,
+    watcher: Option<Arc<FileWatcher>>,
     /// The repository is searched only once a schema is missing.
     crds: OnceLock<RepositoryCrds>,
     answers: Mutex<BTreeMap<Gvk, Answer>>,
@@ -43,6 +44,7 @@ impl SchemaLibraries {
         let new = || Library {
             top: top.into(),
             revision: files.revision.clone(),
+            watcher: files.watcher().cloned(),
             crds: OnceLock::new(),
             answers: Mutex::default(),
         };
@@ -61,11 +63,11 @@ impl SchemaLibraries {
     }
 
     /// Drops the libraries whose files have changed on disk, and returns whether there was one.
-    /// `changed` has the files that are known to have changed, which may hold new CRDs.
-    pub fn revalidate(&self, changed: &PathSet) -> bool {
+    /// The repository is not searched again, so a new CRD is found only among the `candidates`.
+    pub fn revalidate(&self, candidates: &PathSet) -> bool {
         let mut libraries = lock(&self.0);
         let count_before = libraries.len();
-        libraries.retain(|_, library| library.is_current(changed));
+        libraries.retain(|_, library| library.is_current(candidates));
         libraries.len() < count_before
     }
 
@@ -76,7 +78,9 @@ impl SchemaLibraries {
 
 impl Library {
     fn crds(&self) -> &RepositoryCrds {
-        self.crds.get_or_init(|| RepositoryCrds::search(&self.top, self.revision.clone()))
+        self.crds.get_or_init(|| {
+            RepositoryCrds::search(&self.top, self.revision.clone(), self.watcher.as_deref())
+        })
     }
 
     fn look_up(&self, gvk: &Gvk) -> Answer {
@@ -90,11 +94,11 @@ impl Library {
         }
     }
 
-    fn is_current(&self, changed: &PathSet) -> bool {
+    fn is_current(&self, candidates: &PathSet) -> bool {
         let answers = lock(&self.answers);
         let mut files = answers.values().filter_map(|answer| answer.catalog_file.as_ref());
         files.all(|(file, stamp)| FileStamp::of(file) == *stamp)
-            && self.crds.get().is_none_or(|crds| crds.is_current(changed))
+            && self.crds.get().is_none_or(|crds| crds.is_current(candidates))
     }
 }
 

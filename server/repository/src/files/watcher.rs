@@ -15,19 +15,20 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::threads::lock;
 
+#[derive(Debug)]
 pub struct FileWatcher {
     system: Mutex<RecommendedWatcher>,
     watches: Arc<Mutex<Watches>>,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Watches {
     folders: FxHashMap<PathBuf, FolderWatch>,
     repositories: FxHashSet<PathBuf>,
     error: Option<String>,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct FolderWatch {
     names: FxHashSet<OsString>,
     /// The folder has been listed, so any name that comes or goes matters.

@@ -17,7 +17,8 @@ use walkdir::WalkDir;
 use crate::config::{crds_in, kinds_defined_by};
 use crate::discovery::{is_searched, is_searched_name};
 use crate::files::{
-    Access, FileCache, FileStamp, FileView, PathSet, Revision, is_module_file, real_path,
+    Access, FileCache, FileStamp, FileView, FileWatcher, PathSet, Revision, is_module_file,
+    real_path,
 };
 use crate::folders;
 
@@ -48,7 +49,11 @@ struct CrdFile {
 
 impl RepositoryCrds {
     /// Symlinks are not followed, so nothing outside the repository is read.
-    pub fn search(top: &Path, revision: Option<Arc<Revision>>) -> RepositoryCrds {
+    pub fn search(
+        top: &Path,
+        revision: Option<Arc<Revision>>,
+        watcher: Option<&FileWatcher>,
+    ) -> RepositoryCrds {
         let top = real_path(top);
         let walk = WalkDir::new(&top).max_depth(folders::search_depth(&top)).sort_by_file_name();
         let entries =
@@ -61,7 +66,11 @@ impl RepositoryCrds {
         }
         let cache = FileCache::of_revision(revision.clone());
         let files = parallel::map(parallel::cores(), &paths, |path| CrdFile::at(path, &cache));
-        RepositoryCrds { top, revision, files: files.into_iter().flatten().collect() }
+        let mut files: Vec<_> = files.into_iter().flatten().collect();
+        if let Some(watcher) = watcher {
+            files = files.into_iter().filter_map(|file| file.watched(watcher)).collect();
+        }
+        RepositoryCrds { top, revision, files }
     }
 
     /// Of several versions of a CRD this takes the one with the most fields, since a CRD grows.
@@ -76,14 +85,20 @@ impl RepositoryCrds {
         kinds.map(|kind| kind.gvk.clone()).collect()
     }
 
-    pub fn is_current(&self, changed: &PathSet) -> bool {
+    pub fn is_current(&self, candidates: &PathSet) -> bool {
         let is_new = |path: &Path| {
-            path.starts_with(&self.top)
+            self.has_searched(path)
                 && self.files.iter().all(|file| file.path != path)
                 && CrdFile::at(path, &FileCache::default()).is_some()
         };
         self.files.iter().all(|file| FileStamp::of(&file.path) == file.stamp)
-            && !changed.iter().any(|path| is_new(path))
+            && !candidates.iter().any(|path| is_new(path))
+    }
+
+    fn has_searched(&self, path: &Path) -> bool {
+        let Ok(below) = path.strip_prefix(&self.top) else { return false };
+        below.iter().count() <= folders::search_depth(&self.top)
+            && below.iter().all(|name| name.to_str().is_some_and(is_searched_name))
     }
 }
 
@@ -98,6 +113,15 @@ impl CrdFile {
         let text = read_text(path, files).filter(|text| has_crd(text))?;
         let groups = GROUP.captures_iter(&text).map(|found| found[1].to_owned()).collect();
         Some(CrdFile { path: path.into(), stamp, groups, kinds: OnceLock::new() })
+    }
+
+    /// Reads the file again if it has changed before the watch began.
+    fn watched(self, watcher: &FileWatcher) -> Option<CrdFile> {
+        watcher.watch(&self.path);
+        if FileStamp::of(&self.path) == self.stamp {
+            return Some(self);
+        }
+        CrdFile::at(&self.path, &FileCache::default())
     }
 
     fn kinds(&self, all: &RepositoryCrds) -> &[Arc<ApiResource>] {
