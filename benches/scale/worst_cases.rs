@@ -10,6 +10,9 @@ use crate::headline::{OBJECTS, watching_editor};
 use crate::measure::{self, Samples, ms, time};
 use crate::shop::{self, FILE, Shop, TYPO};
 
+/// The findings of closed files are published in the order of their names.
+const LAST_FILE: &str = "apps-9.tf";
+
 pub fn run(plane: &ControlPlane) {
     measure::print_header(&["Shape", "`check`", "edit, p95", "server's memory"]);
     open_quote();
@@ -101,21 +104,17 @@ fn many_instances() {
 }
 
 fn shared_local(shop: &Shop) {
-    let mut client = watching_editor(shop);
-    client.open("locals.tf");
-    let edits = measure::edits_shown_in(
-        &mut client,
-        ["locals.tf", FILE],
-        ("IfNotPresent", "Sometimes"),
-        "invalid-value",
-        20,
-    );
-    print_row(
-        "an edit to a local that feeds 500 objects",
-        check(&shop.project, OBJECTS),
-        &edits,
-        &client,
-    );
+    let checked = check(&shop.project, OBJECTS);
+    for (file, until) in [(FILE, "the open file"), (LAST_FILE, "the last closed file")] {
+        let mut client = watching_editor(shop);
+        client.open("locals.tf");
+        let typo = ("IfNotPresent", "Sometimes");
+        let edits =
+            measure::edits_shown_in(&mut client, ["locals.tf", file], typo, "invalid-value", 40);
+        let shape =
+            format!("an edit to a local that feeds 500 objects, until the findings of {until}");
+        print_row(&shape, checked, &edits, &client);
+    }
 }
 
 fn busy_controller(plane: &ControlPlane, shop: &Shop) {

@@ -136,3 +136,25 @@ fn the_unit_in_view_is_published_first_and_the_others_findings_stay() {
         assert!(list.contains(&of_last_root) && list.len() > 1, "{list:#?}");
     }
 }
+
+#[test]
+fn an_open_file_is_published_before_the_many_objects_of_closed_files_are_checked() {
+    let many: String =
+        (0..120).map(|index| config_map(&format!("c{index}"), "immutable = local.on")).collect();
+    let own = format!("locals {{ on = true }}\n{}", config_map("own", "immutable = local.on"));
+    let project = Project::with(&[("main.tf", &own), ("many.tf", &many)]);
+    let mut client = open_editor(&project, "main.tf");
+    wait_for_codes(&client, "main.tf", &[]);
+
+    client.clear_received();
+    client.replace("main.tf", "on = true", "on = [1]");
+    client.wait_for_finding("many.tf", "wrong-type");
+    let lists = client.wait("the lists of the open file", |received| {
+        let lists = received.iter().map(|message| &message["params"]);
+        let lists = lists.filter(|it| it["uri"] == client.uri("main.tf") && it["version"] == 2);
+        Some(lists.map(|it| it["diagnostics"].clone()).collect::<Vec<_>>())
+    });
+    let [early, full] = &lists[..] else { panic!("{lists:#?}") };
+    assert_eq!(early[0]["code"], "wrong-type");
+    assert_eq!(early, full);
+}

@@ -3,6 +3,7 @@
 
 mod batch;
 mod checked_batch;
+mod early;
 mod entry;
 mod lookup;
 mod output;

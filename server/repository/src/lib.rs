@@ -36,7 +36,7 @@ pub use self::charts::{Fetched, PendingFetch};
 pub use self::environments::{AllEnvironments, MAX_ENVIRONMENTS};
 pub use self::fixer::{Fixer, LazyUnit, UnitCache};
 pub use self::live_unit::{
-    CheckedBlock, LiveUnit, MAX_LINK_ROUNDS, MAX_SETTLE_ROUNDS, update_neighbours,
+    CheckedBlock, LiveUnit, MAX_LINK_ROUNDS, MAX_SETTLE_ROUNDS, OpenFiles, update_neighbours,
 };
 pub use self::repository::Repository;
 pub use self::settings::Settings;

@@ -2,6 +2,7 @@
 
 mod completion_requests;
 mod coverage;
+mod early;
 mod log;
 mod neighbours;
 #[cfg(test)]
@@ -27,6 +28,7 @@ use kubetf_provider::ResourceValues;
 
 use self::completion_requests::CompletionRequests;
 pub use self::coverage::CheckedBlock;
+pub use self::early::OpenFiles;
 use self::neighbours::Neighbourhood;
 pub use self::neighbours::{MAX_LINK_ROUNDS, update_neighbours};
 pub use self::waiting::MAX_SETTLE_ROUNDS;
@@ -180,18 +182,21 @@ impl LiveUnit {
     /// Analyses with what is known now, and waits for nothing. Returns whether there is a new
     /// analysis.
     pub fn update(&mut self, repository: &Repository) -> bool {
-        self.update_unless(&Cancellation::default(), repository) == Ok(true)
+        self.update_unless(&Cancellation::default(), None, repository) == Ok(true)
     }
 
     /// Like [`Self::update`]. If it is cancelled, the unit may have no analysis until the next one.
+    /// After an edit to many objects, the `open` files may be shown their findings early.
     pub fn update_unless(
         &mut self,
         cancellation: &Cancellation,
+        open: Option<OpenFiles<'_>>,
         repository: &Repository,
     ) -> Result<bool, Cancelled> {
         let _span = tracing::info_span!("root", path = %self.folder().display()).entered();
         let start = Instant::now();
 
+        let is_edited = self.needs_evaluation;
         let news = self.chart_tasks.take_finished();
         self.needs_evaluation |= news == Finished::Download;
         let has_evaluated = self.evaluate_if_needed(cancellation, repository)?;
@@ -207,6 +212,9 @@ impl LiveUnit {
         let input = self.analysis_input(repository);
         if self.analysis().is_some_and(|last| is_same_input(&last.input, &input)) {
             return Ok(false);
+        }
+        if is_edited && let Some(open) = open {
+            self.analyse_early(&input, open, cancellation)?;
         }
         let analysis = self.on_copy(cancellation, |unit| unit.analyse(input, &repository.files))?;
         if has_evaluated {

@@ -94,6 +94,16 @@ impl Unit {
         analysis
     }
 
+    /// Gives a copy of the unit with the result of [`Analyser::analyse_early`], if there is one.
+    pub(crate) fn analysed_early(
+        &self,
+        input: &AnalysisInput,
+        is_open: &dyn Fn(&Path) -> bool,
+    ) -> Option<Unit> {
+        let early = self.analyser.analyse_early(input, is_open)?;
+        Some(Unit { analysis: Some(Arc::new(early)), ..self.clone() })
+    }
+
     /// Analyses a copy of the unit that has other texts, with the state and clusters of `input`.
     pub(crate) fn analyse_with(
         &self,

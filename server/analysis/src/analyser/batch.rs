@@ -24,7 +24,7 @@ const MIN_INSTANCES_FOR_THREADS: usize = 100;
 
 #[derive(Clone, Debug)]
 pub(super) struct Batch {
-    instances: ByAddress<[Arc<Instance>]>,
+    pub instances: ByAddress<[Arc<Instance>]>,
     slots: Vec<Slot>,
     /// This is set if the batch holds the objects of this release's chart, and no instances.
     pub release: Option<Arc<Release>>,

@@ -1,5 +1,6 @@
 //! Tests of the engine, with checks and resource families of their own.
 
+mod early;
 mod incremental;
 
 use std::sync::Arc;

@@ -1,5 +1,5 @@
-//! Shows one unit's findings in the open documents before the other units that share them have been
-//! analysed.
+//! Shows one unit's findings in the open documents before its other files, or the other units that
+//! share the documents, have been analysed.
 
 use std::sync::Arc;
 
@@ -29,7 +29,8 @@ impl Publisher {
 
             let Some(shown) = self.files.get_mut(&document.uri) else { continue };
             let old = shown.batches.iter().filter(|(owner, _)| *owner == name);
-            if shown.version == Some(document.version) && old.eq(&new.batches) {
+            let is_current = !shown.is_superseded && shown.version == Some(document.version);
+            if is_current && old.eq(&new.batches) {
                 continue;
             }
             if let Some(diagnostics) = combine(&name, &new, shown, document) {

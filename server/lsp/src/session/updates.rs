@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use kubetf_hcl::cancellation::{Cancellation, Cancelled};
-use kubetf_repository::{LiveUnit, UnitId, threads, update_neighbours};
+use kubetf_repository::{LiveUnit, OpenFiles, UnitId, threads, update_neighbours};
 
 use super::{Session, loading};
 
@@ -19,8 +19,9 @@ impl Session {
         });
 
         for (position, id) in ids.iter().enumerate() {
-            self.update_unit(id, cancellation)?;
-            if position == 0 && self.remaining_update_time() > MAX_DELAY_BY_OTHER_UNITS {
+            let is_in_view = position == 0;
+            self.update_unit(id, is_in_view, cancellation)?;
+            if is_in_view && self.remaining_update_time() > MAX_DELAY_BY_OTHER_UNITS {
                 self.publisher.publish_early(&self.units[id], &self.documents);
             }
         }
@@ -43,11 +44,22 @@ impl Session {
         self.units.values().map(LiveUnit::expected_update_time).sum()
     }
 
-    fn update_unit(&mut self, id: &UnitId, cancellation: &Cancellation) -> Result<(), Cancelled> {
+    fn update_unit(
+        &mut self,
+        id: &UnitId,
+        is_in_view: bool,
+        cancellation: &Cancellation,
+    ) -> Result<(), Cancelled> {
         let Some(unit) = self.units.get_mut(id) else { return Ok(()) };
         unit.set_applying(self.jobs.is_applying(id));
         let before = loading::Calls::of(unit.newest_evaluation());
-        let updated = threads::catch_panic(|| unit.update_unless(cancellation, &self.repository));
+        let open = OpenFiles {
+            contains: &|path| self.documents.of_path(path).is_some(),
+            show_early: &mut |unit| self.publisher.publish_early(unit, &self.documents),
+        };
+        let open = is_in_view.then_some(open);
+        let updated =
+            threads::catch_panic(|| unit.update_unless(cancellation, open, &self.repository));
         let updated = updated.unwrap_or_else(|panicked| {
             unit.reset();
             let folder = unit.folder().display();

@@ -1,0 +1,102 @@
+//! When an edit changes many objects, those of the open files can be analysed before the rest.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use kubetf_finding::{Code, Finding};
+use kubetf_hcl::{Address, Batches, ByAddress, Evaluation, Instance};
+use rustc_hash::FxHashSet;
+
+use super::batch::Batch;
+use super::{Analyser, Analysis};
+use crate::input::AnalysisInput;
+
+/// Fewer instances than this hold up the open files for only a few milliseconds.
+const MIN_DEFERRED_INSTANCES: usize = 100;
+
+/// The full analysis repeats the work of the early one, so that must be the smaller part by far.
+const MIN_DEFERRED_PER_ANALYSED: usize = 2;
+
+type InstanceBatch = ByAddress<[Arc<Instance>]>;
+
+impl Analyser {
+    /// Analyses `input` with the instances outside the open files left as they were last time. The
+    /// result is only fit to be shown in those files until [`Self::analyse`] has ended.
+    ///
+    /// Gives `None` if this would save little time, or if a new finding depends on more than its
+    /// own object. Such a finding could be due to an instance that is out of date.
+    pub fn analyse_early(
+        &self,
+        input: &AnalysisInput,
+        is_open: &dyn Fn(&Path) -> bool,
+    ) -> Option<Analysis> {
+        if self.facts.as_ref()?.options != input.options {
+            return None;
+        }
+        let instances = self.defer_closed_files(&input.evaluation, is_open)?;
+        let evaluation = Arc::new(Evaluation { instances, ..Evaluation::clone(&input.evaluation) });
+        let mut copy = self.clone();
+        let early = copy.analyse(AnalysisInput { evaluation, ..input.clone() });
+
+        let of_one_object = early.objects.iter().flat_map(|object| &object.findings);
+        let old = self.report.without_ignore_comments();
+        let certain: FxHashSet<_> = of_one_object.chain(old).map(key_of).collect();
+        let is_certain = |finding| certain.contains(&key_of(finding));
+        copy.report.without_ignore_comments().all(is_certain).then_some(early)
+    }
+
+    /// Gives the new instances of the open files and the old ones of the others, if that is worth it.
+    fn defer_closed_files(
+        &self,
+        evaluation: &Evaluation,
+        is_open: &dyn Fn(&Path) -> bool,
+    ) -> Option<Batches<Arc<Instance>>> {
+        let new_batches = evaluation.instances.batches();
+        if new_batches.len() != self.batches.len() {
+            return None;
+        }
+
+        let mut instances = Batches::default();
+        let (mut analysed, mut deferred) = (0, 0);
+        for (old, new) in self.batches.iter().zip(new_batches) {
+            if old.instances == *new {
+                instances.push(new);
+            } else if is_shown(old, evaluation, is_open) || !can_stand_for(old, new) {
+                instances.push(new);
+                analysed += changed_count(&old.instances, new);
+            } else {
+                instances.push(&old.instances);
+                deferred += changed_count(&old.instances, new);
+            }
+        }
+        let is_worth_it = analysed > 0
+            && deferred >= MIN_DEFERRED_INSTANCES.max(analysed * MIN_DEFERRED_PER_ANALYSED);
+        is_worth_it.then_some(instances)
+    }
+}
+
+/// Whether the batch has a block or a finding in an open file. A block that can no longer be located
+/// has been edited, so it counts too.
+fn is_shown(batch: &Batch, evaluation: &Evaluation, is_open: &dyn Fn(&Path) -> bool) -> bool {
+    let mut blocks = batch.instances.iter().map(|it| evaluation.sources.locate(it.block.header));
+    batch.output.placed.iter().any(|(path, _)| is_open(path))
+        || blocks.any(|block| block.is_none_or(|block| is_open(&block.file.path)))
+}
+
+/// A CRD or a release is never left as it was, since it may give another object its schema.
+fn can_stand_for(old: &Batch, new: &InstanceBatch) -> bool {
+    old.definitions.is_empty()
+        && old.unreadable.is_none()
+        && old.desired_releases.is_empty()
+        && old.instances.iter().map(|it| &it.address).eq(new.iter().map(|it| &it.address))
+}
+
+fn changed_count(old: &InstanceBatch, new: &InstanceBatch) -> usize {
+    let same = old.iter().zip(new.iter()).filter(|(old, new)| Arc::ptr_eq(old, new));
+    new.len() - same.count()
+}
+
+/// Leaves out the span, which changes when the finding's block is edited.
+fn key_of(finding: &Finding) -> (Code, Option<&Address>, &str) {
+    (finding.code, finding.address.as_ref(), &finding.message)
+}
