@@ -95,7 +95,7 @@ impl Unit {
     }
 
     /// Gives a copy of the unit with the result of [`Analyser::analyse_early`], if there is one.
-    pub(crate) fn analysed_early(
+    pub(crate) fn with_early_analysis(
         &self,
         input: &AnalysisInput,
         is_open: &dyn Fn(&Path) -> bool,

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use kubetf_finding::{Code, Finding};
-use kubetf_hcl::{Address, Batches, ByAddress, Evaluation, Instance};
+use kubetf_hcl::{Address, Batches, ByAddress, Evaluation, Instance, cancellation};
 use rustc_hash::FxHashSet;
 
 use super::batch::Batch;
@@ -36,8 +36,14 @@ impl Analyser {
         let instances = self.defer_closed_files(&input.evaluation, is_open)?;
         let evaluation = Arc::new(Evaluation { instances, ..Evaluation::clone(&input.evaluation) });
         let mut copy = self.clone();
-        let early = copy.analyse(AnalysisInput { evaluation, ..input.clone() });
+        let mixed = AnalysisInput { evaluation, ..input.clone() };
+        let early = cancellation::catch_panic(|| copy.analyse(mixed))?;
 
+        // An old instance that is checked again may have spans that no longer lead anywhere.
+        let mut batches = copy.batches.iter().zip(input.evaluation.instances.batches());
+        if batches.any(|(batch, new)| batch.instances != *new && has_finding_in(batch, is_open)) {
+            return None;
+        }
         let of_one_object = early.objects.iter().flat_map(|object| &object.findings);
         let old = self.report.without_ignore_comments();
         let certain: FxHashSet<_> = of_one_object.chain(old).map(key_of).collect();
@@ -52,47 +58,64 @@ impl Analyser {
         is_open: &dyn Fn(&Path) -> bool,
     ) -> Option<Batches<Arc<Instance>>> {
         let new_batches = evaluation.instances.batches();
-        if new_batches.len() != self.batches.len() {
+        let pairs = || self.batches.iter().zip(new_batches);
+        let changed: usize = pairs().map(|(old, new)| changed_count(old, new)).sum();
+        if new_batches.len() != self.batches.len() || changed <= MIN_DEFERRED_INSTANCES {
             return None;
         }
 
         let mut instances = Batches::default();
-        let (mut analysed, mut deferred) = (0, 0);
-        for (old, new) in self.batches.iter().zip(new_batches) {
+        let mut analysed = 0;
+        for (old, new) in pairs() {
             if old.instances == *new {
                 instances.push(new);
-            } else if is_shown(old, evaluation, is_open) || !can_stand_for(old, new) {
+            } else if may_define_kinds(old) {
+                return None;
+            } else if touches_open_file(old, evaluation, is_open) {
                 instances.push(new);
-                analysed += changed_count(&old.instances, new);
-            } else {
+                analysed += changed_count(old, new);
+            } else if has_same_addresses(old, new) {
                 instances.push(&old.instances);
-                deferred += changed_count(&old.instances, new);
+            } else {
+                return None;
             }
         }
-        let is_worth_it = analysed > 0
-            && deferred >= MIN_DEFERRED_INSTANCES.max(analysed * MIN_DEFERRED_PER_ANALYSED);
-        is_worth_it.then_some(instances)
+        let min_deferred = MIN_DEFERRED_INSTANCES.max(analysed * MIN_DEFERRED_PER_ANALYSED);
+        (analysed > 0 && changed - analysed >= min_deferred).then_some(instances)
     }
 }
 
-/// Whether the batch has a block or a finding in an open file. A block that can no longer be located
-/// has been edited, so it counts too.
-fn is_shown(batch: &Batch, evaluation: &Evaluation, is_open: &dyn Fn(&Path) -> bool) -> bool {
+/// A change to a CRD or a release may give any object another schema, so then none can wait.
+fn may_define_kinds(batch: &Batch) -> bool {
+    !batch.definitions.is_empty()
+        || batch.unreadable.is_some()
+        || !batch.desired_releases.is_empty()
+}
+
+/// A block that can no longer be located has been edited, so it counts as open.
+fn touches_open_file(
+    batch: &Batch,
+    evaluation: &Evaluation,
+    is_open: &dyn Fn(&Path) -> bool,
+) -> bool {
     let mut blocks = batch.instances.iter().map(|it| evaluation.sources.locate(it.block.header));
-    batch.output.placed.iter().any(|(path, _)| is_open(path))
+    has_finding_in(batch, is_open)
         || blocks.any(|block| block.is_none_or(|block| is_open(&block.file.path)))
 }
 
-/// A CRD or a release is never left as it was, since it may give another object its schema.
-fn can_stand_for(old: &Batch, new: &InstanceBatch) -> bool {
-    old.definitions.is_empty()
-        && old.unreadable.is_none()
-        && old.desired_releases.is_empty()
-        && old.instances.iter().map(|it| &it.address).eq(new.iter().map(|it| &it.address))
+fn has_finding_in(batch: &Batch, is_open: &dyn Fn(&Path) -> bool) -> bool {
+    batch.output.placed.iter().any(|(path, _)| is_open(path))
 }
 
-fn changed_count(old: &InstanceBatch, new: &InstanceBatch) -> usize {
-    let same = old.iter().zip(new.iter()).filter(|(old, new)| Arc::ptr_eq(old, new));
+fn has_same_addresses(old: &Batch, new: &InstanceBatch) -> bool {
+    old.instances.iter().map(|it| &it.address).eq(new.iter().map(|it| &it.address))
+}
+
+fn changed_count(old: &Batch, new: &InstanceBatch) -> usize {
+    if old.instances == *new {
+        return 0;
+    }
+    let same = old.instances.iter().zip(new.iter()).filter(|(old, new)| Arc::ptr_eq(old, new));
     new.len() - same.count()
 }
 

@@ -19,9 +19,9 @@ impl Session {
         });
 
         for (position, id) in ids.iter().enumerate() {
-            let is_in_view = position == 0;
-            self.update_unit(id, is_in_view, cancellation)?;
-            if is_in_view && self.remaining_update_time() > MAX_DELAY_BY_OTHER_UNITS {
+            let is_first = position == 0;
+            self.update_unit(id, is_first, cancellation)?;
+            if is_first && self.remaining_update_time() > MAX_DELAY_BY_OTHER_UNITS {
                 self.publisher.publish_early(&self.units[id], &self.documents);
             }
         }
@@ -47,7 +47,7 @@ impl Session {
     fn update_unit(
         &mut self,
         id: &UnitId,
-        is_in_view: bool,
+        is_first: bool,
         cancellation: &Cancellation,
     ) -> Result<(), Cancelled> {
         let Some(unit) = self.units.get_mut(id) else { return Ok(()) };
@@ -57,7 +57,7 @@ impl Session {
             contains: &|path| self.documents.of_path(path).is_some(),
             show_early: &mut |unit| self.publisher.publish_early(unit, &self.documents),
         };
-        let open = is_in_view.then_some(open);
+        let open = is_first.then_some(open);
         let updated =
             threads::catch_panic(|| unit.update_unless(cancellation, open, &self.repository));
         let updated = updated.unwrap_or_else(|panicked| {

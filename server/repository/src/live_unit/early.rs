@@ -9,7 +9,7 @@ use super::LiveUnit;
 
 pub struct OpenFiles<'a> {
     pub contains: &'a dyn Fn(&Path) -> bool,
-    /// During this call, the unit's findings in the other files are out of date.
+    /// Shows the unit's findings in these files. Those in its other files are still out of date.
     pub show_early: &'a mut dyn FnMut(&LiveUnit),
 }
 
@@ -20,7 +20,9 @@ impl LiveUnit {
         open: OpenFiles<'_>,
         cancellation: &Cancellation,
     ) -> Result<(), Cancelled> {
-        if let Some(early) = cancellation.run(|| self.unit.analysed_early(input, open.contains))? {
+        if let Some(early) =
+            cancellation.run(|| self.unit.with_early_analysis(input, open.contains))?
+        {
             let unit = std::mem::replace(&mut self.unit, early);
             (open.show_early)(self);
             self.unit = unit;

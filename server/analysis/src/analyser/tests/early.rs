@@ -77,7 +77,7 @@ fn a_reference_does_not_dangle_because_its_target_is_out_of_date() {
 }
 
 #[test]
-fn a_crd_in_a_closed_file_is_up_to_date() {
+fn an_object_is_not_checked_against_a_crd_that_is_out_of_date() {
     let crd = r#"apiVersion = "apiextensions.k8s.io/v1", kind = "CustomResourceDefinition", metadata = { name = "pets.example.com" }, spec = { group = "example.com", scope = "Cluster", names = { kind = "Pet", plural = "pets" }, versions = [{ name = "v1", served = true, storage = true, schema = { openAPIV3Schema = { type = "object", properties = { (local.it) = { type = "integer" } } } } }] }"#;
     let pet = r#"{ apiVersion = "example.com/v1", kind = "Pet", metadata = { name = "rex" }, (local.it) = 4 }"#;
     let open = format!(
@@ -87,7 +87,7 @@ fn a_crd_in_a_closed_file_is_up_to_date() {
     fixture.set("crd.tf", &manifest("crd", "", crd));
     let (early, full) = edit(fixture, [r#""legs""#, r#""paws""#]);
     assert!(!listing(&full).concat().contains("unknown-field"));
-    assert_eq!(in_file(OPEN, &early.unwrap()), in_file(OPEN, &full));
+    assert_eq!(early.as_ref().map(listing), None);
 }
 
 #[test]
@@ -102,4 +102,29 @@ fn a_block_in_a_closed_file_is_up_to_date_if_it_has_a_finding_in_an_open_one() {
     let (early, full) = edit(fixture, [r#""good""#, r#""Bad""#]);
     assert_eq!(in_file("open.yaml", &full).len(), 2, "{:#?}", listing(&full));
     assert_eq!(in_file("open.yaml", &early.unwrap()), in_file("open.yaml", &full));
+}
+
+#[test]
+fn a_finding_in_a_closed_file_that_has_changed_does_not_move_to_an_open_one() {
+    let pod = r#"apiVersion = "v1", kind = "Pod", metadata = { name = "p${count.index}", namespace = "shop" }, spec = local.spec"#;
+    let values = |name: &str| {
+        format!(
+            "locals {{\nname = \"{name}\"\nspec = {{ contaners = [], containers = [{{ name = local.name, image = \"a\" }}] }}\n}}"
+        )
+    };
+    let mut fixture = fixture_with(0, &config_maps("own", 1, "data = { a = local.name }"));
+    fixture.files.remove("main.tf");
+    fixture.files.remove("many.tf");
+    fixture.set("pods.tf", &manifest("pods", "count = 100", pod));
+    fixture.set("values.tf", &values("old"));
+    fixture.analyse();
+    let analyser = fixture.analyser.clone();
+
+    // News from the cluster has the old instances looked at again.
+    fixture.set("live", &LIVE.replace("shop", "shop, labels: {a: b}"));
+    fixture.set("values.tf", &values("new"));
+    let full = fixture.analyse();
+    assert!(in_file("values.tf", &full).concat().contains("unknown-field"));
+    let early = analyser.analyse_early(&full.input, &|path| path.ends_with(OPEN));
+    assert_eq!(early.map(|early| in_file(OPEN, &early)), None);
 }
