@@ -61,6 +61,23 @@ fn a_crd_that_another_program_rewrites_is_followed() {
 }
 
 #[test]
+fn a_crd_that_is_gone_for_a_while_is_found_again() {
+    let files = [("app/main.tf", &*shelf("a", "depth = 1")), ("crds/v1/shelf.yaml", &shelf_crd())];
+    let project = Project::with(&files);
+    let client = open_editor(&project, "app/main.tf");
+    wait_for_codes(&client, "app/main.tf", &["unknown-field"]);
+
+    let empty = || _ = project.write("crds/v1/shelf.yaml", "");
+    let remove = || std::fs::remove_dir_all(project.path("crds")).unwrap();
+    for take_away in [&empty as &dyn Fn(), &remove] {
+        take_away();
+        wait_for_codes(&client, "app/main.tf", &[]);
+        project.write("crds/v1/shelf.yaml", shelf_crd());
+        wait_for_codes(&client, "app/main.tf", &["unknown-field"]);
+    }
+}
+
+#[test]
 fn a_module_that_is_off_is_followed_in_the_editor_and_on_disk() {
     let call = "module \"app\" {\n  source = \"./app\"\n  count  = 0\n}\n";
     let project = Project::with(&[("main.tf", call), ("app/main.tf", &misspelt("a"))]);

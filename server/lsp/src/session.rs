@@ -112,8 +112,6 @@ impl Session {
         self.publisher.forget_locations();
         self.pending.load_units = true;
         self.pending.refresh_hints = true;
-        // The file may hold a CRD that was written after the repository was searched.
-        self.schedule_disk_read();
     }
 
     pub fn change(&mut self, params: DidChangeTextDocumentParams) {
@@ -263,21 +261,26 @@ impl Session {
     fn read_disk(&mut self) {
         let mut changed = PathSet::default();
         self.repository.files.revalidate(&mut changed);
-        // An open document may have been saved before it was watched.
-        let open = self.documents.all().map(|document| document.real.clone());
-        let candidates = open.chain(changed.iter().cloned()).collect();
-        self.pending.update_units |= self.repository.schemas.revalidate(&candidates);
+        self.revalidate_schemas(&changed);
+        // The analysis may have seen the folder go already, in which case no file has changed.
+        self.pending.rescan |= self.units.keys().any(|id| !id.folder.is_dir());
         if changed.is_empty() {
             return;
         }
 
         self.documents.clear_caches();
         self.publisher.forget_locations();
-        self.pending.rescan |=
-            self.units.keys().any(|id| !id.folder.is_dir()) || self.has_document_without_unit();
+        self.pending.rescan |= self.has_document_without_unit();
         self.pending.changed_files.extend(changed);
         self.pending.refresh_hints = true;
         self.discard_edited_plans();
+    }
+
+    /// An open document may hold a new CRD too, if it was saved before it was watched.
+    fn revalidate_schemas(&mut self, changed: &PathSet) {
+        let open = self.documents.all().map(|document| document.real.clone());
+        let candidates = open.chain(changed.iter().cloned()).collect();
+        self.pending.update_units |= self.repository.schemas.revalidate(&candidates);
     }
 
     /// Deletes the plans whose sources have changed on disk. Hashing those takes a while, so it is

@@ -29,6 +29,8 @@ pub(crate) struct Library {
     watcher: Option<Arc<FileWatcher>>,
     /// The repository is searched only once a schema is missing.
     crds: OnceLock<RepositoryCrds>,
+    /// Earlier searches found CRDs in these files. One may be empty or missing for only a moment.
+    former_crd_files: PathSet,
     answers: Mutex<BTreeMap<Gvk, Answer>>,
 }
 
@@ -46,6 +48,7 @@ impl SchemaLibraries {
             revision: files.revision.clone(),
             watcher: files.watcher().cloned(),
             crds: OnceLock::new(),
+            former_crd_files: PathSet::default(),
             answers: Mutex::default(),
         };
         lock(&self.0).entry(top.into()).or_insert_with(|| Arc::new(new())).clone()
@@ -62,13 +65,18 @@ impl SchemaLibraries {
         missing
     }
 
-    /// Drops the libraries whose files have changed on disk, and returns whether there was one.
+    /// Empties the libraries whose files have changed on disk, and returns whether there was one.
     /// The repository is not searched again, so a new CRD is found only among the `candidates`.
     pub fn revalidate(&self, candidates: &PathSet) -> bool {
-        let mut libraries = lock(&self.0);
-        let count_before = libraries.len();
-        libraries.retain(|_, library| library.is_current(candidates));
-        libraries.len() < count_before
+        let mut has_changed = false;
+        for library in lock(&self.0).values_mut() {
+            library.watch_crd_files();
+            if !library.is_current(candidates) {
+                *library = Arc::new(library.emptied());
+                has_changed = true;
+            }
+        }
+        has_changed
     }
 
     pub fn clear(&self) {
@@ -94,7 +102,33 @@ impl Library {
         }
     }
 
+    fn emptied(&self) -> Library {
+        Library {
+            top: self.top.clone(),
+            revision: self.revision.clone(),
+            watcher: self.watcher.clone(),
+            crds: OnceLock::new(),
+            former_crd_files: self.crd_files().map(Arc::from).collect(),
+            answers: Mutex::default(),
+        }
+    }
+
+    /// Lists the files that hold CRDs, or once did.
+    fn crd_files(&self) -> impl Iterator<Item = &Path> {
+        let current = self.crds.get().into_iter().flat_map(RepositoryCrds::paths);
+        current.chain(self.former_crd_files.iter().map(Arc::as_ref))
+    }
+
+    /// A folder that is removed loses its watch, so this is done after every change.
+    fn watch_crd_files(&self) {
+        let Some(watcher) = &self.watcher else { return };
+        for path in self.crd_files() {
+            watcher.watch(path);
+        }
+    }
+
     fn is_current(&self, candidates: &PathSet) -> bool {
+        let candidates = candidates.union(&self.former_crd_files).map(Arc::as_ref);
         let answers = lock(&self.answers);
         let mut files = answers.values().filter_map(|answer| answer.catalog_file.as_ref());
         files.all(|(file, stamp)| FileStamp::of(file) == *stamp)

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use kubetf_hcl::evaluation::ModuleCall;
 use kubetf_hcl::{Batches, Evaluation};
 use kubetf_repository::discovery::{RootDiscovery, RootModule, ScanScope};
-use kubetf_repository::files::{FileView, is_module_file, is_terragrunt_file, real_path};
+use kubetf_repository::files::{FileView, PathSet, is_module_file, is_terragrunt_file, real_path};
 use kubetf_repository::{LiveUnit, UnitId, UnitLocation, config, folders};
 
 use super::Session;
@@ -48,6 +48,7 @@ impl Session {
         for document in self.documents.all() {
             view.watch(&document.path);
         }
+        self.revalidate_schemas(&PathSet::default());
         has_dropped
     }
 

@@ -70,11 +70,17 @@ impl FileWatcher {
     }
 
     pub fn watch(&self, real: &Path) {
+        let mut was_missing = false;
         for path in real.ancestors() {
             let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return };
             let exists = self.watch_folder(folder, |watch| {
                 watch.names.insert(name.into());
             });
+            // A folder that was made just before its parent was watched has raised no event.
+            if was_missing && path.is_dir() {
+                return self.watch(real);
+            }
+            was_missing = !exists;
             if exists && !folder.parent().is_some_and(|above| self.is_in_repository(above)) {
                 return;
             }

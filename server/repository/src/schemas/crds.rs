@@ -17,8 +17,7 @@ use walkdir::WalkDir;
 use crate::config::{crds_in, kinds_defined_by};
 use crate::discovery::{is_searched, is_searched_name};
 use crate::files::{
-    Access, FileCache, FileStamp, FileView, FileWatcher, PathSet, Revision, is_module_file,
-    real_path,
+    Access, FileCache, FileStamp, FileView, FileWatcher, Revision, is_module_file, real_path,
 };
 use crate::folders;
 
@@ -68,7 +67,9 @@ impl RepositoryCrds {
         let files = parallel::map(parallel::cores(), &paths, |path| CrdFile::at(path, &cache));
         let mut files: Vec<_> = files.into_iter().flatten().collect();
         if let Some(watcher) = watcher {
-            files = files.into_iter().filter_map(|file| file.watched(watcher)).collect();
+            for file in &mut files {
+                file.watch(watcher);
+            }
         }
         RepositoryCrds { top, revision, files }
     }
@@ -85,17 +86,21 @@ impl RepositoryCrds {
         kinds.map(|kind| kind.gvk.clone()).collect()
     }
 
-    pub fn is_current(&self, candidates: &PathSet) -> bool {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|file| file.path.as_path())
+    }
+
+    pub fn is_current<'a>(&self, mut candidates: impl Iterator<Item = &'a Path>) -> bool {
         let is_new = |path: &Path| {
-            self.has_searched(path)
+            self.is_in_scope(path)
                 && self.files.iter().all(|file| file.path != path)
                 && CrdFile::at(path, &FileCache::default()).is_some()
         };
         self.files.iter().all(|file| FileStamp::of(&file.path) == file.stamp)
-            && !candidates.iter().any(|path| is_new(path))
+            && !candidates.any(is_new)
     }
 
-    fn has_searched(&self, path: &Path) -> bool {
+    fn is_in_scope(&self, path: &Path) -> bool {
         let Ok(below) = path.strip_prefix(&self.top) else { return false };
         below.iter().count() <= folders::search_depth(&self.top)
             && below.iter().all(|name| name.to_str().is_some_and(is_searched_name))
@@ -115,13 +120,14 @@ impl CrdFile {
         Some(CrdFile { path: path.into(), stamp, groups, kinds: OnceLock::new() })
     }
 
-    /// Reads the file again if it has changed before the watch began.
-    fn watched(self, watcher: &FileWatcher) -> Option<CrdFile> {
+    /// A change before the watch began has raised no event, so the file is then read again.
+    fn watch(&mut self, watcher: &FileWatcher) {
         watcher.watch(&self.path);
-        if FileStamp::of(&self.path) == self.stamp {
-            return Some(self);
+        if FileStamp::of(&self.path) != self.stamp
+            && let Some(newer) = CrdFile::at(&self.path, &FileCache::default())
+        {
+            *self = newer;
         }
-        CrdFile::at(&self.path, &FileCache::default())
     }
 
     fn kinds(&self, all: &RepositoryCrds) -> &[Arc<ApiResource>] {
