@@ -128,3 +128,48 @@ fn a_finding_in_a_closed_file_that_has_changed_does_not_move_to_an_open_one() {
     let early = analyser.analyse_early(&full.input, &|path| path.ends_with(OPEN));
     assert_eq!(early.map(|early| in_file(OPEN, &early)), None);
 }
+
+/// Objects that bear on one another through the locals, one to a line.
+const LINKED_OBJECTS: &str = r#"
+apiVersion = "v1", kind = "Namespace", metadata = { name = local.namespace }
+apiVersion = "v1", kind = "ConfigMap", metadata = { name = local.name, namespace = local.namespace }, data = { (local.key) = "1" }
+apiVersion = "v1", kind = "ConfigMap", metadata = { name = "a", namespace = "shop" }
+apiVersion = "v1", kind = "Pod", metadata = { name = "web", namespace = local.namespace, labels = { app = local.key } }, spec = { containers = [{ name = "web", image = "web", ports = [{ name = local.name, containerPort = 80 }], env = [{ name = "A", valueFrom = { configMapKeyRef = { name = local.name, key = local.key } } }] }] }
+apiVersion = "v1", kind = "Service", metadata = { name = "web", namespace = local.namespace }, spec = { selector = { app = local.key }, ports = [{ port = 80, targetPort = local.name }] }
+"#;
+
+#[test]
+fn each_early_finding_was_there_before_or_is_there_afterwards() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut early_count = 0;
+    for _ in 0..12 {
+        let mut texts = [String::new(), String::new()];
+        for (index, object) in LINKED_OBJECTS.trim().lines().enumerate() {
+            texts[random.usize(..2)] += &manifest(&format!("o{index}"), "", object);
+        }
+        let mut fixture = fixture_with(100, &texts[0]);
+        fixture.set("closed.tf", &texts[1]);
+        fixture.set("state", "{}");
+
+        let mut before = Vec::new();
+        for _ in 0..8 {
+            let [namespace, name, key] = [["shop", "lab"], ["a", "b"], ["x", "y"]]
+                .map(|[usual, other]| random.choice([usual, usual, other, "no good"]).unwrap());
+            let locals = format!(
+                "locals {{\nnamespace = \"{namespace}\"\nname = \"{name}\"\nkey = \"{key}\"\nit = local.key\n}}"
+            );
+            fixture.set("main.tf", &locals);
+            let analyser = fixture.analyser.clone();
+            let full = fixture.analyse();
+            let after = in_file(OPEN, &full);
+            if let Some(early) = analyser.analyse_early(&full.input, &|path| path.ends_with(OPEN)) {
+                early_count += 1;
+                for line in in_file(OPEN, &early) {
+                    assert!(before.contains(&line) || after.contains(&line), "{line}\n{locals}");
+                }
+            }
+            before = after;
+        }
+    }
+    assert!(early_count > 10, "{early_count}");
+}
