@@ -24,9 +24,14 @@ fn an_action_downloads_a_schema_for_findings_completion_and_hover() {
     assert!(hover.to_string().contains("In millimetres."), "{hover}");
 }
 
+/// The object sets `depth`, which is no field of [`shelf_crd`].
+fn project_with_crd(path: &str, crd: &str) -> Project {
+    Project::with(&[("app/main.tf", &shelf("a", "depth = 1")), (path, crd)])
+}
+
 #[test]
 fn a_crd_that_is_saved_in_the_repository_is_followed() {
-    let project = Project::with(&[("app/main.tf", &shelf("a", "depth = 1")), ("crd.yaml", "")]);
+    let project = project_with_crd("crd.yaml", "");
     let mut client = open_editor(&project, "app/main.tf");
     client.open("crd.yaml");
     wait_for_codes(&client, "app/main.tf", &[]);
@@ -50,8 +55,7 @@ fn a_crd_that_was_written_before_it_is_opened_is_found() {
 
 #[test]
 fn a_crd_that_another_program_rewrites_is_followed() {
-    let files = [("app/main.tf", &*shelf("a", "depth = 1")), ("crds/shelf.yaml", &shelf_crd())];
-    let project = Project::with(&files);
+    let project = project_with_crd("crds/shelf.yaml", &shelf_crd());
     let client = open_editor(&project, "app/main.tf");
     wait_for_codes(&client, "app/main.tf", &["unknown-field"]);
     for (field, codes) in [("depth", &[][..]), ("breadth", &["unknown-field"])] {
@@ -62,8 +66,7 @@ fn a_crd_that_another_program_rewrites_is_followed() {
 
 #[test]
 fn a_crd_that_is_gone_for_a_while_is_found_again() {
-    let files = [("app/main.tf", &*shelf("a", "depth = 1")), ("crds/v1/shelf.yaml", &shelf_crd())];
-    let project = Project::with(&files);
+    let project = project_with_crd("crds/v1/shelf.yaml", &shelf_crd());
     let client = open_editor(&project, "app/main.tf");
     wait_for_codes(&client, "app/main.tf", &["unknown-field"]);
 

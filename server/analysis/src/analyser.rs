@@ -101,13 +101,11 @@ impl Analysis {
         input: AnalysisInput,
         is_wanted: impl Fn(&Instance) -> bool,
     ) -> Analysis {
-        let mut evaluation = Evaluation::clone(&input.evaluation);
-        let wanted = evaluation.instances.iter().filter(|instance| is_wanted(instance));
-        evaluation.instances = Batches::from_iter([&wanted.cloned().collect()]);
+        let wanted = input.evaluation.instances.iter().filter(|instance| is_wanted(instance));
+        let instances = Batches::from_iter([&wanted.cloned().collect()]);
 
         let setup = Setup { checks: &[], ..Setup::default() };
-        let input = AnalysisInput { evaluation: Arc::new(evaluation), ..input };
-        Analyser { setup, ..Analyser::default() }.analyse(input)
+        Analyser { setup, ..Analyser::default() }.analyse(input.with_instances(instances))
     }
 
     /// The objects that are written in a file, wholly or in part, and the others of their batches.

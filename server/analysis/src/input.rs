@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use kubetf_chart::requests::{ChartLookup, Render};
 use kubetf_finding::{Code, Finding, ProposedFix, Severity};
-use kubetf_hcl::{Address, ByAddress, Evaluation, ProviderAddress};
+use kubetf_hcl::{Address, Batches, ByAddress, Evaluation, Instance, ProviderAddress};
 use kubetf_kubernetes::{ApiResource, Gvk, Snapshot};
 use kubetf_provider::State;
 use kubetf_provider::helm::HelmOptions;
@@ -29,6 +29,14 @@ pub struct AnalysisInput {
     /// What the other units in the same clusters do.
     pub neighbours: Arc<Neighbours>,
     pub options: Arc<Options>,
+}
+
+impl AnalysisInput {
+    /// Puts other instances in place of the evaluated ones.
+    pub(crate) fn with_instances(self, instances: Batches<Arc<Instance>>) -> AnalysisInput {
+        let evaluation = Evaluation { instances, ..Evaluation::clone(&self.evaluation) };
+        AnalysisInput { evaluation: Arc::new(evaluation), ..self }
+    }
 }
 
 /// The schemas of custom kinds that neither the unit nor its cluster has. There are too many to read

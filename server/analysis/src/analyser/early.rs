@@ -34,9 +34,8 @@ impl Analyser {
             return None;
         }
         let instances = self.defer_closed_files(&input.evaluation, is_open)?;
-        let evaluation = Arc::new(Evaluation { instances, ..Evaluation::clone(&input.evaluation) });
+        let mixed = input.clone().with_instances(instances);
         let mut copy = self.clone();
-        let mixed = AnalysisInput { evaluation, ..input.clone() };
         let early = cancellation::catch_panic(|| copy.analyse(mixed))?;
 
         // An old instance that is checked again may have spans that no longer lead anywhere.
